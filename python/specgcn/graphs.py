@@ -1,0 +1,173 @@
+"""Standard graphs: paths, rings, grids and nearest-neighbour graphs of point clouds."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
+
+from ._edges import check_node_count
+from .graph import Graph
+from .threads import get_num_threads
+
+__all__ = ["grid", "knn", "path", "ring"]
+
+# A stored zero is no edge, so a weight that underflows is raised to this to keep its edge.
+_SMALLEST_WEIGHT = float(np.finfo(np.float64).tiny)
+
+
+def path(n: int) -> Graph:
+    """Return the path 0 - 1 - ... - (n - 1), with unit weights.
+
+    >>> path(4).degrees.tolist()
+    [1.0, 2.0, 2.0, 1.0]
+    """
+    return grid(1, _count(n, "n"))
+
+
+def ring(n: int) -> Graph:
+    """Return the cycle that joins each node i to (i + 1) mod n, with unit weights.
+
+    It never has a loop or a double edge, so with fewer than three nodes it is ``path(n)``.
+
+    >>> ring(4).degrees.tolist()
+    [2.0, 2.0, 2.0, 2.0]
+    """
+    n = _count(n, "n")
+    check_node_count(n)
+    if n < 3:
+        return path(n)
+    node = np.arange(n, dtype=np.int32)
+    neighbours = np.stack([node - 1, node + 1], axis=1)
+    neighbours[0], neighbours[-1] = (1, n - 1), (0, n - 2)
+    return Graph(_adjacency(np.full(n, 2), neighbours.ravel(), np.ones(2 * n)))
+
+
+def grid(rows: int, cols: int) -> Graph:
+    """Return the lattice that joins each cell to the four beside it, with unit weights.
+
+    Cell (r, c) is node ``r * cols + c``, so ``image.ravel()`` is a signal on it. Away from the
+    border the combinatorial Laplacian is minus the five-point stencil.
+
+    >>> grid(2, 3).degrees.reshape(2, 3).tolist()
+    [[2.0, 3.0, 2.0], [2.0, 3.0, 2.0]]
+    """
+    rows, cols = _count(rows, "rows"), _count(cols, "cols")
+    n = rows * cols
+    check_node_count(n)
+    if n == 0:
+        return Graph(csr_array((0, 0)))
+    steps = np.array([-cols, -1, 1, cols], dtype=np.int32)  # Up, left, right, down: ascending.
+    inside = np.ones((rows, cols, 4), dtype=bool)
+    inside[0, :, 0] = inside[:, 0, 1] = inside[:, -1, 2] = inside[-1, :, 3] = False
+    indices = (np.arange(n, dtype=np.int32).reshape(rows, cols, 1) + steps)[inside]
+    return Graph(_adjacency(inside.sum(axis=2).ravel(), indices, np.ones(len(indices))))
+
+
+def knn(points: ArrayLike, k: int) -> Graph:
+    """Return the graph that joins each point to its k nearest others, with Gaussian weights.
+
+    An edge is kept if either end chose it. Its weight is ``exp(-d^2 / s^2)``, where d is its
+    Euclidean length and s the mean distance from a point to its k-th neighbour. Coincident points
+    are neighbours of weight 1, and an edge too long for float64 gets the smallest normal weight,
+    so every node has at least k neighbours.
+
+    Parameters
+    ----------
+    points
+        Finite coordinates of shape ``(n, dimensions)``, or ``(n,)`` for points on a line.
+    k
+        How many neighbours each point chooses, from 1 to n - 1.
+
+    Examples
+    --------
+    >>> knn([0.0, 1.0, 3.0], k=1).adjacency().tocsr().toarray().round(2).tolist()
+    [[0.0, 0.57, 0.0], [0.57, 0.0, 0.11], [0.0, 0.11, 0.0]]
+    """
+    k = _count(k, "k")
+    coordinates = _coordinates(points)
+    n = len(coordinates)
+    if not 1 <= k < n:
+        raise ValueError(
+            f"k must be at least 1 and less than the number of points, {n}, since a point is not "
+            f"its own neighbour; got k={k}"
+        )
+    distances, neighbours = _nearest_others(coordinates, k)
+    scale = distances[:, -1].mean() or 1.0  # If the mean is 0 then so is every distance.
+    weights = np.maximum(np.exp(-np.square(distances / scale)), _SMALLEST_WEIGHT)
+    chosen = _adjacency(np.full(n, k), neighbours.ravel(), weights.ravel())
+    chosen.sort_indices()
+    return Graph(chosen.maximum(chosen.T))
+
+
+def _count(value: int, name: str) -> int:
+    """Return ``value`` as a non-negative Python integer."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if value < 0:
+        raise ValueError(f"{name} must not be negative; got {name}={value}")
+    return operator.index(value)
+
+
+def _adjacency(
+    row_lengths: NDArray[Any], indices: NDArray[Any], data: NDArray[np.float64]
+) -> "csr_array[np.float64]":
+    """Assemble a square matrix from rows laid end to end, with 32-bit offsets where they fit."""
+    n = len(row_lengths)
+    indptr: NDArray[Any] = np.zeros(n + 1, dtype=np.int32 if len(indices) < 2**31 else np.int64)
+    np.cumsum(row_lengths, out=indptr[1:])
+    return csr_array((data, indices, indptr), shape=(n, n))
+
+
+def _coordinates(points: ArrayLike) -> NDArray[np.float64]:
+    """Return checked points as a fresh ``(n, dimensions)`` array, scaled to lie within [-1, 1]."""
+    array = np.asarray(points)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(
+            f"points must be a dense array of real numbers, not {type(points).__name__} of dtype "
+            f"{array.dtype}; pass np.asarray(points, dtype=float), or toarray() if it is sparse"
+        )
+    if array.ndim not in (1, 2) or 0 in array.shape[1:]:
+        raise ValueError(
+            f"points must have shape (n, dimensions) or (n,), not {array.shape}; reshape it to "
+            "one row of coordinates for each point"
+        )
+    check_node_count(len(array))
+    if not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(array))[0].tolist()
+        raise ValueError(
+            f"points must be finite, but points{place} is {array[tuple(place)]}; drop that point "
+            "or fill it in"
+        )
+    coordinates = (array if array.ndim == 2 else array[:, None]).astype(np.float64)
+    # Weights do not depend on the unit of length. Scaling by a power of two is exact, and keeps
+    # squared distances from overflowing or vanishing.
+    _, exponent = np.frexp(np.abs(coordinates).max(initial=0.0))
+    np.ldexp(coordinates, -exponent, out=coordinates)
+    return coordinates
+
+
+def _nearest_others(
+    points: NDArray[np.float64], k: int
+) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    """Return the distances and rows of each point's k nearest others, nearest first."""
+    from scipy.spatial import KDTree  # Slow to import, and needed nowhere else.
+
+    n = len(points)
+    tree = KDTree(points, balanced_tree=False)
+    # Queries in the tree's own order find their leaves in cache. That order also brings the copies
+    # of a point together, and they share one query: each would scan all the others.
+    ordered = points[tree.indices]
+    differs = np.ones(n, dtype=bool)
+    differs[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    query_of = np.empty(n, dtype=np.intp)
+    query_of[tree.indices] = np.cumsum(differs) - 1
+    found = tree.query(ordered[differs], k + 1, workers=get_num_threads())
+    distances = np.asarray(found[0])[query_of]
+    neighbours = np.asarray(found[1], dtype=np.int32)[query_of]
+
+    # Among its copies a point need not come first, or be found at all; then the last one goes.
+    others = neighbours != np.arange(n)[:, None]
+    others[others.all(axis=1), -1] = False
+    return distances[others].reshape(n, k), neighbours[others].reshape(n, k)

@@ -1,0 +1,141 @@
+"""The library's formulas in dense float64 NumPy, to read and to test against.
+
+Nothing here is fast, checks its input or uses the compiled core. Matrices may be dense or SciPy
+sparse, and results are dense. ``A`` is an adjacency and ``D`` the diagonal of its row sums; the
+inverse of a zero degree is taken as zero. Nodes are axis 0 of a signal ``X``.
+"""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import sparray, spmatrix
+
+__all__ = [
+    "chebyshev_basis",
+    "chebyshev_filter",
+    "lambda_max",
+    "laplacian",
+    "normalized_adjacency",
+    "polynomial_filter",
+    "propagate",
+    "renormalized_adjacency",
+]
+
+Matrix: TypeAlias = "ArrayLike | sparray[Any, Any] | spmatrix[Any]"
+Array: TypeAlias = NDArray[Any]
+
+
+def laplacian(A: Matrix, kind: str = "sym") -> Array:
+    """Return ``L = D - A`` ("combinatorial"), ``D^-1/2 L D^-1/2`` ("sym") or ``D^-1 L`` ("rw").
+
+    >>> laplacian([[3, 1], [1, 0]]).tolist()
+    [[0.25, -0.5], [-0.5, 1.0]]
+    """
+    A = _dense(A)
+    degrees = A.sum(axis=1)
+    links = A - np.diag(np.diag(A))  # A loop cancels in D - A; leaving it out cancels it exactly.
+    L: Array = np.diag(links.sum(axis=1)) - links
+    if kind == "combinatorial":
+        return L
+    if kind == "sym":
+        return _inverse(degrees**0.5) @ L @ _inverse(degrees**0.5)
+    if kind == "rw":
+        return _inverse(degrees) @ L
+    raise ValueError(f"kind must be 'sym', 'combinatorial' or 'rw', not {kind!r}")
+
+
+def normalized_adjacency(A: Matrix) -> Array:
+    """Return ``S = D_out^-1/2 A D_in^-1/2``; on an undirected graph both are ``D``.
+
+    >>> normalized_adjacency([[3, 1], [1, 0]]).tolist()
+    [[0.75, 0.5], [0.5, 0.0]]
+    """
+    A = _dense(A)
+    return _inverse(A.sum(axis=1) ** 0.5) @ A @ _inverse(A.sum(axis=0) ** 0.5)
+
+
+def renormalized_adjacency(A: Matrix) -> Array:
+    """Return ``P = (D + I)^-1/2 (A + I) (D + I)^-1/2``, the normalised form of ``A + I``.
+
+    >>> renormalized_adjacency([[3, 1], [1, 0]]).round(4).tolist()
+    [[0.8, 0.3162], [0.3162, 0.5]]
+    """
+    A = _dense(A)
+    return normalized_adjacency(A + np.eye(len(A)))
+
+
+def lambda_max(L: Matrix) -> float:
+    """Return the largest eigenvalue of a matrix with a real spectrum, or 0 if it has no rows.
+
+    >>> round(lambda_max([[1, -1], [-1, 1]]), 12)
+    2.0
+    """
+    return float(max(np.linalg.eigvals(_dense(L)).real, default=0.0))
+
+
+def chebyshev_basis(L: Matrix, X: Matrix, degree: int, *, lambda_max: float = 2.0) -> Array:
+    """Stack ``T_k(L~) X`` for k = 0 .. degree, where ``L~ = 2 L / lambda_max - I``.
+
+    ``T_0 = I``, ``T_1 = L~`` and ``T_k = 2 L~ T_k-1 - T_k-2``. If ``lambda_max`` is 0 then so is
+    ``L``, and ``L~ = -I``.
+
+    >>> chebyshev_basis([[1, -1], [-1, 1]], [1, 2], 2).tolist()
+    [[1.0, 2.0], [-2.0, -1.0], [1.0, 2.0]]
+    """
+    L, X = _dense(L), _dense(X)
+    scaled = (2 * L / lambda_max if lambda_max else L) - np.eye(len(L))
+    T = [X, _dot(scaled, X)]
+    for _ in range(2, degree + 1):
+        T.append(2 * _dot(scaled, T[-1]) - T[-2])
+    return np.stack(T[: degree + 1])
+
+
+def chebyshev_filter(
+    L: Matrix, X: Matrix, coefficients: ArrayLike, *, lambda_max: float = 2.0
+) -> Array:
+    """Return the sum of ``c_k T_k(L~) X``; each row of 2-D coefficients is one filter of a bank.
+
+    >>> chebyshev_filter([[1, -1], [-1, 1]], [1, 2], [0.5, -0.5]).tolist()
+    [1.5, 1.5]
+    """
+    c = _dense(coefficients)
+    return _dot(c, chebyshev_basis(L, X, c.shape[-1] - 1, lambda_max=lambda_max))
+
+
+def polynomial_filter(M: Matrix, X: Matrix, coefficients: ArrayLike) -> Array:
+    """Return the sum of ``a_k M^k X``; each row of 2-D coefficients is one filter of a bank.
+
+    >>> polynomial_filter([[0, 1], [0, 0]], [1, 2], [1, 10]).tolist()
+    [21.0, 2.0]
+    """
+    a = _dense(coefficients)
+    return _dot(a, propagate(M, X, range(a.shape[-1])))
+
+
+def propagate(M: Matrix, X: Matrix, hops: int | Sequence[int]) -> Array:
+    """Return ``M^hops X``; a sequence of hops adds a leading axis.
+
+    >>> propagate([[0, 1], [0, 0]], [1, 2], [0, 1, 2]).tolist()
+    [[1.0, 2.0], [2.0, 0.0], [0.0, 0.0]]
+    """
+    if isinstance(hops, int | np.integer):
+        return _dot(np.linalg.matrix_power(_dense(M), hops), _dense(X))
+    return np.stack([propagate(M, X, k) for k in hops])
+
+
+def _dense(matrix: Matrix) -> Array:
+    """Return a float64 array, or a complex128 one for complex values."""
+    array = np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
+    return array.astype(np.complex128 if np.iscomplexobj(array) else np.float64)
+
+
+def _inverse(values: Array) -> NDArray[np.float64]:
+    """Return the diagonal matrix of ``1 / values``, with 0 where a value is 0."""
+    return np.diag(np.divide(1, values, out=np.zeros_like(values), where=values != 0))
+
+
+def _dot(left: Array, right: Array) -> Array:
+    """Sum over the last axis of ``left`` and the first of ``right``."""
+    return np.tensordot(left, right, axes=1)
