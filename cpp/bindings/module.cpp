@@ -1,0 +1,35 @@
+#include "bindings/arrays.hpp"
+#include "runtime/isa.hpp"
+#include "runtime/machine.hpp"
+
+namespace specgcn {
+namespace {
+
+unsigned long main_thread = 0;
+
+// Python runs signal handlers on its main thread alone, so no other needs to take the GIL.
+void check_signals() {
+  if (PyThread_get_thread_ident() != main_thread) return;
+  py::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+}  // namespace
+}  // namespace specgcn
+
+PYBIND11_MODULE(_core, module) {
+  using namespace specgcn;
+  main_thread =
+      py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
+  set_interrupt_check(check_signals);
+
+  module.attr("version") = SPECGCN_VERSION;
+  module.attr("compiler") = SPECGCN_COMPILER;
+  module.attr("openmp") = has_openmp();
+  module.def("available_isas", available_isas);
+  module.def("current_isa", current_isa);
+  module.def("select_isa", select_isa);
+  module.def("available_threads", available_threads);
+  bind_sparse(module);
+  bind_spectral(module);
+}

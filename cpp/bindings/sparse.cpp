@@ -1,0 +1,74 @@
+#include "bindings/arrays.hpp"
+#include "sparse/laplacians.hpp"
+
+namespace specgcn {
+namespace {
+
+using Released = py::call_guard<py::gil_scoped_release>;
+using SharedMatrix = std::shared_ptr<Matrix>;
+
+Matrix from_arrays(Offset rows, Offset columns, const py::array& indptr, const py::array& indices,
+                   const py::array& data, bool non_negative, bool is_transposed, int threads) {
+  return with_elements<std::int32_t, std::int64_t>(indptr, [&]<class I>(std::span<const I> starts) {
+    const auto positions = with_elements<I>(indices, std::identity());
+    return with_elements<float, double, Complex>(data, [&]<class V>(std::span<const V> values) {
+      py::gil_scoped_release released;
+      return validated(RawCsr<I, V>{rows, columns, starts, positions, values},
+                       {non_negative, is_transposed}, threads);
+    });
+  });
+}
+
+py::tuple to_arrays(const Operator& op, int threads) {
+  auto [csr, data] = without_gil([&] { return assembled(op, threads); });
+  return py::make_tuple(to_numpy(std::move(data)), to_numpy(std::move(csr.indices)),
+                        to_numpy(std::move(csr.indptr)));
+}
+
+template <class... Arguments, class Make>
+auto making_operator(Make make) {
+  return [make](Arguments... arguments) {
+    return without_gil([&] { return std::make_unique<Operator>(make(arguments...)); });
+  };
+}
+
+}  // namespace
+
+void bind_sparse(py::module_& module) {
+  py::class_<Matrix, SharedMatrix>(module, "Matrix")
+      .def(py::init(&from_arrays))
+      .def_property_readonly(
+          "shape", [](const Matrix& m) { return std::pair(m.pattern->rows, m.pattern->columns); })
+      .def_property_readonly("entries", [](const Matrix& m) { return m.pattern->entries(); })
+      .def_property_readonly("is_complex", [](const Matrix& m) { return m.parts() == 2; })
+      .def_property_readonly("is_weighted", [](const Matrix& m) { return m.kind != Values::kNone; })
+      .def("is_hermitian", is_hermitian, Released())
+      .def("transposed", transposed, Released())
+      .def(
+          "diagonal_entries",
+          [](const Matrix& m, int threads) { return m.pattern->diagonal_entries(threads); },
+          Released())
+      .def("row_sums", [](const Matrix& m, int threads) {
+        return to_numpy(without_gil([&] { return row_sums(m, threads); }));
+      });
+
+  py::enum_<Normalization>(module, "Normalization")
+      .value("combinatorial", Normalization::kNone)
+      .value("sym", Normalization::kSymmetric)
+      .value("rw", Normalization::kRandomWalk);
+
+  py::class_<Operator>(module, "Operator")
+      .def(py::init([](SharedMatrix weights) {
+        return std::make_unique<Operator>(Factors{std::move(weights), 1, {}, {}, {}});
+      }))
+      .def("flipped", making_operator<const Operator&, bool, bool, bool>(flipped))
+      .def("to_arrays", to_arrays)
+      .def("gershgorin_bounds", gershgorin_bounds, Released())
+      .def("plan", [](const Operator& op, int threads) { op.pattern().plan(threads); }, Released());
+
+  module.def("laplacian", making_operator<SharedMatrix, Normalization, int>(laplacian));
+  module.def("normalized_adjacency",
+             making_operator<SharedMatrix, double, bool, int>(normalized_adjacency));
+}
+
+}  // namespace specgcn

@@ -1,0 +1,80 @@
+#include "bindings/arrays.hpp"
+#include "runner/runner.hpp"
+#include "spectral/recurrences.hpp"
+
+namespace specgcn {
+namespace {
+
+// No interval means monomials.
+using Interval = std::optional<std::pair<double, double>>;
+
+Recurrence recurrence_on(const Interval& interval) {
+  return interval ? Recurrence::chebyshev(interval->first, interval->second)
+                  : Recurrence::monomial();
+}
+
+Table make_filter_table(const Interval& interval, const py::array& coefficients) {
+  const int filters = coefficients.ndim() == 2 ? static_cast<int>(coefficients.shape(0)) : 1;
+  return with_elements<double>(coefficients, [&](std::span<const double> values) {
+    if (filters > 0 && values.empty()) throw py::value_error("a filter needs a coefficient");
+    return filter_table(recurrence_on(interval), values, filters);
+  });
+}
+
+// `shape` is that of the result. Only its size matters here.
+py::array run(const Operator& op, const Table& table, const py::array& signals,
+              const std::vector<py::ssize_t>& shape, Offset width, int threads) {
+  py::array result = aligned_array(signals.dtype(), shape);
+  if (signals.size() != width * table.inputs * op.pattern().columns ||
+      result.size() != width * table.outputs * op.pattern().rows)
+    throw py::value_error("the signals do not fit the operator");
+  with_reals(signals, [&]<class T>(std::span<const T> inputs) {
+    T* outputs = static_cast<T*>(result.mutable_data());
+    const Offset reals = width * (signals.itemsize() / sizeof(T));
+    py::gil_scoped_release released;
+    run_table(op, table, inputs.data(), outputs, reals, threads);
+  });
+  return result;
+}
+
+}  // namespace
+
+void bind_spectral(py::module_& module) {
+  py::class_<Term>(module, "Term")
+      .def_readonly("factor", &Term::factor)
+      .def_readonly("slot", &Term::slot);
+  py::class_<Step>(module, "Step")
+      .def_readonly("out", &Step::out)
+      .def_readonly("a", &Step::a)
+      .def_readonly("b", &Step::b)
+      .def_readonly("x", &Step::x)
+      .def_readonly("terms", &Step::terms);
+  py::class_<Table>(module, "Table")
+      .def_readonly("inputs", &Table::inputs)
+      .def_readonly("outputs", &Table::outputs)
+      .def_readonly("work", &Table::work)
+      .def_readonly("steps", &Table::steps);
+
+  module.def("basis_table", [](const Interval& interval, const std::vector<int>& degrees) {
+    return basis_table(recurrence_on(interval), degrees);
+  });
+  module.def("filter_table", make_filter_table);
+  module.def("run", run);
+
+  module.def("all_finite", [](const py::array& array, int threads) {
+    return with_reals(array, [&](auto values) {
+      py::gil_scoped_release released;
+      return all_finite(values.data(), std::ssize(values), threads);
+    });
+  });
+
+  module.def(
+      "extreme_eigenvalue", [](const Operator& op, std::pair<double, double> bounds,
+                               double relative, double absolute, bool smallest, int threads) {
+        py::gil_scoped_release released;
+        return extreme_eigenvalue(*native_krylov_space(op, threads),
+                                  {bounds.first, bounds.second, relative, absolute, smallest});
+      });
+}
+
+}  // namespace specgcn

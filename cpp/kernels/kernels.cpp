@@ -1,0 +1,17 @@
+// Compiled once per instruction set. SPECGCN_KERNELS names the table, its only external symbol.
+#include "kernels/kernels.hpp"
+
+#include "kernels/dense.hpp"
+#include "kernels/row_step.hpp"
+
+namespace specgcn {
+namespace {
+
+template <class T>
+constexpr TypedKernels<T> kTyped{row_step<T>, move_rows<T>, combine<T>, dot<T>, all_finite<T>};
+
+}  // namespace
+
+extern const Kernels SPECGCN_KERNELS{kTyped<float>, kTyped<double>};
+
+}  // namespace specgcn

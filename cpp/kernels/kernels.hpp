@@ -1,0 +1,73 @@
+// What the kernels offer to the rest of the core: plain structs and a table of functions.
+//
+// The kernels are compiled once per instruction set. Nothing that they include may define a
+// function with external linkage, or the linker could hand its AVX-512 copy to every caller.
+#pragma once
+
+#include <stdint.h>
+
+namespace specgcn {
+
+// Rows that a slice interleaves, and partial sums of a hub row.
+inline constexpr int kSliceRows = 8;
+// A longer row is a hub. Shorter rows are summed left to right, which is what lets slices hold
+// them; a higher limit pads slices more and rounds worse, a lower one sends more rows the slow way.
+inline constexpr int kLongestPlainRow = 128;
+
+// Consecutive rows: [begin, sliced) stored one after another as in CSR, then [sliced, end) in
+// slices. Each row or slice is a group, and group g holds entries offsets[g] to offsets[g + 1].
+struct Chunk {
+  int32_t begin, sliced, end;
+  int32_t first_group;
+};
+
+enum class Values { kNone, kReal, kComplex };
+
+// The fused row step: out = a (r * (A x) + g * x) + b x + c z + d w.
+//
+// All signals have `width` columns and no gaps between rows. A complex number takes two columns.
+// Null pointers drop their terms. `out` may be `z` or `w`, but not `x`.
+template <class T>
+struct RowStep {
+  const int64_t* offsets;
+  const int32_t* indices;
+  const T* values;
+  Values kind;
+  const T *r, *g;
+  T a, b, c, d;
+  const T *x, *z, *w;
+  T* out;
+  int64_t width;
+};
+
+// to[to_rows[i]] = scale[i] * from[from_rows[i]] for i in [begin, end). Null means the identity.
+template <class T>
+struct RowMove {
+  const T* from;
+  const int32_t* from_rows;
+  int64_t from_stride;
+  T* to;
+  const int32_t* to_rows;
+  int64_t to_stride;
+  const T* scale;
+  int64_t width;
+};
+
+template <class T>
+struct TypedKernels {
+  void (*step)(const RowStep<T>&, const Chunk&);
+  void (*move)(const RowMove<T>&, int64_t begin, int64_t end);
+  // out[i] = the sum over t of factors[t] * terms[t][i], for i in [begin, end).
+  void (*combine)(T* out, const T* const* terms, const T* factors, int count, int64_t begin,
+                  int64_t end);
+  // The sum of weights[i] * x[i] * y[i]; null weights are ones.
+  double (*dot)(const T* x, const T* y, const T* weights, int64_t count);
+  bool (*all_finite)(const T* x, int64_t count);
+};
+
+struct Kernels {
+  TypedKernels<float> float32;
+  TypedKernels<double> float64;
+};
+
+}  // namespace specgcn

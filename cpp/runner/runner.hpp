@@ -1,0 +1,23 @@
+// Runs tables and Lanczos on this machine's cores. It owns ordering, panels and threads.
+#pragma once
+
+#include <memory>
+
+#include "sparse/operator.hpp"
+#include "spectral/lanczos.hpp"
+#include "spectral/table.hpp"
+
+namespace specgcn {
+
+// `inputs` is (table.inputs, columns of M, width) and `outputs` is (table.outputs, rows of M,
+// width), both contiguous. A rectangular M takes only a table of one product and nothing else.
+template <class T>
+void run_table(const Operator& op, const Table& table, const T* inputs, T* outputs, Offset width,
+               int threads);
+
+template <class T>
+bool all_finite(const T* values, Offset count, int threads);
+
+std::unique_ptr<KrylovSpace> native_krylov_space(const Operator& op, int threads);
+
+}  // namespace specgcn

@@ -1,0 +1,90 @@
+// The order in which a team visits (stage, chunk) pairs.
+//
+// A chunk may run a stage once every chunk in its reach has run the stage before. Where the reach
+// is short, as on meshes and roads, several stages can follow each other across the rows like a
+// wave, each finding its operands still in the cache. Each thread sends such a wave over its own
+// rows. What a wave cannot do, near another thread's rows, is then done stage by stage.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <vector>
+
+#include "runtime/parallel.hpp"
+#include "sparse/layout.hpp"
+
+namespace specgcn {
+
+// The first chunk of a thread's share.
+inline Index share_begin(const Layout& layout, int rank, int size) {
+  const Offset cost = layout.cost.back() * rank / size;
+  return static_cast<Index>(std::ranges::lower_bound(layout.cost, cost) - layout.cost.begin());
+}
+
+// Runs stages [first, last) on as much of the chunks [begin, end) as depends on no other chunk.
+template <class Visit>
+void run_wave(const Layout& layout, Index begin, Index end, int first, int last, Visit visit) {
+  std::vector<Index> next(last - first, begin);
+  for (std::size_t s = 1; s < next.size(); ++s)
+    for (next[s] = next[s - 1]; next[s] < end && layout.reach[next[s]].first < next[s - 1];)
+      ++next[s];
+  while (next[0] < end) {
+    visit(first, next[0]++);
+    for (int s = 1; s < last - first; ++s)
+      while (next[s] < end && layout.reach[next[s]].last < next[s - 1]) visit(first + s, next[s]++);
+  }
+}
+
+// One pass of a team through a program. `depth` stages make a wave; 1 means none.
+class Sweep {
+ public:
+  Sweep(const Layout& layout, int stages, int depth, bool shared)
+      : layout_(layout),
+        stages_(stages),
+        depth_(depth),
+        taken_(shared ? layout.chunks.size() : 0) {}
+
+  // Calls visit(stage, chunk) for every pair. A team may do this repeatedly, counting `pass` up.
+  template <class Visit>
+  void run(Team& team, Offset pass, Visit visit) {
+    const Index begin = share_begin(layout_, team.rank(), team.size());
+    const Index end = share_begin(layout_, team.rank() + 1, team.size());
+    const auto try_chunk = [&](int stage, Index chunk) {
+      if (team.size() > 1 && !take(chunk, pass * stages_ + stage)) return;
+      visit(stage, layout_.chunks[chunk]);
+      team.poll();
+    };
+    // A thread that finishes early helps its neighbour, from the far end of that one's share.
+    const int neighbour = (team.rank() + 1) % team.size();
+    const Index help_begin = share_begin(layout_, neighbour, team.size());
+    const Index help_end = share_begin(layout_, neighbour + 1, team.size());
+
+    for (int first = 0; first < stages_; first += depth_) {
+      const int last = std::min(first + depth_, stages_);
+      if (last - first > 1) {
+        run_wave(layout_, begin, end, first, last, try_chunk);
+        if (team.size() == 1) continue;
+        team.barrier();
+      }
+      for (int stage = first; stage < last; ++stage) {
+        for (Index chunk = begin; chunk < end; ++chunk) try_chunk(stage, chunk);
+        if (team.size() == 1) continue;
+        for (Index chunk = help_end; chunk-- > help_begin;) try_chunk(stage, chunk);
+        team.barrier();
+      }
+    }
+  }
+
+ private:
+  bool take(Index chunk, Offset turn) {
+    std::atomic<Offset>& taken = taken_[chunk];
+    return taken.load(std::memory_order_relaxed) == turn &&
+           taken.compare_exchange_strong(turn, turn + 1, std::memory_order_relaxed);
+  }
+
+  const Layout& layout_;
+  int stages_, depth_;
+  std::vector<std::atomic<Offset>> taken_;  // stages that have been started on each chunk
+};
+
+}  // namespace specgcn

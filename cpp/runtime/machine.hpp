@@ -1,0 +1,21 @@
+// What the process may use of the machine.
+#pragma once
+
+#include "runtime/array.hpp"
+
+namespace specgcn {
+
+// The threads for a call that asked for `requested`. For 0 that is the least of OpenMP's maximum,
+// the affinity mask and the cgroup quota. A forked child always gets 1: libgomp hangs there.
+int available_threads(int requested);
+
+bool has_openmp();
+
+struct CacheSizes {
+  Offset own;     // bytes of a core's own cache (L2)
+  Offset shared;  // bytes of the last level that one core can count on
+};
+
+const CacheSizes& cache_sizes();
+
+}  // namespace specgcn

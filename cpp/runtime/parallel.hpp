@@ -1,0 +1,79 @@
+// The one place that opens parallel regions, and the way out of them on an error or Ctrl-C.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <functional>
+
+#include "runtime/array.hpp"
+
+namespace specgcn {
+
+// Installs the function that long calls poll. It throws to stop the call.
+void set_interrupt_check(void (*check)());
+
+// One thread's place in a parallel region.
+class Team {
+ public:
+  struct Shared {
+    alignas(kCacheLine) std::atomic<int> arrived{0};
+    std::atomic<unsigned> generation{0};
+    alignas(kCacheLine) std::atomic<bool> stopped{false};
+  };
+
+  Team(int rank, int size, Shared& shared) : rank_(rank), size_(size), shared_(shared) {}
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  // The same thread as a team of one, for work that it shares with nobody.
+  Team alone() const { return {0, 1, shared_}; }
+
+  // Both throw once any thread has thrown, which an OpenMP barrier could not.
+  void barrier();
+  void poll();
+
+ private:
+  int rank_, size_;
+  Shared& shared_;
+};
+
+// Threads worth waking for `work`, counted in entries of a one-column product. `requested` is the
+// caller's count, or 0 for the default.
+int threads_for(double work, int requested);
+
+// Runs `body` on up to `threads` threads and rethrows the first exception.
+void parallel(int threads, const std::function<void(Team&)>& body);
+
+// Calls body(begin, end) on blocks of [0, count). The blocks do not depend on the thread count.
+template <class Body>
+void parallel_blocks(Offset count, Offset block, int threads, Body body) {
+  if (count <= block) return body(Offset{0}, count);
+  std::atomic<Offset> next{0};
+  parallel(threads, [&](Team& team) {
+    for (Offset begin; (begin = next.fetch_add(block)) < count; team.poll())
+      body(begin, std::min(begin + block, count));
+  });
+}
+
+// The same for `rows` rows that hold `entries` entries between them.
+template <class Body>
+void parallel_row_blocks(Offset rows, Offset entries, int requested, Body body) {
+  // Entries to a block: enough to hide the shared counter, few enough to balance hubs.
+  constexpr double kBlockWork = 16384;
+  const double work = static_cast<double>(rows + entries) + 1;
+  const auto block = static_cast<Offset>(kBlockWork * static_cast<double>(rows) / work) + 1;
+  parallel_blocks(rows, block, threads_for(work, requested), body);
+}
+
+template <class Body>
+void parallel_rows(Offset rows, Offset entries, int requested, Body body) {
+  parallel_row_blocks(rows, entries, requested, [&](Offset begin, Offset end) {
+    for (Offset row = begin; row < end; ++row) body(row);
+  });
+}
+
+// For serial loops that may run long.
+void poll_interrupt();
+
+}  // namespace specgcn

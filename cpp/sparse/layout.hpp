@@ -1,0 +1,71 @@
+// How the kernels walk a pattern: in which order of rows, in which chunks, stored how.
+//
+// A layout never changes the order of the entries within a row, so it never changes a result.
+#pragma once
+
+#include <vector>
+
+#include "kernels/kernels.hpp"
+#include "runtime/array.hpp"
+#include "runtime/parallel.hpp"
+
+namespace specgcn {
+
+// The index arrays of a CSR matrix, with sorted, distinct and valid columns in each row.
+struct Csr {
+  Index rows = 0, columns = 0;
+  Array<Offset> indptr;
+  Array<Index> indices;
+
+  Offset entries() const { return indptr.back(); }
+  Offset length(Offset row) const { return indptr[row + 1] - indptr[row]; }
+};
+
+// The chunks that a chunk reads or is read by lie in [first, last]. Both ends only ever rise from
+// one chunk to the next.
+struct Reach {
+  Index first, last;
+};
+
+struct Layout {
+  std::vector<Chunk> chunks;
+  std::vector<Reach> reach;  // empty for a rectangular pattern
+  std::vector<Offset> cost;  // of all chunks before each one, and then of all
+  double mean_reach = 0;     // rows by which one step must lead the next
+
+  // Empty in a plain layout, which uses the arrays of its Csr. In a plan, row i is row order[i] of
+  // the Csr, and slices are padded with the index `rows`, a signal row that must hold zeros.
+  Array<Index> order;
+  Array<Offset> offsets;
+  Array<Index> indices;
+
+  bool planned() const { return !order.empty(); }
+  Offset source_row(Offset row) const { return planned() ? order[row] : row; }
+  Offset stored(const Csr& csr) const { return planned() ? offsets.back() : csr.entries(); }
+};
+
+Layout plain_layout(const Csr& csr, int threads);
+
+// Renumbers a square pattern for locality, sorts each chunk's rows by length and slices them.
+Layout planned_layout(const Csr& csr, int threads);
+
+// Calls entry(slot, source row, source entry) or padding(slot) for each place of the layout.
+template <class Entry, class Padding>
+void for_each_slot(const Csr& csr, const Layout& layout, int threads, Entry entry,
+                   Padding padding) {
+  const Offset* offsets = layout.planned() ? layout.offsets.data() : csr.indptr.data();
+  parallel_rows(std::ssize(layout.chunks), csr.entries(), threads, [&](Offset number) {
+    const Chunk& chunk = layout.chunks[number];
+    const Offset* group = offsets + chunk.first_group;
+    const auto visit_row = [&](Offset row, Offset slot, Offset stride) {
+      const Offset source = layout.source_row(row), end = csr.indptr[source + 1];
+      for (Offset at = csr.indptr[source]; at < end; ++at, slot += stride) entry(slot, source, at);
+      for (; slot < group[1]; slot += stride) padding(slot);
+    };
+    for (Offset row = chunk.begin; row < chunk.sliced; ++row, ++group) visit_row(row, *group, 1);
+    for (Offset row = chunk.sliced; row < chunk.end; row += kSliceRows, ++group)
+      for (int i = 0; i < kSliceRows; ++i) visit_row(row + i, *group + i, kSliceRows);
+  });
+}
+
+}  // namespace specgcn

@@ -1,0 +1,138 @@
+#include "sparse/matrix.hpp"
+
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+#include <string>
+
+#include "runtime/random.hpp"
+#include "runtime/tune.hpp"
+
+namespace specgcn {
+namespace {
+
+// What a plan costs, in one-column products that it would have sped up. An operator that is called
+// again is likely to be called often, so earlier work counts several times over.
+#define kPlanCost tune("T_PLAN", 100)
+constexpr double kRepeatWeight = 4;
+
+// The sum of term(row) over all rows, in unsigned arithmetic, so in any order.
+template <class Term>
+std::uint64_t sum_over_rows(const Csr& csr, int threads, Term term) {
+  std::atomic<std::uint64_t> total{0};
+  parallel_row_blocks(csr.rows, csr.entries(), threads, [&](Offset begin, Offset end) {
+    std::uint64_t sum = 0;
+    for (Offset row = begin; row < end; ++row) sum += term(row);
+    total += sum;
+  });
+  return total;
+}
+
+void copy_value(const Matrix& from, Offset entry, Matrix& to, Offset place) {
+  if (from.kind == Values::kNone) return;
+  for (int part = 0, parts = from.parts(); part < parts; ++part)
+    to.data[place * parts + part] = from.data[entry * parts + part];
+}
+
+}  // namespace
+
+const Layout& Pattern::layout_for(double work, int threads) const {
+  if (plan_.ready()) return plan(threads);
+  const auto before = static_cast<double>(work_done_.fetch_add(std::llround(work)));
+  return kRepeatWeight * before + work >= kPlanCost ? plan(threads) : plain(threads);
+}
+
+Offset Pattern::diagonal_entries(int threads) const {
+  return diagonal_entries_.get([&] {
+    return static_cast<Offset>(sum_over_rows(*this, threads, [&](Offset row) {
+      return std::count(indices.begin() + indptr[row], indices.begin() + indptr[row + 1], row);
+    }));
+  });
+}
+
+// An entry above the diagonal adds its hash, and its mirror image takes the same hash away.
+bool is_hermitian(const Matrix& matrix, int threads) {
+  const Csr& csr = *matrix.pattern;
+  if (csr.rows != csr.columns) return false;
+  const auto bits = [](double part) { return std::bit_cast<std::uint64_t>(part + 0.0); };  // no -0
+  return 0 == sum_over_rows(csr, threads, [&](Offset row) {
+           std::uint64_t sum = 0;
+           for (Offset entry = csr.indptr[row]; entry < csr.indptr[row + 1]; ++entry) {
+             const Offset column = csr.indices[entry], side = (row < column) - (column < row);
+             std::uint64_t hash = scramble(std::min(row, column) << 32 | std::max(row, column));
+             if (matrix.kind != Values::kNone)
+               hash = scramble(hash ^ bits(matrix.value(entry).real()));
+             if (matrix.kind == Values::kComplex) {
+               const double imaginary = matrix.value(entry).imag();
+               hash = scramble(hash ^ bits(static_cast<double>(side) * imaginary));
+               if (side == 0 && imaginary != 0) sum += hash;
+             }
+             sum += side * hash;
+           }
+           return sum;
+         });
+}
+
+Matrix transposed(const Matrix& matrix) {
+  const Csr& csr = *matrix.pattern;
+  Csr flipped{csr.columns, csr.rows, Array<Offset>(csr.columns + Offset{1}, 0),
+              Array<Index>(csr.entries())};
+  Matrix result{nullptr, matrix.kind, Array<double>(matrix.data.size())};
+  for (Index column : csr.indices) ++flipped.indptr[column + 1];
+  // Until a row is full, the offset of its end serves as its cursor.
+  Offset* cursor = flipped.indptr.data() + 1;
+  std::exclusive_scan(cursor, cursor + flipped.rows, cursor, Offset{0});
+  for (Index row = 0; row < csr.rows; ++row) {
+    for (Offset entry = csr.indptr[row]; entry < csr.indptr[row + 1]; ++entry) {
+      const Offset place = cursor[csr.indices[entry]]++;
+      flipped.indices[place] = row;
+      copy_value(matrix, entry, result, place);
+    }
+  }
+  result.pattern = std::make_shared<Pattern>(std::move(flipped));
+  return result;
+}
+
+Matrix conjugated(Matrix matrix) {
+  if (matrix.kind == Values::kComplex)
+    for (std::size_t i = 1; i < matrix.data.size(); i += 2) matrix.data[i] = -matrix.data[i];
+  return matrix;
+}
+
+Matrix without_diagonal(const Matrix& matrix) {
+  const Csr& csr = *matrix.pattern;
+  Csr kept{csr.rows, csr.columns, Array<Offset>(csr.indptr.size()), Array<Index>(csr.entries())};
+  Matrix result{nullptr, matrix.kind, Array<double>(matrix.data.size())};
+  Offset place = kept.indptr[0] = 0;
+  for (Index row = 0; row < csr.rows; kept.indptr[++row] = place) {
+    for (Offset entry = csr.indptr[row]; entry < csr.indptr[row + 1]; ++entry) {
+      kept.indices[place] = csr.indices[entry];
+      copy_value(matrix, entry, result, place);
+      place += csr.indices[entry] != row;
+    }
+  }
+  kept.indices.resize(place);
+  if (matrix.kind != Values::kNone) result.data.resize(place * matrix.parts());
+  result.pattern = std::make_shared<Pattern>(std::move(kept));
+  return result;
+}
+
+Array<double> row_sums(const Matrix& matrix, int threads) {
+  const Csr& csr = *matrix.pattern;
+  Array<double> sums(csr.rows);
+  parallel_rows(csr.rows, std::ssize(matrix.data), threads, [&](Offset row) {
+    double sum = 0;
+    if (matrix.kind == Values::kNone)
+      sum = static_cast<double>(csr.length(row));
+    else
+      for (Offset at = csr.indptr[row]; at < csr.indptr[row + 1]; ++at) sum += matrix.magnitude(at);
+    if (std::isinf(sum))
+      throw std::invalid_argument("the weights at node " + std::to_string(row) +
+                                  " add up to more than float64 holds; scale them down");
+    sums[row] = sum;
+  });
+  return sums;
+}
+
+}  // namespace specgcn

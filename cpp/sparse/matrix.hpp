@@ -1,0 +1,82 @@
+// An immutable sparse matrix, checked once.
+#pragma once
+
+#include <atomic>
+#include <complex>
+#include <memory>
+#include <span>
+
+#include "runtime/lazy.hpp"
+#include "sparse/layout.hpp"
+
+namespace specgcn {
+
+using Complex = std::complex<double>;
+
+// Index arrays and their layouts. All operators of a graph share one, and so share its plan.
+class Pattern : public Csr {
+ public:
+  explicit Pattern(Csr csr) : Csr(std::move(csr)) {}
+
+  Offset diagonal_entries(int threads) const;
+
+  const Layout& plain(int threads) const {
+    return plain_.get([&] { return plain_layout(*this, threads); });
+  }
+  const Layout& plan(int threads) const {
+    return plan_.get([&] { return planned_layout(*this, threads); });
+  }
+
+  // The layout for a call of `work` one-column products: the plan, once the work has repaid it.
+  const Layout& layout_for(double work, int threads) const;
+
+ private:
+  Lazy<Offset> diagonal_entries_;
+  Lazy<Layout> plain_, plan_;
+  mutable std::atomic<Offset> work_done_{0};
+};
+
+struct Matrix {
+  std::shared_ptr<const Pattern> pattern;
+  Values kind = Values::kNone;  // kNone: every entry is 1
+  Array<double> data;           // real and imaginary parts alternate if complex
+
+  int parts() const { return kind == Values::kComplex ? 2 : 1; }
+  Complex value(Offset entry) const {
+    if (kind == Values::kComplex) return {data[2 * entry], data[2 * entry + 1]};
+    return kind == Values::kReal ? data[entry] : 1.0;
+  }
+  double magnitude(Offset entry) const {
+    return kind == Values::kComplex ? std::abs(value(entry)) : std::abs(value(entry).real());
+  }
+};
+
+// A caller's CSR arrays, about which nothing is known.
+template <class I, class V>
+struct RawCsr {
+  Offset rows, columns;
+  std::span<const I> indptr, indices;
+  std::span<const V> data;
+};
+
+struct Checks {
+  bool non_negative;  // the entries are edge weights
+  bool transposed;    // the arrays are CSC, so errors swap rows and columns
+};
+
+// A copy with sorted columns, repeats added and zeros dropped. Throws std::invalid_argument, naming
+// the first place, for a broken structure or an entry that is not finite.
+template <class I, class V>
+Matrix validated(const RawCsr<I, V>& raw, Checks checks, int threads);
+
+// Exact equality with the conjugate transpose, decided by a 64-bit checksum in one streaming pass.
+bool is_hermitian(const Matrix& matrix, int threads);
+
+Matrix transposed(const Matrix& matrix);
+Matrix conjugated(Matrix matrix);
+Matrix without_diagonal(const Matrix& matrix);
+
+// The sum of the magnitudes in each row. Throws if one overflows.
+Array<double> row_sums(const Matrix& matrix, int threads);
+
+}  // namespace specgcn

@@ -1,0 +1,136 @@
+#include "sparse/operator.hpp"
+
+#include <cmath>
+#include <numeric>
+
+namespace specgcn {
+namespace {
+
+// The power of two to take out of the entries so that the largest is far from float32's limits. It
+// is 1 unless the weights are extreme. Normalised operators never need it.
+double gain_for(const Operator& op) {
+  constexpr int kSafeExponent = 64;
+  if (!op.left.empty() || !op.right.empty()) return 1;
+  double largest = 0;
+  for (double value : op.diagonal.empty() ? op.weights->data : op.diagonal)
+    largest = std::max(largest, std::abs(value));
+  const int exponent = largest > 0 ? std::ilogb(largest) : 0;
+  return std::ldexp(1.0, exponent - std::clamp(exponent, -kSafeExponent, kSafeExponent));
+}
+
+template <class T>
+Array<T> entries_in(const Operator& op, const Layout& layout, double gain, int threads) {
+  const int parts = op.weights->parts();
+  const double factor = 1 / gain;
+  Array<T> values(layout.stored(op.pattern()) * parts);
+  const auto put = [&](Offset slot, Complex value) {
+    values[slot * parts] = static_cast<T>(value.real() * factor);
+    if (parts == 2) values[slot * parts + 1] = static_cast<T>(value.imag() * factor);
+  };
+  for_each_slot(
+      op.pattern(), layout, threads,
+      [&](Offset slot, Offset row, Offset at) { put(slot, op.entry(row, at)); },
+      [&](Offset slot) { put(slot, 0); });
+  return values;
+}
+
+template <class T>
+Prepared<T> prepare(const Operator& op, const Layout& layout, bool with_values, int threads) {
+  const Csr& csr = op.pattern();
+  const auto by_row = [&](auto value_of) {
+    Array<T> values(csr.rows);
+    parallel_rows(csr.rows, 0, threads, [&](Offset row) {
+      values[row] = static_cast<T>(value_of(layout.source_row(row)));
+    });
+    return values;
+  };
+  const auto or_one = [](const Array<double>& divisors, Offset row) {
+    return divisors.empty() ? 1 : divisors[row];
+  };
+
+  Prepared<T> form{};
+  form.layout = &layout;
+  if (with_values) {
+    form.gain = gain_for(op);
+    form.values = entries_in<T>(op, layout, form.gain, threads);
+  } else {
+    form.gain = op.sign;
+    if (!op.left.empty() || !op.right.empty())
+      form.r = by_row([&](Offset i) { return 1 / (or_one(op.left, i) * or_one(op.right, i)); });
+    if (!op.right.empty()) {
+      form.scale = by_row([&](Offset i) { return 1 / op.right[i]; });
+      form.unscale = by_row([&](Offset i) { return op.right[i]; });
+    }
+  }
+  if (std::ranges::adjacent_find(op.diagonal, std::not_equal_to()) != op.diagonal.end())
+    form.g = by_row([&](Offset i) { return op.diagonal[i] / form.gain; });
+  else if (!op.diagonal.empty())
+    form.shift = op.diagonal[0];
+
+  form.step.offsets = (layout.planned() ? layout.offsets : csr.indptr).data();
+  form.step.indices = (layout.planned() ? layout.indices : csr.indices).data();
+  form.step.values = form.values.data();
+  form.step.kind = with_values ? std::max(op.weights->kind, Values::kReal) : Values::kNone;
+  form.step.r = data_or_null(form.r);
+  form.step.g = data_or_null(form.g);
+  return form;
+}
+
+}  // namespace
+
+template <class T>
+const Prepared<T>& Operator::prepared(const Layout& layout, bool can_scale, int threads) const {
+  const auto& forms = std::get<Forms<T>>(forms_);
+  const bool unweighted = weights->kind == Values::kNone;
+  const bool scaled = unweighted && can_scale && !right.empty();
+  const bool with_values = !unweighted || (!scaled && !right.empty());
+  const auto& form = layout.planned() ? forms.planned : scaled ? forms.scaled : forms.unscaled;
+  return form.get([&] { return prepare<T>(*this, layout, with_values, threads); });
+}
+
+template const Prepared<float>& Operator::prepared(const Layout&, bool, int) const;
+template const Prepared<double>& Operator::prepared(const Layout&, bool, int) const;
+
+Factors flipped(const Factors& factors, bool transpose, bool conjugate, bool hermitian) {
+  Factors result = factors;
+  if (transpose) std::swap(result.left, result.right);
+  if (transpose && !hermitian)
+    result.weights = std::make_shared<Matrix>(transposed(*result.weights));
+  if (conjugate != (transpose && hermitian) && result.weights->kind == Values::kComplex)
+    result.weights = std::make_shared<Matrix>(conjugated(*result.weights));
+  return result;
+}
+
+std::pair<Csr, Array<double>> assembled(const Operator& op, int threads) {
+  const Csr& csr = op.pattern();
+  // Calls emit(column, value) along a row, with the diagonal merged in.
+  const auto walk = [&](Offset row, auto emit) {
+    Offset at = csr.indptr[row];
+    const Offset end = csr.indptr[row + 1];
+    if (!op.diagonal.empty() && op.diagonal[row] != 0) {
+      for (; at < end && csr.indices[at] < row; ++at) emit(csr.indices[at], op.entry(row, at));
+      const bool has_loop = at < end && csr.indices[at] == row;
+      emit(static_cast<Index>(row), op.diagonal[row] + (has_loop ? op.entry(row, at++) : 0));
+    }
+    for (; at < end; ++at) emit(csr.indices[at], op.entry(row, at));
+  };
+
+  Csr full{csr.rows, csr.columns, Array<Offset>(csr.indptr.size(), 0), {}};
+  parallel_rows(csr.rows, csr.entries(), threads,
+                [&](Offset row) { walk(row, [&](Index, Complex) { ++full.indptr[row + 1]; }); });
+  std::partial_sum(full.indptr.begin(), full.indptr.end(), full.indptr.begin());
+  full.indices = Array<Index>(full.entries());
+  const int parts = op.weights->parts();
+  Array<double> data(full.entries() * parts);
+  parallel_rows(csr.rows, csr.entries(), threads, [&](Offset row) {
+    Offset place = full.indptr[row];
+    walk(row, [&](Index column, Complex value) {
+      data[place * parts] = value.real();
+      if (parts == 2) data[place * parts + 1] = value.imag();
+      full.indices[place++] = column;
+    });
+  });
+  return {std::move(full), std::move(data)};
+}
+
+}  // namespace specgcn

@@ -1,0 +1,77 @@
+// M[i, j] = sign * W[i, j] / (left[i] * right[j]), plus diagonal[i] where i = j.
+//
+// Every Laplacian and normalised adjacency has this form, so all of them share the graph's W and
+// cost O(n) to make. They hold divisors, because the reciprocal of a tiny degree overflows.
+#pragma once
+
+#include <memory>
+#include <tuple>
+
+#include "sparse/matrix.hpp"
+
+namespace specgcn {
+
+struct Factors {
+  std::shared_ptr<const Matrix> weights;
+  double sign = 1;
+  Array<double> left, right;  // empty: ones
+  Array<double> diagonal;     // empty: zeros
+};
+
+// An operator as the row step takes it, in one layout and precision:
+// M = diag(unscale) (gain (diag(r) A + diag(g)) + shift I) diag(scale).
+// Empty arrays drop out.
+template <class T>
+struct Prepared {
+  const Layout* layout;
+  RowStep<T> step;  // with the matrix filled in
+  double gain = 1, shift = 0;
+  Array<T> values, r, g, scale, unscale;
+
+  // The step out = a M x + b x, for signals that have been multiplied by `scale`.
+  RowStep<T> product(T* out, double a, const T* x, double b, Offset width) const {
+    RowStep<T> result = step;
+    result.a = static_cast<T>(a * gain);
+    result.b = static_cast<T>(a * shift + b);
+    result.x = x;
+    result.out = out;
+    result.width = width;
+    return result;
+  }
+};
+
+class Operator : public Factors {
+ public:
+  explicit Operator(Factors factors) : Factors(std::move(factors)) {}
+
+  const Pattern& pattern() const { return *weights->pattern; }
+
+  Complex entry(Offset row, Offset at) const {
+    const double divisor =
+        (left.empty() ? 1 : left[row]) * (right.empty() ? 1 : right[pattern().indices[at]]);
+    return weights->value(at) / (sign * divisor);
+  }
+
+  // If the caller can scale its signals on the way in and out, an unweighted graph needs no values.
+  // A plan implies that it can, since it permutes them anyway.
+  template <class T>
+  const Prepared<T>& prepared(const Layout& layout, bool can_scale, int threads) const;
+
+ private:
+  template <class T>
+  struct Forms {
+    Lazy<Prepared<T>> unscaled, scaled, planned;
+  };
+  std::tuple<Forms<float>, Forms<double>> forms_;
+};
+
+// `hermitian` says that W is, which saves a transposition and keeps its plan.
+Factors flipped(const Factors& factors, bool transpose, bool conjugate, bool hermitian);
+
+// The entries themselves, as a pattern and its data.
+std::pair<Csr, Array<double>> assembled(const Operator& op, int threads);
+
+// An interval that is proven to hold the real part of every eigenvalue.
+std::pair<double, double> gershgorin_bounds(const Operator& op, int threads);
+
+}  // namespace specgcn

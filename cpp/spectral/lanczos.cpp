@@ -1,0 +1,92 @@
+// When to stop. The largest Ritz value is below the answer, but it can rest near the second
+// eigenvalue for a long time, so its progress proves nothing. An upper bound comes from the Lanczos
+// polynomials p_j, with v_j = p_j(M) v_0: a unit eigenvector u with eigenvalue t has
+// <u, v_j> = p_j(t) <u, v_0>, and the squares of these sum to at most 1. Beyond the Ritz values the
+// sum of p_j(t)^2 only grows, so once it is huge, an eigenvector there or further out would have to
+// be almost orthogonal to the random start. We stop when the two bounds meet.
+//
+// The vectors are not reorthogonalised. That repeats Ritz values but does not move the extreme one.
+#include "spectral/lanczos.hpp"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <vector>
+
+#include "runtime/parallel.hpp"
+
+namespace specgcn {
+namespace {
+
+// The start's component along the wanted eigenvector may be this small, where a typical one is
+// about 1/2. It is roughly the chance of a miss on a worst-case spectrum; the iterations grow with
+// its logarithm.
+constexpr double kSmallestComponent = 1e-4;
+// Below this share of the operator's norm, differences are rounding.
+constexpr double kRounding = 16 * DBL_EPSILON;
+
+struct Tridiagonal {
+  std::vector<double> alpha, beta;
+
+  // Whether t lies beyond all Ritz values, with a sum of p_j(t)^2 of at least `mass`.
+  bool clears(double t, double mass) const {
+    double ratio = 1, square = 1, sum = 1;
+    for (std::size_t j = 0; j < alpha.size(); ++j) {
+      const double pivot = t - alpha[j] - (j > 0 ? beta[j - 1] / ratio : 0);
+      if (pivot <= 0) return false;
+      ratio = pivot / beta[j];  // p_j+1(t) / p_j(t)
+      if (sum < mass) sum += square *= ratio * ratio;
+    }
+    return sum >= mass;
+  }
+
+  // The least t in [low, high] that clears, or `high`, to within `precision`.
+  double first_clear(double low, double high, double mass, double precision) const {
+    while (high - low > precision) {
+      const double middle = (low + high) / 2;
+      (clears(middle, mass) ? high : low) = middle;
+    }
+    return high;
+  }
+};
+
+}  // namespace
+
+double extreme_eigenvalue(KrylovSpace& space, const EigenvalueQuery& query) {
+  if (query.low == query.high) return query.high;
+  // Work on M / unit, whose spectrum lies in [-1, 1] with the wanted end on top: no square can
+  // overflow, and all tolerances are relative.
+  const int exponent = std::ilogb(std::max(std::abs(query.low), std::abs(query.high))) + 1;
+  const double unit = std::ldexp(query.smallest ? -1.0 : 1.0, exponent);
+  const double ceiling = (query.smallest ? query.low : query.high) / unit;
+
+  // The vectors keep their lengths, which go into the factors of the next step.
+  double length = std::sqrt(space.advance(1)), previous_length = 1, ritz = -1;
+  const double mass = std::pow(length / kSmallestComponent, 2);
+  Tridiagonal matrix;
+  for (std::size_t k = 1, next_check = 1;; ++k) {
+    poll_interrupt();
+    const double memory = k > 1 ? length / previous_length : 0;
+    const double alpha = space.multiply(1 / length / unit, -memory) / length;
+    previous_length = length;
+    length = std::sqrt(space.advance(-alpha / length));
+    matrix.alpha.push_back(alpha);
+    matrix.beta.push_back(std::max(length, DBL_MIN));
+
+    const bool exhausted = length <= kRounding;
+    if (k < next_check && !exhausted) continue;
+    next_check = k + 2 + k / 16;
+    const auto tolerance = [&] {
+      const double asked =
+          std::max(query.relative * std::abs(ritz), query.absolute / std::abs(unit));
+      return std::max(asked / 2, 4 * kRounding);
+    };
+    ritz = matrix.first_clear(ritz - 2 * kRounding, ceiling, 0, DBL_EPSILON);
+    const double limit = std::min(ritz + tolerance(), ceiling);
+    if (exhausted) return unit * ritz;
+    if (limit == ceiling || matrix.clears(limit, mass))
+      return unit * matrix.first_clear(ritz, limit, mass, DBL_EPSILON);
+  }
+}
+
+}  // namespace specgcn

@@ -1,0 +1,121 @@
+#include "spectral/recurrences.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/tune.hpp"
+
+namespace specgcn {
+namespace {
+
+constexpr Slot kSignal = 0;
+
+// Terms that a bank collects before it adds them to its outputs. More cost work space and cache;
+// fewer cost more passes over the outputs.
+#define kBankTerms int(tune("T_BANK", 6))
+
+// Adds a term to a step, merging it with any other use of the same slot.
+void add_term(Step& step, Term term) {
+  if (term.slot == kNoSlot || term.factor == 0) return;
+  const auto same = std::ranges::find(step.terms, term.slot, &Term::slot);
+  if (term.slot == step.x)
+    step.b += term.factor;
+  else if (same != step.terms.end())
+    same->factor += term.factor;
+  else
+    step.terms.push_back(term);
+}
+
+// out = growth(k) S last - memory before_last: one step of the recurrence, in either direction.
+Step advance(const Recurrence& recurrence, int k, Slot out, Term last, Term before_last) {
+  const double factor = recurrence.growth(k) * last.factor;
+  Step step{out, factor * recurrence.scale, factor * recurrence.shift, last.slot, {}};
+  add_term(step, {-recurrence.memory * before_last.factor, before_last.slot});
+  return step;
+}
+
+// Clenshaw's summation, which is Horner's rule for monomials. From b_degree = c_degree x down,
+//   b_k = growth(k + 1) S b_k+1 - memory b_k+2 + c_k x,
+// and b_0 is the sum. Each b_k overwrites b_k+2, so two work slots serve any degree.
+Table clenshaw(const Recurrence& recurrence, std::span<const double> c) {
+  int degree = static_cast<int>(c.size()) - 1;
+  while (degree > 0 && c[degree] == 0) --degree;
+  Table table{.work = std::clamp(degree - 1, 0, 2), .steps = {}};
+  table.steps.reserve(degree);
+  Term last{c[degree], kSignal}, before_last;
+  if (degree == 0) table.steps.push_back({.out = table.output(0), .terms = {last}});
+  for (int k = degree - 1; k >= 0; --k) {
+    const Slot out = k == 0 ? table.output(0) : table.work_slot((k - 1) % 2);
+    table.steps.push_back(advance(recurrence, k + 1, out, last, before_last));
+    add_term(table.steps.back(), {c[k], kSignal});
+    before_last = last;
+    last = {1, out};
+  }
+  return table;
+}
+
+// Runs the recurrence upwards. P_k x goes to slot_for(k), and then done(k, slot) is called.
+template <class SlotFor, class Done>
+void ascend(Table& table, const Recurrence& recurrence, int degree, SlotFor slot_for, Done done) {
+  Term last{1, kSignal}, before_last;
+  done(0, kSignal);
+  for (int k = 1; k <= degree; ++k) {
+    const Slot out = slot_for(k);
+    table.work = std::max(table.work, out + 1 - table.work_slot(0));
+    table.steps.push_back(advance(recurrence, k, out, last, before_last));
+    before_last = last;
+    last = {1, out};
+    done(k, out);
+  }
+}
+
+}  // namespace
+
+Table basis_table(const Recurrence& recurrence, std::span<const int> degrees) {
+  Table table{.outputs = static_cast<int>(degrees.size()), .steps = {}};
+  if (degrees.empty()) return table;
+  std::vector<int> ascending(degrees.size());
+  std::iota(ascending.begin(), ascending.end(), 0);
+  std::ranges::sort(ascending, {}, [&](int output) { return std::pair(degrees[output], output); });
+  auto next = ascending.begin();
+  const auto wanted = [&](int k) { return next != ascending.end() && degrees[*next] == k; };
+  ascend(
+      table, recurrence, degrees[ascending.back()],
+      [&](int k) { return wanted(k) ? table.output(*next++) : table.work_slot((k - 1) % 2); },
+      [&](int k, Slot slot) {
+        while (wanted(k))
+          table.steps.push_back({.out = table.output(*next++), .terms = {{1, slot}}});
+      });
+  return table;
+}
+
+// A bank shares the products: it runs the recurrence once, through a ring of work slots, and adds
+// the ring to every output whenever it is full.
+Table filter_table(const Recurrence& recurrence, std::span<const double> coefficients,
+                   int filters) {
+  if (filters == 1) return clenshaw(recurrence, coefficients);
+  Table table{.outputs = filters, .steps = {}};
+  if (filters == 0) return table;
+  const int count = static_cast<int>(coefficients.size() / filters), degree = count - 1;
+  // Keeping every term is best where that takes no more slots than the running sums would.
+  const int ring = degree <= kBankTerms + filters ? degree : kBankTerms;
+  std::vector<Slot> pending;
+  ascend(
+      table, recurrence, degree, [&](int k) { return table.work_slot((k - 1) % ring); },
+      [&](int k, Slot slot) {
+        pending.push_back(slot);
+        if (k < degree && (k == 0 || k % ring != 0)) return;
+        const int first = k + 1 - static_cast<int>(pending.size());
+        for (int filter = 0; filter < filters; ++filter) {
+          const double* c = &coefficients[std::size_t(filter) * count + first];
+          Step sum{.out = table.output(filter), .terms = {}};
+          if (first > 0) sum.terms.push_back({1, sum.out});
+          for (Slot term : pending) sum.terms.push_back({*c++, term});
+          table.steps.push_back(std::move(sum));
+        }
+        pending.clear();
+      });
+  return table;
+}
+
+}  // namespace specgcn
