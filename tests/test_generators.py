@@ -82,10 +82,10 @@ def test_knn_breaks_ties_alike_at_any_thread_count():
 @pytest.mark.parametrize(
     ("generator", "arguments", "error", "message"),
     [
-        (path, (-1,), ValueError, "n=-1"),
+        (path, (-1,), ValueError, "^n must .* not -1"),
         (path, (2.0,), TypeError, "n must be an integer"),
         (ring, (True,), TypeError, "n must be an integer"),
-        (grid, (2, -3), ValueError, "cols=-3"),
+        (grid, (2, -3), ValueError, "^cols must .* not -3"),
         (path, (2**31,), ValueError, "2147483647"),
         (ring, (2**31,), ValueError, "2147483647"),
         (grid, (np.int32(2**16), np.int32(2**16)), ValueError, "2147483647"),

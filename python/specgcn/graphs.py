@@ -1,13 +1,12 @@
 """Standard graphs: paths, rings, grids and nearest-neighbour graphs of point clouds."""
 
-import operator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from ._edges import check_node_count
+from ._arguments import as_count, check_node_count
 from .graph import Graph
 from .threads import get_num_threads
 
@@ -23,7 +22,7 @@ def path(n: int) -> Graph:
     >>> path(4).degrees.tolist()
     [1.0, 2.0, 2.0, 1.0]
     """
-    return grid(1, _count(n, "n"))
+    return grid(1, as_count(n, "n"))
 
 
 def ring(n: int) -> Graph:
@@ -34,7 +33,7 @@ def ring(n: int) -> Graph:
     >>> ring(4).degrees.tolist()
     [2.0, 2.0, 2.0, 2.0]
     """
-    n = _count(n, "n")
+    n = as_count(n, "n")
     check_node_count(n)
     if n < 3:
         return path(n)
@@ -53,7 +52,7 @@ def grid(rows: int, cols: int) -> Graph:
     >>> grid(2, 3).degrees.reshape(2, 3).tolist()
     [[2.0, 3.0, 2.0], [2.0, 3.0, 2.0]]
     """
-    rows, cols = _count(rows, "rows"), _count(cols, "cols")
+    rows, cols = as_count(rows, "rows"), as_count(cols, "cols")
     n = rows * cols
     check_node_count(n)
     if n == 0:
@@ -85,7 +84,7 @@ def knn(points: ArrayLike, k: int) -> Graph:
     >>> knn([0.0, 1.0, 3.0], k=1).adjacency().tocsr().toarray().round(2).tolist()
     [[0.0, 0.57, 0.0], [0.57, 0.0, 0.11], [0.0, 0.11, 0.0]]
     """
-    k = _count(k, "k")
+    k = as_count(k, "k")
     coordinates = _coordinates(points)
     n = len(coordinates)
     if not 1 <= k < n:
@@ -99,15 +98,6 @@ def knn(points: ArrayLike, k: int) -> Graph:
     chosen = _adjacency(np.full(n, k), neighbours.ravel(), weights.ravel())
     chosen.sort_indices()
     return Graph(chosen.maximum(chosen.T))
-
-
-def _count(value: int, name: str) -> int:
-    """Return ``value`` as a non-negative Python integer."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise TypeError(f"{name} must be an integer, not {value!r}")
-    if value < 0:
-        raise ValueError(f"{name} must not be negative; got {name}={value}")
-    return operator.index(value)
 
 
 def _adjacency(

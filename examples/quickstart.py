@@ -1,0 +1,53 @@
+"""Remove the noise from signals on a graph of 250,000 nodes, and compare with SciPy."""
+
+from time import perf_counter
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.polynomial import Chebyshev
+
+import specgcn as sg
+
+
+def scipy_filter(shifted, x, coefficients):
+    """The Chebyshev recurrence as one would write it with SciPy."""
+    previous, current = x, shifted @ x
+    result = coefficients[0] * previous + coefficients[1] * current
+    for coefficient in coefficients[2:]:
+        previous, current = current, 2 * (shifted @ current) - previous
+        result += coefficient * current
+    return result
+
+
+def best_of_three(call):
+    seconds = []
+    for _ in range(3):
+        start = perf_counter()
+        result = call()
+        seconds.append(perf_counter() - start)
+    return result, min(seconds)
+
+
+def rms(values):
+    return np.sqrt(np.mean(values**2))
+
+
+rng = np.random.default_rng(0)
+points = rng.random((250_000, 2))
+graph = sg.graphs.knn(points, 8)
+laplacian = graph.laplacian()
+
+clean = np.sin(points @ rng.uniform(2, 10, (2, 16))).astype(np.float32)
+noisy = clean + 0.5 * rng.standard_normal(clean.shape, dtype=np.float32)
+
+# A heat kernel on the spectrum [0, 2], as a polynomial of degree 20.
+coefficients = Chebyshev.interpolate(lambda value: np.exp(-10 * value), 20, domain=[0, 2]).coef
+smooth, ours = best_of_three(lambda: sg.chebyshev_filter(laplacian, noisy, coefficients))
+
+shifted = (laplacian.tocsr() - sp.eye_array(graph.n_nodes)).astype(np.float32)
+expected, theirs = best_of_three(lambda: scipy_filter(shifted, noisy, coefficients.astype("f4")))
+
+print(f"{graph}, {noisy.shape[1]} signals")
+print(f"error: {rms(noisy - clean):.3f} before, {rms(smooth - clean):.3f} after")
+print(f"largest difference from SciPy: {np.abs(smooth - expected).max():.1e}")
+print(f"specgcn {ours * 1e3:.0f} ms, SciPy {theirs * 1e3:.0f} ms: {theirs / ours:.1f}x faster")

@@ -1,0 +1,128 @@
+"""The gate for matrices: from any container to the core's own checked copy."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from . import _core, threads
+from ._arguments import ROUNDING, check_node_count
+
+Array: TypeAlias = NDArray[Any]
+Sparse: TypeAlias = "sp.csr_array[Any]"
+#: A matrix in a pickle: data (None if all ones), indices, indptr and shape.
+State: TypeAlias = tuple[Array | None, Array, Array, tuple[int, int]]
+
+_CORE_VALUES = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.complex128))
+
+
+def as_numbers(values: Any, name: str) -> Array:
+    """Return `values` as an array of booleans, integers, reals or complex numbers."""
+    if type(values) is not np.ndarray and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked values; say what they are with filled()")
+    array = np.asarray(values)
+    if array.dtype.kind not in "fciub":
+        raise TypeError(
+            f"{name} must hold numbers, not {array.dtype} (it is a {type(values).__name__})"
+        )
+    return array
+
+
+def contiguous(array: Array, dtype: Any) -> Array:
+    """Return `array` as the core reads it, copying only if it has to."""
+    array = np.asarray(array, dtype, order="C")
+    return array if array.flags.aligned else array.copy()
+
+
+def checked_coo(matrix: Any) -> "sp.coo_array[Any]":
+    """Return a sparse matrix as COO. SciPy's own conversions would trust its indices."""
+    if matrix.format in ("csr", "csc", "bsr"):
+        matrix = matrix.copy()
+        matrix.check_format(full_check=True)
+    entries = matrix.tocoo()
+    return sp.coo_array((entries.data, entries.coords), shape=entries.shape)
+
+
+def to_core(matrix: Any, name: str, *, weights: bool) -> _core.Matrix:
+    """Check and copy a sparse or dense matrix. If it holds `weights`, none may be negative."""
+    if not sp.issparse(matrix):
+        matrix = as_numbers(matrix, name)
+    if matrix.ndim != 2:
+        raise ValueError(f"{name} must be 2-D, not of shape {matrix.shape}")
+    if weights and matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(
+            f"{name} must be square, not of shape {matrix.shape}; "
+            "for a list of edges call Graph.from_edges"
+        )
+    if weights and matrix.dtype.kind == "c":
+        raise TypeError(f"{name} is complex, but weights must be real; use Operator for it")
+    check_node_count(max(matrix.shape))
+
+    wide = np.complex128 if matrix.dtype.kind == "c" else np.float64
+    if isinstance(matrix, np.ndarray):
+        places = np.nonzero(matrix)
+        matrix = sp.csr_array((matrix[places].astype(wide), places), shape=matrix.shape)
+    elif matrix.format not in ("csr", "csc"):
+        entries = checked_coo(matrix)
+        entries.data = entries.data.astype(wide, copy=False)  # before repeats are added
+        matrix = entries.tocsr()
+
+    indptr, indices, data = map(np.asarray, (matrix.indptr, matrix.indices, matrix.data))
+    if indptr.dtype.kind not in "iu" or indices.dtype.kind not in "iu":
+        raise TypeError(f"the indptr and indices of {name} must be integers")
+    index = np.int32 if indptr.dtype == indices.dtype == np.int32 else np.int64
+    by_column = matrix.format == "csc"
+    rows, columns = matrix.shape[::-1] if by_column else matrix.shape
+    core = _core.Matrix(
+        rows,
+        columns,
+        contiguous(indptr, index),
+        contiguous(indices, index),
+        contiguous(data, data.dtype if data.dtype in _CORE_VALUES else wide),
+        weights,
+        by_column,
+        threads.requested,
+    )
+    if by_column and (core.is_complex or not core.is_hermitian(threads.requested)):
+        return core.transposed()
+    return core
+
+
+def to_scipy(operator: _core.Operator, shape: tuple[int, int], is_complex: bool) -> Sparse:
+    """Return the entries of an operator in a fresh CSR array."""
+    data, indices, indptr = operator.to_arrays(threads.requested)
+    if indptr[-1] <= np.iinfo(np.int32).max:
+        indptr = indptr.astype(np.int32)
+    return sp.csr_array((data.view(complex) if is_complex else data, indices, indptr), shape=shape)
+
+
+def entries_of(matrix: _core.Matrix) -> Sparse:
+    """Return a core matrix as a fresh CSR array."""
+    return to_scipy(_core.Operator(matrix), matrix.shape, matrix.is_complex)
+
+
+def to_state(matrix: _core.Matrix) -> State:
+    """Return a core matrix as plain arrays."""
+    entries = entries_of(matrix)
+    data = entries.data if matrix.is_weighted else None
+    return data, entries.indices, entries.indptr, matrix.shape
+
+
+def from_state(state: State) -> _core.Matrix:
+    """Undo `to_state`, with all checks."""
+    data, indices, indptr, shape = state
+    data = np.ones(len(indices), np.float32) if data is None else data
+    return to_core(sp.csr_array((data, indices, indptr), shape=shape), "a pickle", weights=False)
+
+
+def first_asymmetry(matrix: Sparse, *, entrywise: bool) -> tuple[int, int] | None:
+    """Return the first place where `matrix` and its adjoint differ by more than rounding.
+
+    Rounding is relative to the entry itself, or else to the largest entry.
+    """
+    mirror = matrix.T.conj(copy=False).tocsr()
+    difference = abs(matrix - mirror)
+    scale = matrix.maximum(mirror) if entrywise else abs(matrix).max()
+    rows, columns = (difference > ROUNDING * scale).nonzero()
+    return (int(rows[0]), int(columns[0])) if rows.size else None

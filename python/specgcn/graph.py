@@ -1,0 +1,182 @@
+"""Graphs, and the operators that they define."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import _core, threads
+from ._arguments import check_choice
+from ._edges import adjacency_from_edges, adjacency_from_networkx
+from ._matrices import Array, State, entries_of, first_asymmetry, from_state, to_core, to_state
+from .operator import Operator, Recipe
+
+
+class Graph:
+    """An immutable graph with finite, non-negative weights.
+
+    `adjacency` is a SciPy sparse matrix of any format, a dense array or a NetworkX graph.
+    ``A[i, j]`` is the edge i -> j. A stored zero is no edge, and repeated entries add. Unless
+    `directed` is set, the matrix must be symmetric but for rounding (1e-6, relative).
+
+    >>> G = Graph([[0, 2, 0], [2, 0, 1], [0, 1, 0]])
+    >>> G
+    <Graph: 3 nodes, 2 edges, undirected>
+    >>> G.degrees
+    array([2., 3., 1.])
+    """
+
+    def __init__(self, adjacency: Any, *, directed: bool = False) -> None:
+        labels = None
+        if hasattr(adjacency, "is_multigraph"):
+            adjacency, labels, _ = adjacency_from_networkx(adjacency)
+        elif isinstance(adjacency, Operator):
+            adjacency = adjacency.tocsr()
+        matrix = to_core(adjacency, "the adjacency", weights=True)
+        self._adopt(matrix if directed else _symmetric(matrix, labels), bool(directed), labels)
+
+    def _adopt(self, matrix: _core.Matrix, directed: bool, labels: Array | None) -> Graph:
+        self._matrix = matrix
+        self._directed = directed
+        self._labels = labels
+        self._degrees: Array | None = None
+        self._operators: dict[str, Operator] = {}
+        return self
+
+    @classmethod
+    def from_edges(
+        cls,
+        sources: Any,
+        targets: Any,
+        weights: Any = None,
+        nodes: Any = None,
+        *,
+        directed: bool = False,
+        duplicates: str = "error",
+    ) -> Graph:
+        """Build a graph from its edges, whose ends may have any labels.
+
+        Rows follow the labels' sorted order, unless `nodes`, a count or a sequence, sets it.
+        Undirected edges may be listed once or in both directions. Without `weights`, a repeated
+        edge is one edge. A weighted pair that repeats, or whose two directions disagree, needs
+        `duplicates` to be ``"sum"`` or ``"max"``.
+
+        >>> Graph.from_edges(["b", "b"], ["a", "c"]).nodes.tolist()
+        ['a', 'b', 'c']
+        """
+        adjacency, labels = adjacency_from_edges(
+            sources, targets, weights, nodes, directed, duplicates
+        )
+        graph = cls(adjacency, directed=directed)
+        graph._labels = labels
+        return graph
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (to_state(self._matrix), self._directed, self._labels)
+
+    def __repr__(self) -> str:
+        kind = "directed" if self._directed else "undirected"
+        return f"<Graph: {self.n_nodes:,} nodes, {self.n_edges:,} edges, {kind}>"
+
+    @property
+    def directed(self) -> bool:
+        """Whether the graph was built with ``directed=True``."""
+        return self._directed
+
+    @property
+    def n_nodes(self) -> int:
+        """The number of nodes."""
+        return self._matrix.shape[0]
+
+    @property
+    def n_edges(self) -> int:
+        """The number of edges. A loop, and an undirected edge, count once."""
+        if self._directed:
+            return self._matrix.entries
+        return (self._matrix.entries + self._matrix.diagonal_entries(threads.requested)) // 2
+
+    @property
+    def nodes(self) -> Array:
+        """The label of each row, read-only. A graph from a matrix has 0 to n - 1."""
+        if self._labels is None:
+            self._labels = np.arange(self.n_nodes)
+        return _read_only(self._labels)
+
+    @property
+    def degrees(self) -> Array:
+        """The sum of the weights that leave each node, read-only. A loop counts once."""
+        if self._degrees is None:
+            self._degrees = self._matrix.row_sums(threads.requested)
+        return _read_only(self._degrees)
+
+    def to_undirected(self) -> Graph:
+        """Return the graph of ``(A + A.T) / 2``, in which a one-way edge has half its weight."""
+        if not self._directed:
+            return self
+        return Graph.__new__(Graph)._adopt(_averaged(self._matrix), False, self._labels)
+
+    def adjacency(self) -> Operator:
+        """Return A."""
+        return self._operator("matrix")
+
+    def normalized_adjacency(self) -> Operator:
+        """Return ``D^-1/2 A D^-1/2``. If directed, out-degrees divide rows, in-degrees columns."""
+        return self._operator("normalized")
+
+    def renormalized_adjacency(self) -> Operator:
+        """Return the normalised adjacency of ``A + I``, which is GCN's propagation matrix."""
+        return self._operator("renormalized")
+
+    def laplacian(self, kind: str = "sym") -> Operator:
+        """Return ``L = D - A`` (``"combinatorial"``), ``D^-1/2 L D^-1/2`` or ``D^-1 L`` (``"rw"``).
+
+        An isolated node has a zero row in all three.
+
+        >>> Graph([[0, 1], [1, 0]]).laplacian().tocsr().toarray()
+        array([[ 1., -1.],
+               [-1.,  1.]])
+        """
+        check_choice(kind, "kind", ("sym", "combinatorial", "rw"))
+        if self._directed:
+            raise ValueError(
+                "a directed graph has no Laplacian; "
+                "call magnetic_laplacian() to keep the direction, or to_undirected() to drop it"
+            )
+        return self._operator(kind)
+
+    def _operator(self, kind: str) -> Operator:
+        if kind not in self._operators:
+            recipe = Recipe(kind, hermitian=not self._directed)
+            self._operators[kind] = Operator._from_recipe(self._matrix, recipe)
+        return self._operators[kind]
+
+
+def _symmetric(matrix: _core.Matrix, labels: Array | None) -> _core.Matrix:
+    """Return an exactly symmetric matrix, or raise if that would drop a direction."""
+    if matrix.is_hermitian(threads.requested):
+        return matrix
+    entries = entries_of(matrix)
+    if place := first_asymmetry(entries, entrywise=True):
+        edge = place if labels is None else tuple(labels[list(place)].tolist())
+        raise ValueError(
+            f"the adjacency is not symmetric: edge {edge} has weight {entries[place]:.9g}, and "
+            f"{edge[::-1]} has {entries[place[::-1]]:.9g}; pass directed=True, and then call "
+            "to_undirected() if the direction means nothing"
+        )
+    return _averaged(matrix)
+
+
+def _averaged(matrix: _core.Matrix) -> _core.Matrix:
+    half = entries_of(matrix) / 2
+    return to_core(half + half.T, "the adjacency", weights=True)
+
+
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    array.flags.writeable = view.flags.writeable = False
+    return view
+
+
+def _restore(state: State, directed: bool, labels: Array | None) -> Graph:
+    return Graph.__new__(Graph)._adopt(from_state(state), directed, labels)

@@ -1,0 +1,208 @@
+"""Immutable sparse matrices that multiply through the C++ core."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator
+
+from . import _core, threads
+from ._matrices import (
+    Array,
+    Sparse,
+    State,
+    first_asymmetry,
+    from_state,
+    to_core,
+    to_scipy,
+    to_state,
+)
+from ._signals import as_signal, check_finite
+
+_PRODUCT = _core.basis_table(None, [1])
+_LAPLACIANS = _core.Normalization.__members__
+_LOOP_WEIGHTS = {"normalized": 0.0, "renormalized": 1.0}
+
+
+class Recipe(NamedTuple):
+    """How an operator follows from a matrix. Pickles hold these fields, so they must stay valid."""
+
+    kind: str = "matrix"  # or a key of _LAPLACIANS or _LOOP_WEIGHTS
+    hermitian: bool = False  # the matrix is known to be, exactly
+    transposed: bool = False
+    conjugated: bool = False
+
+    def build(self, matrix: _core.Matrix) -> _core.Operator:
+        if self.kind in _LAPLACIANS:
+            core = _core.laplacian(matrix, _LAPLACIANS[self.kind], threads.requested)
+        elif self.kind in _LOOP_WEIGHTS:
+            loop = _LOOP_WEIGHTS[self.kind]
+            core = _core.normalized_adjacency(matrix, loop, self.hermitian, threads.requested)
+        else:
+            core = _core.Operator(matrix)
+        if self.transposed or self.conjugated:
+            return core.flipped(self.transposed, self.conjugated, self.hermitian)
+        return core
+
+
+class Operator(LinearOperator):
+    """A finite sparse matrix, checked once and ready for fast products.
+
+    It takes any SciPy sparse format or a dense array, real or complex, square or not, and keeps its
+    own copy. `Graph` returns its Laplacians and adjacencies as operators too. An operator that is
+    used often reorders itself for speed, which never changes a result.
+
+    In ``M @ X``, `X` has shape ``(columns, ...)`` and sets the precision. NaN and infinity pass
+    through.
+
+    >>> Operator([[0, 2], [1, 0]]) @ [1, 10]
+    array([20.,  1.])
+    """
+
+    def __init__(self, matrix: Any) -> None:
+        if isinstance(matrix, Operator):
+            self._adopt(matrix._matrix, matrix._recipe)
+            return
+        if hasattr(matrix, "laplacian"):
+            raise TypeError("a graph is no operator; pass G.laplacian() or G.adjacency()")
+        if isinstance(matrix, LinearOperator):
+            raise TypeError(
+                "a lazy sum or product has no entries to work on; "
+                "combine the operators' tocsr() matrices instead"
+            )
+        self._adopt(to_core(matrix, "the matrix", weights=False), Recipe())
+
+    @classmethod
+    def _from_recipe(cls, matrix: _core.Matrix, recipe: Recipe) -> Operator:
+        operator: Operator = object.__new__(cls)
+        operator._adopt(matrix, recipe)
+        return operator
+
+    def _adopt(self, matrix: _core.Matrix, recipe: Recipe) -> None:
+        shape = matrix.shape[::-1] if recipe.transposed else matrix.shape
+        dtype: Any = complex if matrix.is_complex else float
+        super().__init__(dtype, shape)  # type: ignore[call-arg]
+        self._matrix = matrix
+        self._recipe = recipe
+        self._core = recipe.build(matrix)
+        self._is_complex = matrix.is_complex
+        # What has been worked out since. Threads that race store equal values.
+        self._known: dict[Any, Any] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (to_state(self._matrix), *self._recipe)
+
+    def tocsr(self) -> Sparse:
+        """Return the entries as a fresh ``csr_array`` of float64 or complex128."""
+        return to_scipy(self._core, self.shape, self._is_complex)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """An interval ``(lo, hi)`` that is proven to hold the spectrum, or its real part."""
+        if "bounds" not in self._known:
+            self._known["bounds"] = self._find_bounds()
+        bounds: tuple[float, float] = self._known["bounds"]
+        return bounds
+
+    def _find_bounds(self) -> tuple[float, float]:
+        self._require_square("bounds")
+        if self._matrix.entries > self._matrix.diagonal_entries(threads.requested):
+            if self._is_normalized_laplacian:
+                return 0.0, 2.0
+            if self._recipe.kind in _LOOP_WEIGHTS:
+                return -1.0, 1.0
+        low, high = self._core.gershgorin_bounds(threads.requested)
+        return 0.0 if self._is_laplacian else low, high
+
+    @property
+    def _is_laplacian(self) -> bool:
+        return self._recipe.kind in _LAPLACIANS
+
+    @property
+    def _is_normalized_laplacian(self) -> bool:
+        return self._recipe.kind in ("sym", "rw")
+
+    def _require_square(self, purpose: str) -> None:
+        if self.shape[0] != self.shape[1]:
+            raise ValueError(f"{purpose} needs a square matrix, not one of shape {self.shape}")
+
+    def _hermitian_twin(self) -> Operator:
+        """Return a Hermitian operator with this spectrum: itself, or the sym twin of rw."""
+        if self._recipe.kind == "rw":
+            return self._variant(Recipe("sym", hermitian=True))
+        if not self._recipe.hermitian and "hermitian" not in self._known:
+            self._require_square("a spectral call")
+            exact = self._matrix.is_hermitian(threads.requested)
+            if not exact and (place := first_asymmetry(self.tocsr(), entrywise=False)):
+                raise ValueError(
+                    f"a spectral call needs a symmetric or Hermitian matrix, but entries {place} "
+                    f"and {place[::-1]} disagree; use a graph's laplacian() or "
+                    "magnetic_laplacian(), or polynomial_filter and propagate, which take any"
+                )
+            self._known["hermitian"] = True
+        return self
+
+    def _variant(self, recipe: Recipe) -> Operator:
+        if recipe not in self._known:
+            self._known[recipe] = Operator._from_recipe(self._matrix, recipe)
+        variant: Operator = self._known[recipe]
+        return variant
+
+    def _flipped(self, conjugate: bool) -> Operator:
+        recipe = self._recipe
+        conjugate = conjugate and self._is_complex
+        if recipe.hermitian and recipe.kind != "rw" and conjugate == self._is_complex:
+            return self
+        return self._variant(
+            recipe._replace(
+                transposed=not recipe.transposed, conjugated=recipe.conjugated != conjugate
+            )
+        )
+
+    def _transpose(self) -> Operator:
+        return self._flipped(conjugate=False)
+
+    def _adjoint(self) -> Operator:
+        return self._flipped(conjugate=True)
+
+    def _signal(self, X: Any, name: str = "X") -> Array:
+        """Return `X` as a finite signal that this operator can act on."""
+        signal = as_signal(X, self.shape[1], name=name, force_complex=self._is_complex)
+        check_finite(signal, name)
+        return signal
+
+    def _run(self, table: _core.Table, signal: Array, leading: tuple[int, ...] = ()) -> Array:
+        """Run a table of steps on a signal. Its outputs fill the `leading` axes of the result."""
+        trailing = signal.shape[1:]
+        shape = (*leading, self.shape[0], *trailing)
+        return _core.run(self._core, table, signal, shape, prod(trailing), threads.requested)
+
+    def _plan(self) -> None:
+        """Reorder now, rather than once the work has repaid it."""
+        if self.shape[0] == self.shape[1]:
+            self._core.plan(threads.requested)
+
+    def _matmat(self, X: Any) -> Array:
+        return self._run(_PRODUCT, as_signal(X, self.shape[1], force_complex=self._is_complex))
+
+    _matvec = _matmat
+
+    def dot(self, x: Any) -> Any:
+        """Return ``self @ x``."""
+        if type(x) is not np.ndarray and (isinstance(x, LinearOperator) or np.isscalar(x)):
+            return super().dot(x)  # type: ignore[arg-type]
+        return self._matmat(x)
+
+    def __matmul__(self, x: Any) -> Any:
+        return self._matmat(x) if type(x) is np.ndarray else super().__matmul__(x)
+
+
+def _restore(state: State, *recipe: Any) -> Operator:
+    return Operator._from_recipe(from_state(state), Recipe(*recipe))
+
+
+def as_operator(matrix: Any) -> Operator:
+    """Return `matrix` if it is an operator already, or else an operator of it."""
+    return matrix if isinstance(matrix, Operator) else Operator(matrix)

@@ -1,0 +1,117 @@
+"""Polynomials of an operator, applied to signals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._arguments import MAX_DEGREE, as_count
+from ._matrices import Array, as_numbers, contiguous
+from ._signals import check_finite
+from .operator import Operator, as_operator
+from .spectrum import chebyshev_interval
+
+
+def chebyshev_basis(L: Any, X: Any, degree: int, *, lambda_max: float | None = None) -> Array:
+    """Return ``T_k(S) X`` for k from 0 to `degree`, with shape ``(degree + 1, *X.shape)``.
+
+    ``S = 2 L / lambda_max - I``, ``T_0 = I``, ``T_1 = S`` and ``T_k = 2 S T_k-1 - T_k-2``.
+    `lambda_max` is as in `chebyshev_filter`.
+
+    >>> import specgcn as sg
+    >>> chebyshev_basis(sg.graphs.path(3).laplacian("rw"), [1, 1, 1], 2)
+    array([[ 1.,  1.,  1.],
+           [-1., -1., -1.],
+           [ 1.,  1.,  1.]])
+    """
+    operator = as_operator(L)
+    degree = as_count(degree, "degree", most=MAX_DEGREE)
+    signal = operator._signal(X)
+    table = _core.basis_table(chebyshev_interval(operator, degree, lambda_max), range(degree + 1))
+    return operator._run(table, signal, (degree + 1,))
+
+
+def chebyshev_filter(
+    L: Any, X: Any, coefficients: ArrayLike, *, lambda_max: float | None = None
+) -> Array:
+    """Return the sum of ``coefficients[k] T_k(2 L / lambda_max - I) X``.
+
+    The coefficients are those of `numpy.polynomial.chebyshev`: the first is not halved. A 2-D array
+    is a bank with one filter to a row, which adds a leading axis to the result.
+
+    `lambda_max` defaults to 2 on a graph's normalised Laplacians. On other operators pass
+    ``sg.lambda_max(L)``. A value so small that the polynomial would blow up is refused, and so is
+    an operator with a negative eigenvalue.
+
+    >>> import specgcn as sg
+    >>> chebyshev_filter(sg.graphs.path(3).laplacian("rw"), [0, 4, 0], [0.5, -0.5])
+    array([2., 2., 2.])
+    """
+    operator = as_operator(L)
+    series = _as_coefficients(coefficients)
+    signal = operator._signal(X)
+    interval = chebyshev_interval(operator, series.shape[-1] - 1, lambda_max)
+    return apply_series(operator, signal, series, interval)
+
+
+def polynomial_filter(M: Any, X: Any, coefficients: ArrayLike) -> Array:
+    """Return the sum of ``coefficients[k] M^k X``, for any square `M`.
+
+    A 2-D array of coefficients is a bank, as in `chebyshev_filter`.
+
+    >>> polynomial_filter([[0, 1], [0, 0]], [0, 1], [1, 3])
+    array([3., 1.])
+    """
+    operator = as_operator(M)
+    operator._require_square("polynomial_filter")
+    series = _as_coefficients(coefficients)
+    return apply_series(operator, operator._signal(X), series, None)
+
+
+def propagate(M: Any, X: Any, hops: int | Sequence[int] | Array) -> Array:
+    """Return ``M^hops X``, for any square `M`. A sequence of hops adds a leading axis.
+
+    >>> import specgcn as sg
+    >>> propagate(sg.graphs.path(3).adjacency(), [1, 0, 0], [1, 2])
+    array([[0., 1., 0.],
+           [1., 0., 1.]])
+    """
+    operator = as_operator(M)
+    operator._require_square("propagate")
+    leading = np.shape(hops)
+    if len(leading) > 1:
+        raise ValueError(f"hops must be a number or a sequence, not of shape {leading}")
+    listed: Any = hops if leading else [hops]
+    degrees = [as_count(hop, "hops", most=MAX_DEGREE) for hop in listed]
+    return operator._run(_core.basis_table(None, degrees), operator._signal(X), leading)
+
+
+def apply_series(
+    operator: Operator, signal: Array, series: Array, interval: tuple[float, float] | None
+) -> Array:
+    """Apply checked coefficients: Chebyshev's on `interval`, or monomial ones without it."""
+    leading = series.shape[:-1]
+    if series.dtype.kind != "c":
+        return operator._run(_core.filter_table(interval, series), signal, leading)
+    # Steps have real factors, so the real and imaginary parts run as one bank.
+    parts = np.stack([series.real, series.imag]).reshape(-1, series.shape[-1])
+    real, imaginary = operator._run(_core.filter_table(interval, parts), signal, (2, *leading))
+    result: Array = imaginary * 1j
+    result += real
+    return result
+
+
+def _as_coefficients(coefficients: ArrayLike) -> Array:
+    series = as_numbers(coefficients, "coefficients")
+    if series.ndim not in (1, 2) or series.shape[-1] == 0:
+        raise ValueError(
+            "coefficients must have shape (degree + 1,) or (filters, degree + 1), "
+            f"not {series.shape}"
+        )
+    if series.shape[-1] - 1 > MAX_DEGREE:
+        raise ValueError(f"degree is {series.shape[-1] - 1}, past the limit of {MAX_DEGREE:,}")
+    series = contiguous(series, complex if series.dtype.kind == "c" else float)
+    check_finite(series, "coefficients")
+    return series

@@ -1,0 +1,86 @@
+"""The ends of an operator's spectrum."""
+
+from math import acosh, sinh
+from typing import Any
+
+from . import _core, threads
+from ._arguments import as_real, as_tolerance
+from .operator import Operator, as_operator
+
+# An eigenvalue further below 0 than this share of lambda_max is no rounding error.
+_CLEARLY_NEGATIVE = 1e-3
+
+
+def lambda_max(L: Any, *, tol: float = 1e-6) -> float:
+    """Return the largest eigenvalue of a Hermitian operator, within `tol`, relative.
+
+    It comes from the Lanczos iteration with a fixed start, and errs upwards, so it is safe as the
+    end of a Chebyshev interval at any degree. The operator remembers it.
+
+    >>> import specgcn as sg
+    >>> round(lambda_max(sg.graphs.path(3).laplacian("combinatorial")), 6)
+    3.0
+    """
+    return extreme_eigenvalue(as_operator(L), relative=as_tolerance(tol))
+
+
+def extreme_eigenvalue(
+    operator: Operator, *, relative: float = 0, absolute: float = 0, smallest: bool = False
+) -> float:
+    """Return one end of the spectrum, erring outwards by at most the greater tolerance."""
+    twin = operator._hermitian_twin()
+    key = ("smallest" if smallest else "largest", relative, absolute)
+    if key not in twin._known:
+        end = _core.extreme_eigenvalue(
+            twin._core, twin.bounds, relative, absolute, smallest, threads.requested
+        )
+        twin._known[key] = end + 0.0  # not -0
+    return float(twin._known[key])
+
+
+def _passes(operator: Operator, limit: float, precision: float, *, smallest: bool) -> float | None:
+    """Return an end of the spectrum if it lies beyond `limit`, asking Lanczos only if need be."""
+    side, name = (-1, "smallest") if smallest else (1, "largest")
+    known = operator._hermitian_twin()._known.copy()
+    ends = [end for key, end in known.items() if key[0] == name]
+    if any(side * end <= side * limit for end in (operator.bounds[not smallest], *ends)):
+        return None
+    end = extreme_eigenvalue(operator, absolute=precision, smallest=smallest)
+    return end if side * end > side * limit else None
+
+
+def refuse_negative(operator: Operator, slack: float) -> None:
+    """Raise if an eigenvalue lies below ``-slack``."""
+    if (lowest := _passes(operator, -slack, slack / 4, smallest=True)) is not None:
+        raise ValueError(
+            f"the matrix has the negative eigenvalue {lowest:.6g}, so it is no Laplacian; if it "
+            "is an adjacency, pass Graph(A).laplacian(), or use Filter or polynomial_filter"
+        )
+
+
+def chebyshev_interval(operator: Operator, degree: int, given: Any) -> tuple[float, float]:
+    """Return ``(0, lambda_max)``, having made sure that T_degree stays within 2 on the spectrum."""
+    if given is None:
+        if operator._is_normalized_laplacian:
+            return 0.0, 2.0
+        operator._hermitian_twin()
+        raise ValueError(
+            "only a graph's normalised Laplacians have a default lambda_max; "
+            "pass lambda_max=sg.lambda_max(L)"
+        )
+    high = as_real(given, "lambda_max")
+    if high < 0:
+        raise ValueError(
+            f"lambda_max is {high}, but a Laplacian has no negative eigenvalue; "
+            "pass lambda_max=sg.lambda_max(L)"
+        )
+    # T_d(1 + 2 m) = 2 at this share m of the interval.
+    margin = sinh(acosh(2) / (2 * max(degree, 1))) ** 2
+    refuse_negative(operator, high * min(margin, _CLEARLY_NEGATIVE))
+    slack = high * margin
+    if (largest := _passes(operator, high + slack, slack / 64, smallest=False)) is not None:
+        raise ValueError(
+            f"lambda_max is {high}, but the spectrum reaches {largest:.6g}, where a polynomial of "
+            f"degree {degree} would blow up; pass lambda_max=sg.lambda_max(L)"
+        )
+    return 0.0, high
