@@ -1,0 +1,96 @@
+"""The benchmark graphs, as symmetric, loop-free SciPy matrices with 32-bit indices.
+
+They are made without specgcn, so the peers' inputs owe nothing to the code under test.
+"""
+
+import functools
+import math
+import os
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+KNN_NEIGHBOURS = 10
+RMAT_ENTRIES_PER_NODE = 32
+# Cumulative chances of the four quadrants, in percent: Graph500's 57, 19, 19 and 5.
+RMAT_QUADRANTS = (57, 76, 95)
+
+
+def from_edges(sources, targets, n_nodes):
+    """The unweighted, undirected graph on these edges, less loops and repeats."""
+    keep = sources != targets
+    edges = sources[keep].astype(np.int32), targets[keep].astype(np.int32)
+    half = sparse.csr_array((np.ones(len(edges[0]), bool), edges), shape=(n_nodes, n_nodes))
+    return (half + half.T).astype(np.float32)
+
+
+def grid(entries):
+    """A square grid in row order: the best case for a plain CSR product."""
+    side = math.isqrt(entries // 4)
+    nodes = np.arange(side * side, dtype=np.int32).reshape(side, side)
+    sources = np.concatenate([nodes[:, :-1].ravel(), nodes[:-1].ravel()])
+    targets = np.concatenate([nodes[:, 1:].ravel(), nodes[1:].ravel()])
+    return from_edges(sources, targets, side * side)
+
+
+def knn(entries):
+    """Nearest neighbours in a 3-D cloud in random order: local, but not as numbered."""
+    # Edges that only one end chose add about a seventh.
+    n_nodes = round(entries / (1.15 * KNN_NEIGHBOURS))
+    points = np.random.default_rng(0).random((n_nodes, 3))
+    _, neighbours = KDTree(points).query(points, KNN_NEIGHBOURS + 1, workers=-1)
+    sources = np.repeat(np.arange(n_nodes), KNN_NEIGHBOURS + 1)
+    return from_edges(sources, neighbours.ravel(), n_nodes)
+
+
+def rmat(entries):
+    """An R-MAT graph with shuffled labels: hubs, isolated nodes and no locality."""
+    rng = np.random.default_rng(0)
+    levels = round(math.log2(entries / RMAT_ENTRIES_PER_NODE))
+    sources, targets = np.zeros((2, entries // 2), np.int32)
+    for _ in range(levels):
+        draw = rng.integers(100, size=len(sources), dtype=np.uint8)
+        first, second, third = (draw >= limit for limit in RMAT_QUADRANTS)
+        sources <<= 1
+        sources |= second
+        targets <<= 1
+        targets |= first ^ second ^ third
+    labels = rng.permutation(1 << levels).astype(np.int32)
+    return from_edges(labels[sources], labels[targets], 1 << levels)
+
+
+GENERATORS = {"grid": grid, "knn": knn, "rmat": rmat}
+# Large enough that wide signals leave the cache, small enough for a run of minutes.
+GENERATED_ENTRIES = {"grid": 1_000_000, "knn": 2_000_000, "rmat": 2_000_000}
+
+
+def stored():
+    """The files under $SPECGCN_DATA/graphs, by name."""
+    root = os.environ.get("SPECGCN_DATA")
+    return {path.stem: path for path in sorted(Path(root, "graphs").glob("*.npz"))} if root else {}
+
+
+def names():
+    """Every graph that this machine can benchmark."""
+    return [*GENERATORS, *stored()]
+
+
+@functools.cache
+def pattern(name):
+    """The named graph with every weight 1."""
+    if name in GENERATORS:
+        return GENERATORS[name](GENERATED_ENTRIES[name])
+    matrix = sparse.load_npz(stored()[name]).tocoo()
+    return from_edges(matrix.row, matrix.col, matrix.shape[0])
+
+
+@functools.lru_cache(maxsize=2)
+def adjacency(name, weighted):
+    """The named graph; its weights, if any, are random and exact in float32."""
+    if not weighted:
+        return pattern(name)
+    upper = sparse.triu(pattern(name), format="csr")
+    upper.data = np.random.default_rng(1).uniform(0.5, 1.5, upper.nnz).astype(np.float32)
+    return sparse.csr_array(upper + upper.T)
