@@ -10,31 +10,45 @@ namespace {
 // Rows by which a permuted move looks ahead: the hardware cannot guess them.
 constexpr int64_t kMoveLookahead = 16;
 
-template <class T>
-void move_rows(const RowMove<T>& shared, int64_t begin, int64_t end) {
-  for_each_tile<T>(shared.width, [&]<class Tile>(Tile tile) {
-    using V = Vector<T, Tile::Lanes>;
-    const RowMove<T> move = shared;
-    const auto from = [&](int64_t i) {
-      return move.from + (move.from_rows ? move.from_rows[i] : i) * move.from_stride + tile.first;
-    };
-    const auto to = [&](int64_t i) {
-      return move.to + (move.to_rows ? move.to_rows[i] : i) * move.to_stride + tile.first;
-    };
-    for (int64_t i = begin; i < end; ++i) {
-      if (Tile::Lanes == kLanes<T> && i + kMoveLookahead < end) {
-        const T* ahead = move.to_rows ? to(i + kMoveLookahead) : from(i + kMoveLookahead);
-        SPECGCN_UNROLL for (int v = 0; v < Tile::Count; ++v) __builtin_prefetch(ahead + tile.at(v));
-        __builtin_prefetch(ahead + tile.span - 1);
-      }
-      const T scale = move.scale ? move.scale[i] : 1;
-      const T* source = from(i);
-      T* target = to(i);
-      for (int64_t k = 0; k < tile.repeats; ++k, source += tile.span, target += tile.span) {
-        SPECGCN_UNROLL for (int v = 0; v < Tile::Count; ++v)
-            store(target + tile.at(v), scale * load<V>(source + tile.at(v)));
-      }
+// source(i) and target(i) give the rows, so that each kind of move gets a loop without branches.
+template <class T, class Tile, class Source, class Target>
+SPECGCN_INLINE void move_tile(const RowMove<T> move, Tile tile, int64_t begin, int64_t end,
+                              Source source, Target target) {
+  using V = Vector<T, Tile::Lanes>;
+  const auto from = [&](int64_t i) {
+    return move.from + source(i) * move.from_stride + tile.first;
+  };
+  const auto to = [&](int64_t i) { return move.to + target(i) * move.to_stride + tile.first; };
+  const T one = 1;
+  const T* scale = move.scale ? move.scale + begin : &one;
+  for (int64_t i = begin; i < end; ++i, scale += move.scale != nullptr) {
+    if (sizeof(V) >= 32 && i + kMoveLookahead < end) {
+      const T* ahead = move.to_rows ? to(i + kMoveLookahead) : from(i + kMoveLookahead);
+      SPECGCN_UNROLL for (int v = 0; v < Tile::Count; ++v) __builtin_prefetch(ahead + tile.at(v));
+      __builtin_prefetch(ahead + tile.span - 1);
     }
+    tile.repeat([&, factor = *scale, from = from(i), to = to(i)](Tile part) SPECGCN_FUSED {
+      SPECGCN_UNROLL for (int v = 0; v < Tile::Count; ++v) {
+        const int64_t at = part.first - tile.first + tile.at(v);
+        store(to + at, factor * load<V>(from + at));
+      }
+    });
+  }
+}
+
+template <class T>
+void move_rows(const RowMove<T>& move, int64_t begin, int64_t end) {
+  const auto same = [](int64_t i) { return i; };
+  const auto listed = [rows = move.to_rows ? move.to_rows : move.from_rows](int64_t i) {
+    return rows[i];
+  };
+  for_each_tile<T>(move.width, [&](auto tile) SPECGCN_APART {
+    if (move.from_rows)
+      move_tile(move, tile, begin, end, listed, same);
+    else if (move.to_rows)
+      move_tile(move, tile, begin, end, same, listed);
+    else
+      move_tile(move, tile, begin, end, same, same);
   });
 }
 

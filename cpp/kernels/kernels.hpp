@@ -14,6 +14,12 @@ inline constexpr int kSliceRows = 8;
 // them; a higher limit pads slices more and rounds worse, a lower one sends more rows the slow way.
 inline constexpr int kLongestPlainRow = 128;
 
+// Larger chunks pad their slices less and cost fewer calls; smaller ones keep neighbouring rows
+// together and balance threads better.
+inline constexpr int kMostChunkRows = 1024;
+// Entries by which a step can fetch rows of x ahead: enough to cover a trip to memory.
+inline constexpr int kLookahead = 256;
+
 // Consecutive rows: [begin, sliced) stored one after another as in CSR, then [sliced, end) in
 // slices. Each row or slice is a group, and group g holds entries offsets[g] to offsets[g + 1].
 struct Chunk {
@@ -33,6 +39,10 @@ struct RowStep {
   const int32_t* indices;
   const T* values;
   Values kind;
+  // By group, or null: each row of this slice reads the columns just after those of the row before.
+  const uint8_t* consecutive;
+  // Entries before this one prefetch, so `indices` must go on for kLookahead + kSliceRows more.
+  int64_t prefetch_end;
   const T *r, *g;
   T a, b, c, d;
   const T *x, *z, *w;
@@ -40,7 +50,8 @@ struct RowStep {
   int64_t width;
 };
 
-// to[to_rows[i]] = scale[i] * from[from_rows[i]] for i in [begin, end). Null means the identity.
+// to[to_rows[i]] = scale[i] * from[from_rows[i]] for i in [begin, end). Null means the identity,
+// and at least one of the two lists of rows is null.
 template <class T>
 struct RowMove {
   const T* from;

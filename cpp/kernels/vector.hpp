@@ -4,6 +4,9 @@
 #include <stdint.h>
 
 #define SPECGCN_INLINE inline __attribute__((always_inline))
+// For the lambdas of a hot loop. Left to itself, GCC calls some, with their vectors in memory.
+#define SPECGCN_FUSED __attribute__((always_inline))
+#define SPECGCN_APART __attribute__((noinline))
 #define SPECGCN_UNROLL _Pragma("GCC unroll 16")
 
 namespace specgcn {
@@ -58,6 +61,13 @@ struct Tile {
 
   SPECGCN_INLINE int64_t at(int vector) const {
     return vector > 0 && vector == Count - 1 ? span - Lanes : vector * Lanes;
+  }
+
+  // Calls visit(tile) on each span in turn. Only a full tile has more than one.
+  template <class Visit>
+  SPECGCN_INLINE void repeat(Visit visit) const {
+    if constexpr (Count < kTileVectors) return visit(*this);
+    for (int64_t i = 0; i < repeats; ++i) visit(Tile{first + i * span, span, 1});
   }
 };
 

@@ -5,14 +5,13 @@
 #include "runner/sweep.hpp"
 #include "runtime/isa.hpp"
 #include "runtime/random.hpp"
-#include "runtime/tune.hpp"
 
 namespace specgcn {
 namespace {
 
 // Products after which a run moves to the plan. Sums over chunks round differently there, so the
 // move happens at this count whether or not the plan exists already.
-#define kProductsBeforePlan int(tune("T_LANCZOS", 100))
+constexpr int kProductsBeforePlan = 50;
 
 class NativeSpace final : public KrylovSpace {
  public:

@@ -18,6 +18,8 @@ struct Call {
   const T* inputs;
   T* outputs;
   Offset rows, columns, width;
+  Offset prefetch_end;
+  bool stream;
 
   T* in_caller(Slot slot) const {
     if (table.is_input(slot)) return const_cast<T*>(inputs) + slot * columns * width;
@@ -41,6 +43,7 @@ class Panel {
 
   void operator()(int stage, const Chunk& chunk) {
     const Program& program = call_.program;
+    stage_is_new_ = stage != std::exchange(stage_, stage);
     for (int i = program.stages[stage]; i < program.stages[stage + 1]; ++i) {
       const auto [kind, subject] = program.actions[i];
       if (kind == Action::kLoad)
@@ -91,6 +94,11 @@ class Panel {
                   chunk.begin, chunk.end);
   }
 
+  // Lines that another core has just written arrive much faster in order than one by one.
+  void stream(const volatile T* x) const {
+    for (Offset i = 0; i < call_.columns * stride_; i += kCacheLine / sizeof(T)) (void)x[i];
+  }
+
   void multiply(const Step& step, const Chunk& chunk) const {
     RowStep<T> rows = call_.form.product(signal(step.out), step.a, signal(step.x), step.b, stride_);
     if (step.terms.size() > 0) {
@@ -101,6 +109,8 @@ class Panel {
       rows.d = static_cast<T>(step.terms[1].factor);
       rows.w = signal(step.terms[1].slot);
     }
+    rows.prefetch_end = call_.prefetch_end;
+    if (call_.stream && stage_is_new_) stream(rows.x);
     kernels_.step(rows, chunk);
   }
 
@@ -119,6 +129,8 @@ class Panel {
   const TypedKernels<T>& kernels_;
   T* buffers_;
   Offset buffer_size_, first_, count_, stride_;
+  int stage_ = -1;
+  bool stage_is_new_ = true;
   std::vector<const T*> terms_;
   std::vector<T> factors_;
 };
@@ -159,7 +171,16 @@ void run_table(const Operator& op, const Table& table, const T* inputs, T* outpu
   const Strategy strategy =
       choose_strategy(work, layout, program, packed, !form.values.empty(), threads);
 
-  const Call<T> call{table, program, form, inputs, outputs, pattern.rows, pattern.columns, width};
+  const Call<T> call{table,
+                     program,
+                     form,
+                     inputs,
+                     outputs,
+                     pattern.rows,
+                     pattern.columns,
+                     width,
+                     strategy.prefetch ? layout.stored(pattern) - kLookahead - kSliceRows : 0,
+                     strategy.stream};
   const Offset size = buffer_size<T>(pattern.rows, strategy.stride(strategy.panel, sizeof(T)));
   Array<T> buffers(size * program.buffers * (strategy.panel_each ? strategy.threads : 1));
   Sweep sweep(layout, program.stage_count(), strategy.depth,

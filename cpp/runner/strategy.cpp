@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "runtime/machine.hpp"
-#include "runtime/tune.hpp"
 
 namespace specgcn {
 namespace {
@@ -11,6 +10,79 @@ namespace {
 constexpr Offset kLine = kCacheLine;
 // Work space that is small enough not to be held to three signals.
 constexpr Offset kFreeWorkSpace = Offset{16} << 20;
+// Cache lines in a row of the widest panel: the sums of a wider one would not fit in registers.
+constexpr Offset kMostPanelLines = 4;
+// One step's work, in entries of one column, that repays a thread's barrier and its fetching of the
+// rows that the others wrote.
+constexpr double kSharedStepWork = 50000;
+// Waves this deep have most of the gain, and a wave needs this many reaches of room.
+constexpr int kDeepWave = 10, kDeepestWave = 64, kReachesForWave = 8;
+// Gathers that repay moving a row into or out of a panel. A lone product needs more, since it gains
+// only from slices, and the wider its rows, the less.
+constexpr double kGathersPerMove = 4, kLoneGathersPerMove = 5;
+// Products that repay one signal whose cache lines two threads both write.
+constexpr int kProductsPerSharedOutput = 5;
+// Below this many rows, there is nothing to arrange.
+constexpr Offset kFewRows = 256;
+
+// The sizes that a strategy is weighed by.
+struct Footprint {
+  const Workload& work;
+  const Layout& layout;
+  int signals;          // that a step keeps alive
+  double matrix_bytes;  // of one row
+
+  double per_row(Offset panel_bytes) const { return signals * panel_bytes + matrix_bytes; }
+  bool is_local() const {
+    return !layout.reach.empty() && layout.mean_reach * kReachesForWave <= work.rows;
+  }
+
+  // The stages that fit into the cache behind each other.
+  int wave_depth(Offset panel_bytes, int threads) const {
+    if (!is_local() || per_row(panel_bytes) * work.rows < cache_sizes().own) return 1;
+    const double reaches =
+        cache_sizes().shared / (threads * layout.mean_reach * per_row(panel_bytes));
+    return static_cast<int>(std::clamp<double>(reaches - 1, 1, kDeepestWave));
+  }
+};
+
+// Panels as narrow as it takes to stay in a cache, or as wide as possible if none would.
+void cut_into_panels(const Footprint& footprint, const Program& program, Strategy& strategy) {
+  const Workload& work = footprint.work;
+  const auto [own, shared] = cache_sizes();
+  const int threads = strategy.threads;
+  const Offset row_bytes = work.width * work.element_bytes, lines = ceil_div(row_bytes, kLine);
+  const Offset line_set = 3 * work.rows * kLine;
+  const bool room_for_each = line_set * threads <= shared;
+
+  Offset panel_lines = kMostPanelLines;
+  if (room_for_each)
+    panel_lines =
+        std::min(std::clamp<Offset>(own / line_set, 1, panel_lines), ceil_div(lines, threads));
+  else if (line_set <= shared)
+    panel_lines = 1;
+  else if (footprint.wave_depth(kLine, threads) > 1)
+    while (panel_lines > 1 && footprint.wave_depth(panel_lines * kLine, threads) <
+                                  std::min(kDeepWave, program.stage_count()))
+      panel_lines /= 2;
+  Offset panel_bytes = ceil_div(lines, ceil_div(lines, panel_lines)) * kLine;
+  // Half a line to each thread spares small graphs the barriers, but the threads then fight over
+  // the lines of the outputs.
+  if (threads > lines && row_bytes > kLine / 2 && line_set <= 4 * own &&
+      work.products >= kProductsPerSharedOutput * work.signals)
+    panel_bytes = kLine / 2;
+
+  strategy.padded = true;
+  strategy.panel = std::min(work.width, panel_bytes / work.element_bytes);
+  const Offset panels = ceil_div(work.width, strategy.panel);
+  const bool balanced = 4 * panels >= 3 * round_up(panels, threads);
+  strategy.panel_each = room_for_each && balanced && panels >= threads;
+
+  const Offset held =
+      strategy.stride(strategy.panel, work.element_bytes) * (strategy.panel_each ? threads : 1);
+  if (held > work.width && held * work.element_bytes * work.rows * program.buffers > kFreeWorkSpace)
+    strategy.padded = panels > 1, strategy.panel_each = false;
+}
 
 }  // namespace
 
@@ -19,11 +91,13 @@ double Workload::product_cost() const {
 }
 
 bool worth_packing(const Workload& work) {
-  if (tune("T_PACK", -1) >= 0) return tune("T_PACK", -1) > 0;
-  if (work.products == 0 || work.rows < 256) return false;
+  if (work.products == 0 || work.rows < kFewRows) return false;
   const double gathers_per_move = static_cast<double>(work.products) *
                                   (work.entries + 3 * work.rows) / work.rows / work.signals;
-  return gathers_per_move >= (work.width * work.element_bytes <= 32 ? 2 : 10);
+  const Offset row_bytes = work.width * work.element_bytes;
+  if (work.products > 1) return gathers_per_move >= kGathersPerMove;
+  return row_bytes <= kLine &&
+         gathers_per_move >= (row_bytes < kLine ? 1 : 3) * kLoneGathersPerMove;
 }
 
 Offset Strategy::stride(Offset columns, Offset element_bytes) const {
@@ -36,36 +110,26 @@ Strategy choose_strategy(const Workload& work, const Layout& layout, const Progr
                          bool packed, bool has_values, int requested_threads) {
   const double per_product = static_cast<double>(layout.cost.back()) * work.product_cost();
   Strategy strategy{threads_for(per_product * std::max(1, work.products) / 2, requested_threads),
-                    work.width, false, false, 1};
-  if (work.rows < 256 && strategy.threads == 1) return strategy;
-  const Offset row_bytes = work.width * work.element_bytes;
-  if (packed) {
-    const Offset lines = ceil_div(row_bytes, kLine);
-    Offset panel_lines = std::min<Offset>(lines, tune("T_LINES", 2));
-    if (lines >= strategy.threads && tune("T_EACH", 1))
-      panel_lines = std::min(panel_lines, ceil_div(lines, strategy.threads));
-    const Offset panels = ceil_div(lines, panel_lines);
-    strategy.panel = std::min(work.width, panel_lines * kLine / work.element_bytes);
-    strategy.panel_each = tune("T_EACH", 1) && panels >= strategy.threads;
-    strategy.padded = true;
-    const Offset held = strategy.stride(strategy.panel, work.element_bytes) *
-                        (strategy.panel_each ? strategy.threads : 1);
-    if (held > work.width &&
-        held * work.element_bytes * work.rows * program.buffers > kFreeWorkSpace)
-      strategy.padded = strategy.panel < work.width, strategy.panel_each = false;
-  }
-  if (!layout.reach.empty() && program.stage_count() > 1) {
-    const double bytes_per_row =
-        std::max(3, program.buffers) * strategy.panel * work.element_bytes + 4.0 +
-        static_cast<double>(work.entries) / work.rows * (4 + has_values * work.element_bytes);
-    const double budget = tune("T_CACHE", cache_sizes().shared / 1024) * 1024;
-    const int depth =
-        static_cast<int>(std::min<double>(budget / (layout.mean_reach * bytes_per_row) - 1, 64));
-    if (depth > 1 && bytes_per_row * work.rows > cache_sizes().own &&
-        layout.mean_reach * 8 < work.rows)
-      strategy.depth =
-          static_cast<int>(ceil_div(program.stage_count(), ceil_div(program.stage_count(), depth)));
-  }
+                    work.width};
+  if (work.rows < kFewRows && strategy.threads == 1) return strategy;
+  const Footprint footprint{
+      work, layout, std::max(3, program.buffers),
+      4 + static_cast<double>(work.entries) / work.rows * (4 + has_values * work.element_bytes)};
+  if (packed) cut_into_panels(footprint, program, strategy);
+  if (!strategy.panel_each && program.stage_count() > 1)
+    strategy.threads =
+        static_cast<int>(std::clamp<double>(per_product / kSharedStepWork, 1, strategy.threads));
+
+  const Offset panel_bytes =
+      strategy.stride(strategy.panel, work.element_bytes) * work.element_bytes;
+  const Offset signal_bytes = panel_bytes * work.rows, own = cache_sizes().own;
+  const Offset waves =
+      ceil_div(program.stage_count(), footprint.wave_depth(panel_bytes, strategy.threads));
+  strategy.depth = static_cast<int>(ceil_div(program.stage_count(), waves));
+  const bool shared = strategy.threads > 1 && !strategy.panel_each;
+  strategy.prefetch = !footprint.is_local() && signal_bytes > (shared ? own / 4 : own);
+  strategy.stream =
+      shared && !footprint.is_local() && panel_bytes < kLine / 2 && signal_bytes <= 2 * own;
   return strategy;
 }
 

@@ -22,10 +22,12 @@ bool worth_packing(const Workload& work);
 
 struct Strategy {
   int threads;
-  Offset panel;     // columns that go through all steps together
-  bool padded;      // panels are widened to whole vectors
-  bool panel_each;  // each thread takes its own panels, or else all share each panel's rows
-  int depth;        // stages to a wave
+  Offset panel;             // columns that go through all steps together
+  bool padded = false;      // panels are widened to whole vectors
+  bool panel_each = false;  // each thread takes its own panels, or else all share each panel's rows
+  int depth = 1;            // stages to a wave
+  bool prefetch = false;    // the row step fetches the rows that it is about to gather
+  bool stream = false;      // each thread reads all of x in order before it gathers from it
 
   Offset stride(Offset columns, Offset element_bytes) const;
 };

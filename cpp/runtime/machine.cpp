@@ -52,7 +52,7 @@ CacheSizes read_cache_sizes() {
   if (own <= 0) own = Offset{1} << 20;
   // The last level is shared with cores and tenants that we cannot see, so its reported size says
   // little. A small multiple of L2 is what a core gets on current processors.
-  return {own, std::max(4 * own, Offset{6} << 20)};
+  return {own, std::max(4 * own, Offset{10} << 20)};
 }
 
 }  // namespace

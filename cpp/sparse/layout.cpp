@@ -4,26 +4,22 @@
 #include <array>
 #include <numeric>
 
-#include "runtime/tune.hpp"
 #include "sparse/ordering.hpp"
 
 namespace specgcn {
 namespace {
 
-// A chunk ends at either limit. Larger chunks pad their slices less and cost fewer calls; smaller
-// ones keep neighbouring rows together and balance threads better.
-#define kChunkRows Offset(tune("T_ROWS", 256))
-#define kChunkEntries Offset(tune("T_ENTRIES", 16384))
+// A chunk of long rows ends early, at about this many entries, so that threads can share them.
+constexpr Offset kChunkEntries = 16384;
 // What finishing a row costs, in entries.
 constexpr Offset kRowCost = 3;
 
 void cut_into_chunks(const Csr& csr, Layout& layout) {
   layout.cost = {0};
-  const Offset most_rows = kChunkRows, most_entries = kChunkEntries;
   for (Index begin = 0, end = 0; begin < csr.rows; begin = end) {
     Offset entries = 0;
-    while (end < csr.rows && end - begin < most_rows &&
-           (entries < most_entries || (end - begin) % kSliceRows != 0))
+    while (end < csr.rows && end - begin < kMostChunkRows &&
+           (entries < kChunkEntries || (end - begin) % kSliceRows != 0))
       entries += csr.length(layout.source_row(end++));
     layout.chunks.push_back({begin, end, end, begin});
     layout.cost.push_back(layout.cost.back() + entries + kRowCost * (end - begin));
@@ -81,6 +77,17 @@ void lay_out_groups(const Csr& csr, Layout& layout) {
   }
 }
 
+void mark_consecutive(const Csr& csr, Layout& layout, int threads) {
+  layout.consecutive = Array<std::uint8_t>(layout.offsets.size() - 1);
+  parallel_rows(std::ssize(layout.consecutive), csr.rows, threads, [&](Offset group) {
+    const Index* columns = layout.indices.data() + layout.offsets[group];
+    const Offset count = layout.offsets[group + 1] - layout.offsets[group];
+    Offset i = 0;
+    while (i < count && (i % kSliceRows == 0 || columns[i] - 1 == columns[i - 1])) ++i;
+    layout.consecutive[group] = i == count;
+  });
+}
+
 }  // namespace
 
 Layout plain_layout(const Csr& csr, int threads) {
@@ -102,7 +109,7 @@ Layout plain_layout(const Csr& csr, int threads) {
 
 Layout planned_layout(const Csr& csr, int threads) {
   Layout layout;
-  layout.order = local_order(csr, threads);
+  layout.order = local_order(csr);
   cut_into_chunks(csr, layout);
   parallel_rows(std::ssize(layout.chunks), csr.rows, threads,
                 [&](Offset number) { sort_by_length(csr, layout.chunks[number], layout.order); });
@@ -114,6 +121,7 @@ Layout planned_layout(const Csr& csr, int threads) {
       csr, layout, threads,
       [&](Offset slot, Offset, Offset entry) { indices[slot] = position[csr.indices[entry]]; },
       [&](Offset slot) { indices[slot] = csr.rows; });
+  mark_consecutive(csr, layout, threads);
 
   find_reach(csr, layout, threads, [&](Offset number) {
     const Chunk& chunk = layout.chunks[number];

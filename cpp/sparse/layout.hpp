@@ -38,6 +38,7 @@ struct Layout {
   Array<Index> order;
   Array<Offset> offsets;
   Array<Index> indices;
+  Array<std::uint8_t> consecutive;  // by group; see RowStep
 
   bool planned() const { return !order.empty(); }
   Offset source_row(Offset row) const { return planned() ? order[row] : row; }

@@ -7,14 +7,13 @@
 #include <string>
 
 #include "runtime/random.hpp"
-#include "runtime/tune.hpp"
 
 namespace specgcn {
 namespace {
 
 // What a plan costs, in one-column products that it would have sped up. An operator that is called
 // again is likely to be called often, so earlier work counts several times over.
-#define kPlanCost tune("T_PLAN", 100)
+constexpr double kPlanCost = 100;
 constexpr double kRepeatWeight = 4;
 
 // The sum of term(row) over all rows, in unsigned arithmetic, so in any order.

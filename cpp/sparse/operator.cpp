@@ -69,6 +69,7 @@ Prepared<T> prepare(const Operator& op, const Layout& layout, bool with_values, 
 
   form.step.offsets = (layout.planned() ? layout.offsets : csr.indptr).data();
   form.step.indices = (layout.planned() ? layout.indices : csr.indices).data();
+  form.step.consecutive = layout.consecutive.data();
   form.step.values = form.values.data();
   form.step.kind = with_values ? std::max(op.weights->kind, Values::kReal) : Values::kNone;
   form.step.r = data_or_null(form.r);

@@ -5,9 +5,9 @@
 
 namespace specgcn {
 
-// The best of the given order, a breadth-first order (meshes, roads, point clouds) and an order by
-// communities (social and web graphs). It depends on the pattern alone.
-Array<Index> local_order(const Csr& csr, int threads);
+// The given order or a breadth-first one, whichever a simulated cache prefers. It depends on the
+// pattern alone.
+Array<Index> local_order(const Csr& csr);
 
 Array<Index> inverse_order(const Array<Index>& order);
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/tune.hpp"
-
 namespace specgcn {
 namespace {
 
@@ -12,7 +10,7 @@ constexpr Slot kSignal = 0;
 
 // Terms that a bank collects before it adds them to its outputs. More cost work space and cache;
 // fewer cost more passes over the outputs.
-#define kBankTerms int(tune("T_BANK", 6))
+constexpr int kBankTerms = 4;
 
 // Adds a term to a step, merging it with any other use of the same slot.
 void add_term(Step& step, Term term) {
