@@ -1,5 +1,6 @@
 #include "bindings/arrays.hpp"
 #include "sparse/laplacians.hpp"
+#include "sparse/ordering.hpp"
 
 namespace specgcn {
 namespace {
@@ -48,6 +49,10 @@ void bind_sparse(py::module_& module) {
           "diagonal_entries",
           [](const Matrix& m, int threads) { return m.pattern->diagonal_entries(threads); },
           Released())
+      .def("components",
+           [](const Matrix& m) {
+             return to_numpy(without_gil([&] { return components(*m.pattern); }));
+           })
       .def("row_sums", [](const Matrix& m, int threads) {
         return to_numpy(without_gil([&] { return row_sums(m, threads); }));
       });

@@ -1,5 +1,6 @@
 #include "bindings/arrays.hpp"
 #include "runner/runner.hpp"
+#include "runner/solver.hpp"
 #include "spectral/recurrences.hpp"
 
 namespace specgcn {
@@ -13,11 +14,14 @@ Recurrence recurrence_on(const Interval& interval) {
                   : Recurrence::monomial();
 }
 
-Table make_filter_table(const Interval& interval, const py::array& coefficients) {
+// `coefficients` has one axis, or a row for each of several filters.
+template <auto make>
+Table series_table(const Interval& interval, const py::array& coefficients) {
   const int filters = coefficients.ndim() == 2 ? static_cast<int>(coefficients.shape(0)) : 1;
   return with_elements<double>(coefficients, [&](std::span<const double> values) {
-    if (filters > 0 && values.empty()) throw py::value_error("a filter needs a coefficient");
-    return filter_table(recurrence_on(interval), values, filters);
+    if (values.empty() && (filters > 0 || make == sum_table))
+      throw py::value_error("a filter needs a coefficient");
+    return make(recurrence_on(interval), values, filters);
   });
 }
 
@@ -34,6 +38,21 @@ py::array run(const Operator& op, const Table& table, const py::array& signals,
     py::gil_scoped_release released;
     run_table(op, table, inputs.data(), outputs, reals, threads);
   });
+  return result;
+}
+
+py::array solve_system(const Operator& op, double a, double b, const py::array& fixed,
+                       const py::array& right, double tol, int threads) {
+  const Offset rows = op.pattern().rows;
+  const System system{op, a, b, with_elements<bool>(fixed, std::identity())};
+  const auto values = with_elements<double, Complex>(right, [](auto all) { return as_reals(all); });
+  const Offset width = rows > 0 ? std::ssize(values) / rows : 0;
+  if (op.pattern().columns != rows || width * rows != std::ssize(values) ||
+      width % op.weights->parts() != 0 || (fixed.size() != 0 && fixed.size() != rows))
+    throw py::value_error("the signals do not fit the operator");
+  py::array result = aligned_array(right.dtype(), {right.shape(), right.shape() + right.ndim()});
+  double* solution = static_cast<double*>(result.mutable_data());
+  without_gil([&] { solve(system, values.data(), solution, width, tol, threads); });
   return result;
 }
 
@@ -58,8 +77,10 @@ void bind_spectral(py::module_& module) {
   module.def("basis_table", [](const Interval& interval, const std::vector<int>& degrees) {
     return basis_table(recurrence_on(interval), degrees);
   });
-  module.def("filter_table", make_filter_table);
+  module.def("filter_table", series_table<filter_table>);
+  module.def("sum_table", series_table<sum_table>);
   module.def("run", run);
+  module.def("solve", solve_system);
 
   module.def("all_finite", [](const py::array& array, int threads) {
     return with_reals(array, [&](auto values) {

@@ -52,8 +52,16 @@ class Operator : public Factors {
     return weights->value(at) / (sign * divisor);
   }
 
+  // The real part of W's share of M[row, row].
+  double loop(Offset row) const {
+    const Index* columns = pattern().indices.data();
+    const Index* end = columns + pattern().indptr[row + 1];
+    const Index* at = std::lower_bound(columns + pattern().indptr[row], end, row);
+    return at < end && *at == row ? entry(row, at - columns).real() : 0;
+  }
+
   // If the caller can scale its signals on the way in and out, an unweighted graph needs no values.
-  // A plan implies that it can, since it permutes them anyway.
+  // All callers that use one operator's plan must agree on that.
   template <class T>
   const Prepared<T>& prepared(const Layout& layout, bool can_scale, int threads) const;
 

@@ -69,6 +69,27 @@ Array<Index> inverse_order(const Array<Index>& order) {
   return position;
 }
 
+// Union-find, in which every node points to an earlier one.
+Array<Index> components(const Csr& csr) {
+  Array<Index> parent(csr.rows);
+  const auto root = [&](Index node) {
+    while (parent[node] != node) node = parent[node] = parent[parent[node]];
+    return node;
+  };
+  for (Index node = 0; node < csr.rows; ++node) {
+    if (node % 4096 == 0) poll_interrupt();
+    Index own = parent[node] = node;
+    for (Index neighbour : neighbours(csr, node)) {
+      if (neighbour >= node) break;
+      const Index other = root(neighbour);
+      parent[std::max(own, other)] = std::min(own, other);
+      own = std::min(own, other);
+    }
+  }
+  for (Index& first : parent) first = parent[first];
+  return parent;
+}
+
 Array<Index> local_order(const Csr& csr) {
   Array<Index> given(csr.rows);
   std::iota(given.begin(), given.end(), 0);

@@ -9,6 +9,9 @@ namespace specgcn {
 // pattern alone.
 Array<Index> local_order(const Csr& csr);
 
+// For each node, the first node of its connected component. The pattern must be symmetric.
+Array<Index> components(const Csr& csr);
+
 Array<Index> inverse_order(const Array<Index>& order);
 
 }  // namespace specgcn

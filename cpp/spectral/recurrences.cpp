@@ -32,26 +32,6 @@ Step advance(const Recurrence& recurrence, int k, Slot out, Term last, Term befo
   return step;
 }
 
-// Clenshaw's summation, which is Horner's rule for monomials. From b_degree = c_degree x down,
-//   b_k = growth(k + 1) S b_k+1 - memory b_k+2 + c_k x,
-// and b_0 is the sum. Each b_k overwrites b_k+2, so two work slots serve any degree.
-Table clenshaw(const Recurrence& recurrence, std::span<const double> c) {
-  int degree = static_cast<int>(c.size()) - 1;
-  while (degree > 0 && c[degree] == 0) --degree;
-  Table table{.work = std::clamp(degree - 1, 0, 2), .steps = {}};
-  table.steps.reserve(degree);
-  Term last{c[degree], kSignal}, before_last;
-  if (degree == 0) table.steps.push_back({.out = table.output(0), .terms = {last}});
-  for (int k = degree - 1; k >= 0; --k) {
-    const Slot out = k == 0 ? table.output(0) : table.work_slot((k - 1) % 2);
-    table.steps.push_back(advance(recurrence, k + 1, out, last, before_last));
-    add_term(table.steps.back(), {c[k], kSignal});
-    before_last = last;
-    last = {1, out};
-  }
-  return table;
-}
-
 // Runs the recurrence upwards. P_k x goes to slot_for(k), and then done(k, slot) is called.
 template <class SlotFor, class Done>
 void ascend(Table& table, const Recurrence& recurrence, int degree, SlotFor slot_for, Done done) {
@@ -87,11 +67,54 @@ Table basis_table(const Recurrence& recurrence, std::span<const int> degrees) {
   return table;
 }
 
+// Clenshaw's summation, which is Horner's rule for monomials. With u_k the sum of c[j, k] x_j, from
+// b_degree = u_degree down,
+//   b_k = growth(k + 1) S b_k+1 - memory b_k+2 + u_k,
+// and b_0 is the sum. Each b_k overwrites b_k+2, so two work slots serve any degree.
+Table sum_table(const Recurrence& recurrence, std::span<const double> coefficients, int inputs) {
+  Table table{.inputs = inputs, .work = 0, .steps = {}};
+  const int count = static_cast<int>(coefficients.size() / inputs);
+  table.steps.reserve(count);
+  const auto work_slot = [&](int number) {
+    table.work = std::max(table.work, number + 1);
+    return table.work_slot(number);
+  };
+  const auto terms_of = [&](int k) {
+    std::vector<Term> terms;
+    for (Slot j = 0; j < inputs; ++j)
+      if (const double c = coefficients[std::size_t(j) * count + k]; c != 0)
+        terms.push_back({c, j});
+    return terms;
+  };
+  // u_k as one term, which takes a step and a work slot if it has several.
+  const auto mixture = [&](int k, int spare) -> Term {
+    if (inputs == 1) return {coefficients[k], kSignal};
+    std::vector<Term> terms = terms_of(k);
+    if (terms.size() < 2) return terms.empty() ? Term{0, kSignal} : terms[0];
+    table.steps.push_back({.out = work_slot(spare), .terms = std::move(terms)});
+    return {1, work_slot(spare)};
+  };
+
+  int degree = count - 1;
+  while (degree > 0 && coefficients[degree] == 0 && terms_of(degree).empty()) --degree;
+  Term last = mixture(degree, (degree + 1) % 2), before_last;
+  if (degree == 0) table.steps.push_back({.out = table.output(0), .terms = {last}});
+  for (int k = degree - 1; k >= 0; --k) {
+    const Term added = mixture(k, 2);
+    const Slot out = k == 0 ? table.output(0) : work_slot((k - 1) % 2);
+    table.steps.push_back(advance(recurrence, k + 1, out, last, before_last));
+    add_term(table.steps.back(), added);
+    before_last = last;
+    last = {1, out};
+  }
+  return table;
+}
+
 // A bank shares the products: it runs the recurrence once, through a ring of work slots, and adds
 // the ring to every output whenever it is full.
 Table filter_table(const Recurrence& recurrence, std::span<const double> coefficients,
                    int filters) {
-  if (filters == 1) return clenshaw(recurrence, coefficients);
+  if (filters == 1) return sum_table(recurrence, coefficients, 1);
   Table table{.outputs = filters, .steps = {}};
   if (filters == 0) return table;
   const int count = static_cast<int>(coefficients.size() / filters), degree = count - 1;

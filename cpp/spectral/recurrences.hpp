@@ -30,4 +30,7 @@ Table basis_table(const Recurrence& recurrence, std::span<const int> degrees);
 // Output j is the sum over k of c[j, k] P_k x. `coefficients` is c, with `filters` rows.
 Table filter_table(const Recurrence& recurrence, std::span<const double> coefficients, int filters);
 
+// The adjoint of a bank: one output, the sum over j and k of c[j, k] P_k x_j. c has `inputs` rows.
+Table sum_table(const Recurrence& recurrence, std::span<const double> coefficients, int inputs);
+
 }  // namespace specgcn

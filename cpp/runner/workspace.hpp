@@ -1,0 +1,104 @@
+// The vectors of an iterative method, kept in the row order that the row step likes best.
+#pragma once
+
+#include <numeric>
+
+#include "runner/sweep.hpp"
+#include "runtime/isa.hpp"
+#include "sparse/operator.hpp"
+
+namespace specgcn {
+
+// Products after which an iteration moves to the plan. Sums over chunks round differently there, so
+// the move happens at this count whether or not the plan exists already.
+inline constexpr int kProductsBeforePlan = 50;
+
+// Passes over float64 vectors of `width` columns, with sums that no thread count changes.
+class Workspace {
+ public:
+  using Vector = Array<double>;
+
+  Workspace(const Operator& op, Offset width, bool can_scale, bool planned, int threads)
+      : op_(op), width_(width), can_scale_(can_scale), requested_(threads) {
+    adopt(planned ? op.pattern().plan(threads) : op.pattern().plain(threads));
+  }
+
+  const Prepared<double>& form() const { return *form_; }
+  const Layout& layout() const { return *form_->layout; }
+
+  // A vector of value(row, column), followed by the row of zeros that a plan needs.
+  template <class Value>
+  Vector tabulate(Value value) const {
+    const Offset rows = op_.pattern().rows;
+    Vector vector((rows + 1) * width_);
+    parallel_rows(rows + 1, rows * width_, requested_, [&](Offset row) {
+      for (Offset column = 0; column < width_; ++column)
+        vector[row * width_ + column] = row < rows ? value(row, column) : 0;
+    });
+    return vector;
+  }
+
+  void move_to_plan(std::initializer_list<Vector*> vectors) {
+    if (layout().planned()) return;
+    adopt(op_.pattern().plan(requested_));
+    for (Vector* vector : vectors)
+      if (!vector->empty())
+        *vector = tabulate([&](Offset row, Offset column) {
+          return (*vector)[layout().source_row(row) * width_ + column];
+        });
+  }
+
+  // out = a M x + c out, on one chunk.
+  void multiply(Vector& out, double a, const Vector& x, double c, const Chunk& chunk) const {
+    RowStep<double> step = form_->product(out.data(), a, x.data(), 0, width_);
+    step.c = c;
+    step.z = c != 0 ? out.data() : nullptr;
+    kernels<double>().step(step, chunk);
+  }
+
+  // y = a x + b y, on one chunk.
+  void combine(Vector& y, double a, const Vector& x, double b, const Chunk& chunk) const {
+    const double* terms[] = {y.data(), x.data()};
+    const double factors[] = {b, a};
+    kernels<double>().combine(y.data(), terms, factors, 2, chunk.begin * width_,
+                              chunk.end * width_);
+  }
+
+  // Empty weights are ones.
+  double dot(const Vector& x, const Vector& y, const Vector& weights, const Chunk& chunk) const {
+    const Offset first = chunk.begin * width_;
+    return kernels<double>().dot(&x[first], &y[first], weights.empty() ? nullptr : &weights[first],
+                                 (chunk.end - chunk.begin) * width_);
+  }
+
+  template <class Term>
+  double sum_over_chunks(Term term) {
+    parallel(threads_, [&](Team& team) {
+      const Index end = share_begin(layout(), team.rank() + 1, team.size());
+      for (Index i = share_begin(layout(), team.rank(), team.size()); i < end; ++i, team.poll())
+        sums_[i] = term(layout().chunks[i]);
+    });
+    return std::accumulate(sums_.begin(), sums_.end(), 0.0);
+  }
+
+ private:
+  // A thread must also repay the rows that it fetches from the others, so it needs this many times
+  // the work that wakes it.
+  static constexpr double kSharingCost = 3;
+
+  void adopt(const Layout& layout) {
+    form_ = &op_.prepared<double>(layout, can_scale_, requested_);
+    threads_ = threads_for(layout.cost.back() * (1 + width_ / 4.0) / kSharingCost, requested_);
+    sums_.resize(layout.chunks.size());
+  }
+
+  const Operator& op_;
+  const Offset width_;
+  const bool can_scale_;
+  const int requested_;
+  const Prepared<double>* form_ = nullptr;
+  int threads_ = 1;
+  Vector sums_;
+};
+
+}  // namespace specgcn
