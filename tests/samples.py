@@ -135,3 +135,36 @@ POLYNOMIALS = {
 CALLS = POLYNOMIALS | {
     "product": lambda library, L, X: L @ X if library is sg else reference.propagate(L, X, 1)
 }
+
+
+@cache
+def directed(n=40):
+    """A weighted directed graph with some edges both ways, loops and an isolated node."""
+    rng = np.random.default_rng(4)
+    A = rng.uniform(0.5, 2, (n, n)) * (rng.random((n, n)) < 0.12)
+    A[1, 2] = A[2, 1] = 1.5
+    A[3, :] = A[:, 3] = 0
+    return A
+
+
+LAPLACIANS = [*KINDS, "magnetic", "magnetic_combinatorial", "scipy"]
+
+
+def laplacian_and_exact(name):
+    """One of LAPLACIANS, and exact(X, kernel), which filters through the dense spectrum."""
+    A = awkward()
+    if name.startswith("magnetic"):
+        kind = name.partition("_")[2] or "sym"
+        L = sg.Graph(directed(), directed=True).magnetic_laplacian(0.15, kind)
+        hermitian = reference.magnetic_laplacian(directed(), 0.15, kind)
+    else:
+        hermitian = reference.laplacian(A, "combinatorial" if name == "combinatorial" else "sym")
+        L = sp.csr_array(hermitian) if name == "scipy" else sg.Graph(A).laplacian(name)
+    degrees = A.sum(axis=1)
+    root = np.sqrt(degrees + (degrees == 0)) if name == "rw" else 1
+    return L, lambda X, g: (reference.spectral_filter(hermitian, (X.T * root).T, g).T / root).T
+
+
+def relative_error(actual, expected, scale=None):
+    assert actual.shape == expected.shape
+    return np.linalg.norm(actual - expected) / np.linalg.norm(expected if scale is None else scale)

@@ -10,11 +10,16 @@ from ._matrices import Array, as_numbers, checked_coo, contiguous
 
 # The signal sets the precision. Types that are not listed are integers or booleans.
 _PRECISION = {"e": "f", "f": "f", "d": "d", "F": "F", "D": "D", "g": None, "G": None}
+_NATIVE, _COMPLEX = (frozenset(map(np.dtype, codes)) for codes in ("fdFD", "FD"))
 
 
 def as_signal(X: Any, rows: int, *, name: str = "X", force_complex: bool = False) -> Array:
     """Return `X` as a contiguous float or complex array with `rows` rows."""
-    if type(X) is not np.ndarray and issparse(X):
+    if type(X) is np.ndarray:
+        ready = X.dtype in (_COMPLEX if force_complex else _NATIVE) and X.shape[:1] == (rows,)
+        if ready and (flags := X.flags).c_contiguous and flags.aligned:
+            return X
+    elif issparse(X):
         entries = checked_coo(X)
         entries.data = entries.data.astype(_precision(entries.data, name))
         X = entries.toarray()
@@ -26,6 +31,42 @@ def as_signal(X: Any, rows: int, *, name: str = "X", force_complex: bool = False
         )
     precision = _precision(signal, name)
     return contiguous(signal, precision.upper() if force_complex else precision)
+
+
+def as_signals(C: Any, count: int, rows: int, *, name: str, force_complex: bool) -> Array:
+    """Return `C` as `count` finite signals along a leading axis."""
+    stack = as_numbers(C, name)
+    if stack.shape[:2] != (count, rows):
+        raise ValueError(
+            f"{name} has shape {stack.shape}, but it must be ({count}, {rows}, ...): "
+            "a signal for each filter"
+        )
+    stack = as_signal(stack, count, name=name, force_complex=force_complex)
+    check_finite(stack, name)
+    return stack
+
+
+def as_mask(selection: Any, rows: int, name: str) -> Array:
+    """Return a boolean mask, or a list of row numbers, as a mask."""
+    chosen = np.asarray(sorted(selection) if isinstance(selection, set | frozenset) else selection)
+    if chosen.dtype == bool:
+        if chosen.shape != (rows,):
+            raise ValueError(f"as a mask, {name} must have shape ({rows},), not {chosen.shape}")
+        return chosen.copy()
+    if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "iu"):
+        raise TypeError(
+            f"{name} must be a boolean mask or a list of row numbers, "
+            f"not {chosen.dtype} of shape {chosen.shape}"
+        )
+    mask = np.zeros(rows, bool)
+    if chosen.size:
+        if chosen.min() < 0 or chosen.max() >= rows:
+            outside = chosen[(chosen < 0) | (chosen >= rows)][0]
+            raise ValueError(f"{name} lists row {outside}, but the rows are 0 to {rows - 1}")
+        if len(chosen) == rows > 2 and chosen.max() <= 1:
+            raise ValueError(f"{name} has a 0 or 1 for each row; if it is a mask, use astype(bool)")
+        mask[chosen] = True
+    return mask
 
 
 def _precision(signal: Array, name: str) -> str:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
+from scipy.special import cosdg, sindg
 
 from . import _core, threads
-from ._arguments import check_choice
+from ._arguments import ROUNDING, as_real, check_choice
 from ._edges import adjacency_from_edges, adjacency_from_networkx
 from ._matrices import Array, State, entries_of, first_asymmetry, from_state, to_core, to_state
 from .operator import Operator, Recipe
@@ -138,18 +140,63 @@ class Graph:
                [-1.,  1.]])
         """
         check_choice(kind, "kind", ("sym", "combinatorial", "rw"))
+        self._require_undirected("Laplacian")
+        return self._operator(kind)
+
+    def magnetic_laplacian(self, q: float = 0.25, kind: str = "sym") -> Operator:
+        """Return the Hermitian Laplacian that keeps each edge's direction in a phase.
+
+        It is ``D - H`` (``"combinatorial"``) or ``D^-1/2 (D - H) D^-1/2``, where H is
+        ``(A + A.T) / 2`` times ``exp(2 pi i q sign(A - A.T))`` and D the degrees of ``abs(H)``.
+        Each call builds it anew.
+
+        >>> Graph([[0, 2], [0, 0]], directed=True).magnetic_laplacian().tocsr()[0, 1].imag.item()
+        -1.0
+        """
+        check_choice(kind, "kind", ("sym", "combinatorial"))
+        degrees = 360 * (as_real(q, "q") % 1)
+        phase = complex(cosdg(degrees), sindg(degrees))  # exact at quarter turns
+        half: Any = entries_of(self._matrix) / 2
+        H = half + 1j * half.T
+        there, back = H.data.real, H.data.imag
+        signs = np.sign(there - back) * (abs(there - back) > ROUNDING * np.maximum(there, back))
+        H.data = (there + back) * np.array([1, phase, phase.conjugate()])[signs.astype(np.intp)]
+        return Operator._from_recipe(to_core(H, "H", weights=False), Recipe(kind, hermitian=True))
+
+    def gradient(self) -> Operator:
+        """Return the operator with a row ``sqrt(a_ij) (f_j - f_i)`` for each edge i < j.
+
+        Rows are sorted by i, then j. Its transpose is minus the divergence, and
+        ``gradient.T @ gradient`` is the combinatorial Laplacian.
+
+        >>> Graph([[0, 4], [4, 0]]).gradient() @ [1, 10]
+        array([18.])
+        """
+        self._require_undirected("gradient")
+        if "gradient" not in self._operators:
+            edges = sp.triu(entries_of(self._matrix), 1)
+            data = np.outer(np.sqrt(edges.data), [-1, 1]).ravel()
+            rows = data, np.column_stack(edges.coords).ravel(), np.arange(0, len(data) + 1, 2)
+            self._operators["gradient"] = Operator(sp.csr_array(rows, (edges.nnz, self.n_nodes)))
+        return self._operators["gradient"]
+
+    def _require_undirected(self, wanted: str) -> None:
         if self._directed:
             raise ValueError(
-                "a directed graph has no Laplacian; "
+                f"a directed graph has no {wanted}; "
                 "call magnetic_laplacian() to keep the direction, or to_undirected() to drop it"
             )
-        return self._operator(kind)
 
     def _operator(self, kind: str) -> Operator:
         if kind not in self._operators:
             recipe = Recipe(kind, hermitian=not self._directed)
             self._operators[kind] = Operator._from_recipe(self._matrix, recipe)
         return self._operators[kind]
+
+
+def as_graph(graph: Any) -> Graph:
+    """Return `graph` if it is one already, or else the undirected graph of this adjacency."""
+    return graph if isinstance(graph, Graph) else Graph(graph)
 
 
 def _symmetric(matrix: _core.Matrix, labels: Array | None) -> _core.Matrix:

@@ -47,7 +47,26 @@ class Recipe(NamedTuple):
         return core
 
 
-class Operator(LinearOperator):
+class SignalOperator(LinearOperator):
+    """A SciPy `LinearOperator` whose products take signals of shape ``(columns, ...)``."""
+
+    def _matmat(self, X: Any) -> Array:
+        raise NotImplementedError
+
+    def _matvec(self, x: Any) -> Array:
+        return self._matmat(x)
+
+    def dot(self, x: Any) -> Any:
+        """Return ``self @ x``."""
+        if type(x) is not np.ndarray and (isinstance(x, LinearOperator) or np.isscalar(x)):
+            return super().dot(x)  # type: ignore[arg-type]
+        return self._matmat(x)
+
+    def __matmul__(self, x: Any) -> Any:
+        return self._matmat(x) if type(x) is np.ndarray else super().__matmul__(x)
+
+
+class Operator(SignalOperator):
     """A finite sparse matrix, checked once and ready for fast products.
 
     It takes any SciPy sparse format or a dense array, real or complex, square or not, and keeps its
@@ -144,6 +163,10 @@ class Operator(LinearOperator):
             self._known["hermitian"] = True
         return self
 
+    def _require_hermitian(self, purpose: str) -> None:
+        if self._hermitian_twin() is not self:
+            raise ValueError(f'{purpose} needs a Hermitian operator; use laplacian("sym"), not rw')
+
     def _variant(self, recipe: Recipe) -> Operator:
         if recipe not in self._known:
             self._known[recipe] = Operator._from_recipe(self._matrix, recipe)
@@ -173,9 +196,11 @@ class Operator(LinearOperator):
         check_finite(signal, name)
         return signal
 
-    def _run(self, table: _core.Table, signal: Array, leading: tuple[int, ...] = ()) -> Array:
-        """Run a table of steps on a signal. Its outputs fill the `leading` axes of the result."""
-        trailing = signal.shape[1:]
+    def _run(
+        self, table: _core.Table, signal: Array, leading: tuple[int, ...] = (), node_axis: int = 0
+    ) -> Array:
+        """Run a table of steps. Its inputs lie before `node_axis`, its outputs fill `leading`."""
+        trailing = signal.shape[node_axis + 1 :]
         shape = (*leading, self.shape[0], *trailing)
         return _core.run(self._core, table, signal, shape, prod(trailing), threads.requested)
 
@@ -186,17 +211,6 @@ class Operator(LinearOperator):
 
     def _matmat(self, X: Any) -> Array:
         return self._run(_PRODUCT, as_signal(X, self.shape[1], force_complex=self._is_complex))
-
-    _matvec = _matmat
-
-    def dot(self, x: Any) -> Any:
-        """Return ``self @ x``."""
-        if type(x) is not np.ndarray and (isinstance(x, LinearOperator) or np.isscalar(x)):
-            return super().dot(x)  # type: ignore[arg-type]
-        return self._matmat(x)
-
-    def __matmul__(self, x: Any) -> Any:
-        return self._matmat(x) if type(x) is np.ndarray else super().__matmul__(x)
 
 
 def _restore(state: State, *recipe: Any) -> Operator:

@@ -103,6 +103,16 @@ def apply_series(
     return result
 
 
+def sum_series(
+    operator: Operator, signals: Array, series: Array, interval: tuple[float, float] | None
+) -> Array:
+    """Apply row j of `series` to ``signals[j]`` and add the results, all in one recurrence."""
+    if series.dtype.kind == "c":
+        signals = np.concatenate([signals, 1j * signals])
+        series = np.concatenate([series.real, series.imag])
+    return operator._run(_core.sum_table(interval, series), signals, node_axis=1)
+
+
 def _as_coefficients(coefficients: ArrayLike) -> Array:
     series = as_numbers(coefficients, "coefficients")
     if series.ndim not in (1, 2) or series.shape[-1] == 0:

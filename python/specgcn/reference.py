@@ -5,7 +5,7 @@ sparse, and results are dense. ``A`` is an adjacency and ``D`` the diagonal of i
 inverse of a zero degree is taken as zero. Nodes are axis 0 of a signal ``X``.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,12 +15,15 @@ from scipy.sparse import sparray, spmatrix
 __all__ = [
     "chebyshev_basis",
     "chebyshev_filter",
+    "gradient",
     "lambda_max",
     "laplacian",
+    "magnetic_laplacian",
     "normalized_adjacency",
     "polynomial_filter",
     "propagate",
     "renormalized_adjacency",
+    "spectral_filter",
 ]
 
 Matrix: TypeAlias = "ArrayLike | sparray[Any, Any] | spmatrix[Any]"
@@ -44,6 +47,39 @@ def laplacian(A: Matrix, kind: str = "sym") -> Array:
     if kind == "rw":
         return _inverse(degrees) @ L
     raise ValueError(f"kind must be 'sym', 'combinatorial' or 'rw', not {kind!r}")
+
+
+def magnetic_laplacian(A: Matrix, q: float = 0.25, kind: str = "sym") -> Array:
+    """Return ``D - H`` or its sym form, for ``H = (A + A^T)/2 * exp(2 pi i q sign(A - A^T))``.
+
+    >>> magnetic_laplacian([[0, 2], [0, 0]])[0, 1].imag.item()
+    -1.0
+    """
+    A = _dense(A)
+    L: Array = laplacian((A + A.T) / 2, kind) * np.exp(2j * np.pi * q * np.sign(A - A.T))
+    return L
+
+
+def gradient(A: Matrix) -> Array:
+    """Return a row ``sqrt(a_ij) (f_j - f_i)`` for each edge i < j.
+
+    >>> gradient([[0, 4], [4, 0]]).tolist()
+    [[-2.0, 2.0]]
+    """
+    A = _dense(A)
+    i, j = np.nonzero(np.triu(A, 1))
+    rows: Array = np.sqrt(A[i, j])[:, None] * (np.eye(len(A))[j] - np.eye(len(A))[i])
+    return rows
+
+
+def spectral_filter(L: Matrix, X: Matrix, kernel: Callable[[Array], Array]) -> Array:
+    """Return ``U g(lambda) U^H X`` for a Hermitian ``L = U diag(lambda) U^H``.
+
+    >>> spectral_filter([[1, -1], [-1, 1]], [1, 3], lambda value: value < 1).round(12).tolist()
+    [2.0, 2.0]
+    """
+    eigenvalues, U = np.linalg.eigh(_dense(L))
+    return _dot((U * kernel(eigenvalues)) @ U.conj().T, _dense(X))
 
 
 def normalized_adjacency(A: Matrix) -> Array:

@@ -1,6 +1,6 @@
 """The ends of an operator's spectrum."""
 
-from math import acosh, sinh
+from math import acosh, inf, sinh
 from typing import Any
 
 from . import _core, threads
@@ -9,6 +9,11 @@ from .operator import Operator, as_operator
 
 # An eigenvalue further below 0 than this share of lambda_max is no rounding error.
 _CLEARLY_NEGATIVE = 1e-3
+# The same where a kernel could magnify it. A Laplacian rounded to float32 stays well within this.
+_BARELY_NEGATIVE = 1e-5
+# How far a filter's interval may overshoot, as a share of its width. Slack costs degree, and
+# precision costs Lanczos steps. Kernels are steepest near 0, so an end there gets the finest.
+_LAPLACIAN_SLACK, _SLACK, _SLACK_AT_ZERO, _ZERO = 0.1, 1e-3, 1e-8, 1e-11
 
 
 def lambda_max(L: Any, *, tol: float = 1e-6) -> float:
@@ -56,6 +61,32 @@ def refuse_negative(operator: Operator, slack: float) -> None:
             f"the matrix has the negative eigenvalue {lowest:.6g}, so it is no Laplacian; if it "
             "is an adjacency, pass Graph(A).laplacian(), or use Filter or polynomial_filter"
         )
+
+
+def as_semidefinite(L: Any) -> Operator:
+    """Return `L` as an operator, unless it is not Hermitian or has a negative eigenvalue."""
+    operator = as_operator(L)
+    if not operator._is_laplacian:
+        operator._hermitian_twin()
+        refuse_negative(operator, _BARELY_NEGATIVE * max(map(abs, operator.bounds)))
+    return operator
+
+
+def spectral_interval(operator: Operator) -> tuple[float, float]:
+    """Return an interval that holds the spectrum closely. A Laplacian's starts at 0."""
+    if operator._is_normalized_laplacian:
+        return operator.bounds
+    if operator._is_laplacian:
+        return 0.0, extreme_eigenvalue(operator, relative=_LAPLACIAN_SLACK)
+    low, high = operator._hermitian_twin().bounds
+    width = inf
+    while high - low < width / 2:  # Once the ends have moved far, they were found too loosely.
+        width = high - low
+        low = extreme_eigenvalue(operator, absolute=_SLACK * width, smallest=True)
+        high = extreme_eigenvalue(operator, absolute=_SLACK * width)
+    if -_SLACK * width < low < -_ZERO * width:
+        low = extreme_eigenvalue(operator, absolute=_SLACK_AT_ZERO * width, smallest=True)
+    return 0.0 if abs(low) <= _ZERO * width else low, max(low, high)
 
 
 def chebyshev_interval(operator: Operator, degree: int, given: Any) -> tuple[float, float]:

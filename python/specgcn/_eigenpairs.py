@@ -1,0 +1,98 @@
+"""The lowest eigenpairs of a large operator, with every copy of a repeated eigenvalue.
+
+ARPACK crawls at the dense low end of a Laplacian, so it is given a polynomial of the operator that
+lifts that end far above the rest. It also sees one direction of each eigenspace at a time, so it
+is run again on what it has not found, until that holds nothing lower.
+"""
+
+from collections.abc import Callable
+from math import acosh, ceil, sinh
+from typing import Any
+
+import numpy as np
+from scipy.linalg import eigh, qr
+from scipy.sparse.linalg import LinearOperator, eigs, eigsh
+
+from . import _core
+from ._matrices import Array, contiguous
+from .operator import Operator
+from .spectrum import spectral_interval
+
+# The polynomial is cosh of this at the lowest eigenvalue. More lift saves ARPACK's own steps, and
+# costs products and digits.
+_LIFT = 3
+_MOST_DEGREE = 200
+# Rounds of block iteration that look for the k-th eigenvalue, and the block's vectors beyond k.
+_SCOUTING_ROUNDS, _SPARE_VECTORS = 4, 8
+# ARPACK's tolerance, and the difference in the polynomial below which two eigenvalues are one.
+_TOL, _SAME = 1e-12, 1e-9
+
+
+def lowest_eigenpairs(operator: Operator, k: int) -> tuple[Array, Array]:
+    """Return the k lowest eigenvalues, ascending, and orthonormal eigenvectors."""
+    rng, n = np.random.default_rng(0), operator.shape[0]
+    low, high = spectral_interval(operator)
+    if low == high:
+        return np.full(k, low), np.eye(n, k, dtype=operator.dtype)
+
+    # A Ritz value is never below the eigenvalue of its rank, so the cut stays above the k-th.
+    block, cut = rng.standard_normal((n, k + _SPARE_VECTORS)), (low + high) / 2
+    for _ in range(_SCOUTING_ROUNDS):
+        lift = _lifting(operator, low, cut, high)
+        values, block = _rayleigh_ritz(operator, lift(lift(block)))
+        cut = values[-1]
+    lift = _lifting(operator, low, cut, high)
+
+    vectors = np.zeros((n, 0), operator.dtype)
+    wanted, floor = k, -np.inf
+    while True:
+        heights, found = _highest_outside(lift, vectors, wanted, rng)
+        if heights.max() <= floor:
+            return values[:k], vectors[:, :k]
+        wanted = min(2 * wanted, k) if vectors.size else 1
+        values, vectors = _rayleigh_ritz(operator, np.hstack([vectors, found]))
+        vectors = vectors[:, : 2 * k]
+        height = np.vdot(vectors[:, k - 1], lift(vectors[:, k - 1])).real
+        floor = height + _SAME * abs(height)
+
+
+def _lifting(operator: Operator, low: float, cut: float, high: float) -> Callable[[Any], Array]:
+    """Return a polynomial in [1, 3] above the cut, which rises steadily below it."""
+    least = sinh(_LIFT / (2 * _MOST_DEGREE)) ** 2
+    share = max((cut - low) / (high - low), least)
+    if share > 0.8:  # Nothing to gain: a straight line is right everywhere.
+        share, degree = 0.5, 1
+    else:
+        degree = ceil(_LIFT / acosh((1 + share) / (1 - share)))
+    coefficients = np.zeros(degree + 1)
+    coefficients[[0, -1]] = 2 if degree > 1 else 4, (-1) ** degree
+    table = _core.filter_table((low + share * (high - low), high), coefficients)
+    return lambda X: operator._run(table, contiguous(X, operator.dtype))
+
+
+def _rayleigh_ritz(operator: Operator, block: Array) -> tuple[Array, Array]:
+    basis = qr(block, mode="economic", overwrite_a=True, check_finite=False)[0]
+    values, rotation = eigh(basis.conj().T @ (operator @ basis))
+    return values, basis @ rotation
+
+
+def _highest_outside(
+    lift: Callable[[Any], Array], vectors: Array, count: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Return the top eigenpairs of `lift` in the complement of some of its eigenvectors."""
+    rows = np.ascontiguousarray(vectors.T)
+    conjugates = rows.conj()
+
+    def product(x: Array) -> Array:
+        y = lift(x)
+        if len(rows):  # Not BLAS, whose threads would spin against ours.
+            y -= np.einsum("ki,k->i", rows, np.einsum("ki,i->k", conjugates, y))
+        return y
+
+    n = len(vectors)
+    deflated: Any = LinearOperator((n, n), matvec=product, dtype=vectors.dtype)
+    start = product(rng.standard_normal(n))
+    # For complex matrices eigsh calls eigs, but without the generator that makes it repeatable.
+    solver: Any = eigs if vectors.dtype.kind == "c" else eigsh
+    heights, found = solver(deflated, count, v0=start, tol=_TOL, rng=rng)
+    return heights.real, found

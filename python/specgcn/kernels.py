@@ -1,0 +1,100 @@
+"""Common kernels: functions of the eigenvalue, for `Filter` and `FourierBasis.filter`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import erfc
+
+from ._arguments import as_real
+from ._matrices import Array
+
+__all__ = ["bandpass", "heat", "highpass", "lowpass", "tikhonov"]
+
+
+@dataclass(frozen=True, repr=False)
+class Kernel:
+    """A function of eigenvalues that prints, compares and pickles as the call that made it."""
+
+    maker: Callable[..., "Kernel"]
+    arguments: tuple[float, ...]
+    formula: Callable[[Array], Any] = field(compare=False)
+    #: Eigenvalues at which it is large, however narrow it may be.
+    peaks: tuple[float, ...] = ()
+
+    def __call__(self, eigenvalues: ArrayLike) -> Array:
+        response: Array = self.formula(np.asarray(eigenvalues, float))
+        return response
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.maker, self.arguments
+
+    def __repr__(self) -> str:
+        return f"{self.maker.__name__}({', '.join(f'{value:g}' for value in self.arguments)})"
+
+
+def heat(t: float) -> Kernel:
+    """Return ``exp(-t lambda)``: diffusion for a time `t`.
+
+    >>> heat(2)([0, 1]).round(3)
+    array([1.   , 0.135])
+    """
+    t = as_real(t, "t", least=0)
+    return Kernel(heat, (t,), lambda values: np.exp(-t * values))
+
+
+def tikhonov(strength: float) -> Kernel:
+    """Return ``1 / (1 + strength lambda)``, the filter that `denoise` applies.
+
+    >>> tikhonov(3)([0, 1])
+    array([1.  , 0.25])
+    """
+    strength = as_real(strength, "strength", least=0)
+    return Kernel(tikhonov, (strength,), lambda values: 1 / (1 + strength * values))
+
+
+def lowpass(cutoff: float, width: float) -> Kernel:
+    """Return ``erfc(4 (lambda - cutoff) / width) / 2``.
+
+    It falls from 0.998 to 0.002 over `width`. A filter's degree grows as the width shrinks. A width
+    of 0 is the ideal step, which `Filter` takes only with a `degree`.
+
+    >>> lowpass(1, 0.2)([0.9, 1, 1.1]).round(3)
+    array([0.998, 0.5  , 0.002])
+    """
+    cutoff, width = as_real(cutoff, "cutoff"), as_real(width, "width", least=0)
+    return Kernel(lowpass, (cutoff, width), lambda values: _falling(values - cutoff, width))
+
+
+def highpass(cutoff: float, width: float) -> Kernel:
+    """Return 1 minus `lowpass`.
+
+    >>> highpass(1, 0.2)([0.9, 1, 1.1]).round(3)
+    array([0.002, 0.5  , 0.998])
+    """
+    cutoff, width = as_real(cutoff, "cutoff"), as_real(width, "width", least=0)
+    return Kernel(highpass, (cutoff, width), lambda values: _falling(cutoff - values, width))
+
+
+def bandpass(low: float, high: float, width: float) -> Kernel:
+    """Return ``lowpass(high, width) - lowpass(low, width)``.
+
+    >>> bandpass(0.5, 1.5, 0.2)([0, 0.5, 1, 2]).round(3)
+    array([0. , 0.5, 1. , 0. ])
+    """
+    low, high, width = as_real(low, "low"), as_real(high, "high"), as_real(width, "width", least=0)
+    if low >= high:
+        raise ValueError(f"low must be below high, but the band is ({low}, {high})")
+    centre, half = (low + high) / 2, (high - low) / 2
+
+    def formula(values: Array) -> Any:
+        distance = abs(values - centre)  # By symmetry; two values near 1 would cancel.
+        return _falling(distance - half, width) - _falling(distance + half, width)
+
+    return Kernel(bandpass, (low, high, width), formula, peaks=(centre,))
+
+
+def _falling(offsets: Array, width: float) -> Any:
+    return erfc(4 * offsets / width) / 2 if width else np.heaviside(-offsets, 0.5)

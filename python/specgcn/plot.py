@@ -1,0 +1,134 @@
+"""Pictures of signals, filters and spectra. Needs matplotlib: ``pip install ".[plot]"``.
+
+Each function draws on `ax`, or on the current axes, and returns them.
+"""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import scipy.sparse as sp
+from matplotlib.axes import Axes
+from numpy.polynomial import Chebyshev
+
+from . import _layout
+from ._matrices import Array, as_numbers
+from ._signals import as_signal
+from .filters import Filter, FilterBank
+from .fourier import FourierBasis, spectral_density
+from .graph import Graph, as_graph
+
+__all__ = ["layout", "response", "signal", "spectrum"]
+
+# Past this many edges they are a grey blur that takes seconds to draw, so they are left out.
+_MOST_EDGES = 100_000
+# Past this many nodes, a vector file holds them as an image.
+_MOST_VECTOR_NODES = 5_000
+_MOST_ARROWS = 2_000
+
+
+def layout(G: Graph) -> Array:
+    """Return the ``(n, 2)`` positions that `signal` uses when it is given none."""
+    return _layout.layout(as_graph(G).to_undirected().adjacency().tocsr())
+
+
+def signal(
+    G: Graph,
+    x: Any = None,
+    coords: Any = None,
+    *,
+    ax: Axes | None = None,
+    edges: bool | None = None,
+    colorbar: bool = True,
+    **style: Any,
+) -> Axes:
+    """Draw a graph with its nodes coloured by one real signal. NaN is drawn in grey.
+
+    `coords` has two or three columns; three are seen along the last. Edges are drawn if `edges` is
+    set, or by default if there are at most 100,000. `style` goes to matplotlib's ``scatter``.
+    """
+    graph = as_graph(G)
+    n = graph.n_nodes
+    points: Any = layout(graph) if coords is None else as_numbers(coords, "coords")
+    if points.shape not in ((n, 2), (n, 3)):
+        raise ValueError(f"coords must have shape ({n}, 2) or ({n}, 3), not {points.shape}")
+    values = None if x is None else as_signal(x, n, name="x")
+    if values is not None and (values.size != n or values.dtype.kind == "c"):
+        raise ValueError(
+            f"x must be one real signal, not {values.dtype} of shape {values.shape}; "
+            "pick a column, or take abs(x) or x.real"
+        )
+    ax = ax or plt.gca()
+    if graph.n_edges <= _MOST_EDGES if edges is None else edges:
+        _draw_edges(ax, graph, points[:, :2])
+
+    order = np.argsort(points[:, 2]) if points.shape[1] == 3 else slice(None)
+    defaults: dict[str, Any] = {"s": np.clip(30_000 / max(n, 1), 0.6, 80), "linewidths": 0}
+    defaults |= {"rasterized": n > _MOST_VECTOR_NODES, "zorder": 3}
+    if values is not None:
+        colours = plt.get_cmap(style.pop("cmap", None)).with_extremes(bad="0.8")
+        defaults |= {"c": values.ravel()[order], "cmap": colours, "plotnonfinite": True}
+    dots = ax.scatter(points[order, 0], points[order, 1], **defaults | style)
+    if values is not None and colorbar:
+        ax.figure.colorbar(dots, ax=ax, shrink=0.7)
+    ax.set_aspect("equal")
+    ax.set_axis_off()
+    return ax
+
+
+def _draw_edges(ax: Axes, graph: Graph, points: Array) -> None:
+    adjacency = graph.adjacency().tocsr()
+    sources, targets = (adjacency.tocoo() if graph.directed else sp.triu(adjacency)).coords
+    starts, ends = points[sources].astype(float), points[targets].astype(float)
+    if graph.directed and len(starts) <= _MOST_ARROWS:
+        shafts = 0.9 * (ends - starts)  # The heads stop short of the nodes that would hide them.
+        ax.quiver(
+            *starts.T, *shafts.T, angles="xy", scale_units="xy", scale=1, width=0.003, color="0.6"
+        )
+        return
+    # One line with gaps draws many times faster than a collection of lines.
+    line = np.stack([starts, ends, np.full_like(starts, np.nan)], axis=1).reshape(-1, 2)
+    width = np.clip(30 / np.sqrt(len(starts) + 1), 0.15, 1)
+    ax.plot(*line.T, color="0.7", linewidth=width, rasterized=len(points) > _MOST_VECTOR_NODES)
+
+
+def response(f: Filter | FilterBank, *, ax: Axes | None = None) -> Axes:
+    """Draw the polynomial of a filter, or of each filter in a bank, over its dashed kernel.
+
+    Complex responses are drawn as their real and imaginary parts.
+    """
+    if not isinstance(f, Filter | FilterBank):
+        raise TypeError(f"f must be a Filter, FilterBank or Wavelets, not {type(f).__name__}")
+    ax, series = ax or plt.gca(), f._series
+    low, high = series.interval
+    polynomials = np.array(
+        [
+            Chebyshev(row, (low, high if high > low else low + 1))(series.eigenvalues)
+            for row in series.coefficients
+        ]
+    )
+    parts = (np.real, np.imag) if np.iscomplexobj(polynomials) else (np.real,)
+    for part in parts:
+        drawn = ax.plot(series.eigenvalues, part(polynomials).T, linewidth=2.5)
+        exact = ax.plot(series.eigenvalues, part(series.responses).T, "k--", linewidth=0.8)
+    ax.margins(y=0.15)
+    labels = [f"degree {f.degree}", "kernel"]
+    ax.legend([drawn[0], exact[0]], labels, loc="upper center", ncols=2, frameon=False, borderpad=0)
+    ax.set(xlabel="eigenvalue", ylabel="response")
+    return ax
+
+
+def spectrum(L: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the estimated density of an operator's eigenvalues, or those of a `FourierBasis`."""
+    if isinstance(L, FourierBasis):
+        ax = ax or plt.gca()
+        ax.plot(L.eigenvalues, ".")
+        ax.set(xlabel="index", ylabel="eigenvalue")
+        return ax
+    grid, density = spectral_density(L)
+    ax = ax or plt.gca()
+    ax.fill_between(grid, density, alpha=0.7, linewidth=0)
+    # The estimate has thin spikes at its two ends, which would flatten all the rest.
+    inner = density[len(grid) // 20 : -len(grid) // 20]
+    ax.set(xlabel="eigenvalue", ylabel="density", ylim=(0, 1.1 * inner.max(initial=0) or None))
+    return ax

@@ -1,0 +1,91 @@
+"""How smooth a signal is, and the smoothest signals that fit some data."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _core, threads
+from ._arguments import as_real, as_tolerance
+from ._matrices import Array
+from ._signals import as_mask, as_signal, check_finite
+from .operator import Operator, as_operator
+from .spectrum import as_semidefinite
+
+_NONE_FIXED = np.zeros(0, bool)
+
+
+def dirichlet_energy(L: Any, X: Any) -> Any:
+    """Return ``x^H L x`` for each signal x in `X`, with shape ``X.shape[1:]``.
+
+    On a combinatorial Laplacian that is the sum over the edges of ``a_ij |x_i - x_j|^2``.
+
+    >>> import specgcn as sg
+    >>> dirichlet_energy(sg.graphs.path(3).laplacian("combinatorial"), [0, 1, 3]).item()
+    5.0
+    """
+    operator = as_operator(L)
+    operator._require_hermitian("dirichlet_energy")
+    signal = operator._signal(X)
+    wide = _widened(signal)  # The terms of a smooth signal cancel.
+    energy = np.einsum("i...,i...->...", wide.conj(), operator @ wide).real
+    return (np.maximum(energy, 0) if operator._is_laplacian else energy).astype(signal.real.dtype)
+
+
+def denoise(L: Any, y: Any, strength: float, *, tol: float = 1e-6) -> Array:
+    """Return the x that minimises ``|x - y|^2 + strength x^H L x``.
+
+    It solves ``(I + strength L) x = y`` until each signal's residual is within `tol` of its norm.
+
+    >>> import specgcn as sg
+    >>> denoise(sg.graphs.path(2).laplacian(), [3, 0], 1).round(5)
+    array([2., 1.])
+    """
+    operator, tol = as_semidefinite(L), as_tolerance(tol)
+    strength = as_real(strength, "strength", least=0)
+    signal = operator._signal(y, "y")
+    solution = _solve(operator, strength, 1, _NONE_FIXED, _widened(signal), tol)
+    return solution.astype(signal.dtype, copy=False)
+
+
+def interpolate(L: Any, y: Any, known: Any, *, tol: float = 1e-6) -> Array:
+    """Return the signal of least Dirichlet energy that equals `y` at the `known` nodes.
+
+    `known` is a boolean mask or a list of row numbers. `y` has a row for every node; at the other
+    nodes it is ignored, and may be NaN. `tol` bounds the relative residual. On the combinatorial
+    and rw Laplacians each filled value is the weighted mean of its neighbours.
+
+    >>> import specgcn as sg
+    >>> interpolate(sg.graphs.path(4).laplacian("rw"), [0, np.nan, np.nan, 3], [0, 3]).round(5)
+    array([0., 1., 2., 3.])
+    """
+    operator, tol = as_semidefinite(L), as_tolerance(tol)
+    rows = operator.shape[0]
+    signal = as_signal(y, rows, name="y", force_complex=operator._is_complex)
+    mask = as_mask(known, rows, "known")
+    given = np.zeros_like(signal, np.promote_types(signal.dtype, float))
+    places = np.flatnonzero(mask)
+    given[places] = signal[places]
+    check_finite(given, "y")
+    _require_known_in_each_component(operator, places)
+    given -= _solve(operator, 1, 0, mask, operator @ given, tol)
+    return given.astype(signal.dtype, copy=False)
+
+
+def _require_known_in_each_component(operator: Operator, known: Array) -> None:
+    first_nodes = operator._matrix.components()
+    reached = np.zeros(len(first_nodes), bool)
+    reached[first_nodes[known]] = True
+    if not (reached := reached[first_nodes]).all():
+        first = reached.argmin()
+        raise ValueError(
+            f"the component of node {first}, of size {np.count_nonzero(first_nodes == first)}, has "
+            "no known node, so nothing decides its values; give it one, or remove it"
+        )
+
+
+def _widened(signal: Array) -> Array:
+    return signal.astype(np.promote_types(signal.dtype, float), copy=False)
+
+
+def _solve(operator: Operator, a: float, b: float, fixed: Array, right: Array, tol: float) -> Array:
+    return _core.solve(operator._core, a, b, fixed, right, tol, threads.requested)

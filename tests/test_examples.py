@@ -1,0 +1,42 @@
+"""Every example runs, from outside the checkout, and so does every snippet in the docs."""
+
+import re
+import runpy
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+ROOT = Path(__file__).parent.parent
+# What an example's printed figures must satisfy, in terms of its own variables.
+EXAMPLES = {
+    "denoising": "error(denoised) < error(noisy) / 2 and error(low_passed) < error(noisy) / 2",
+    "diffusion": "np.allclose(spread.sum(axis=1), 1) and (np.diff(spread.max(axis=1)) < 0).all()",
+    "wavelets": "abs(restored - x).max() < 1e-4",
+    "filling_gaps": "error < 0.1",
+}
+PAGES = [
+    path
+    for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    if "```python" in path.read_text()
+]
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    yield
+    plt.close("all")
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_example(name):
+    assert eval(EXAMPLES[name], runpy.run_path(ROOT / f"examples/{name}.py"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_the_snippets_of_a_page_run_in_order(page):
+    names = {}
+    for snippet in re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
+        exec(compile(snippet, page.name, "exec"), names)

@@ -1,0 +1,133 @@
+"""Gradients, energies, and the two linear systems."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import (
+    DTYPES,
+    LAPLACIANS,
+    LARGE,
+    assert_same_bits,
+    awkward,
+    dense,
+    laplacian_and_exact,
+    large,
+    relative_error,
+    signal,
+)
+
+import specgcn as sg
+from specgcn import reference
+
+each_laplacian = pytest.mark.parametrize("name", LAPLACIANS)
+PATH = sg.graphs.path(5).laplacian("combinatorial")
+
+
+def test_the_gradient_and_its_gram_matrix():
+    G, x = sg.Graph(awkward()), signal((67, 2, 3))
+    gradient = dense(G.gradient())
+    assert_allclose(gradient, reference.gradient(awkward()))
+    assert_allclose(gradient.T @ gradient, dense(G.laplacian("combinatorial")), atol=1e-13)
+    energy = sg.dirichlet_energy(G.laplacian("combinatorial"), x)
+    assert_allclose(energy, np.sum((G.gradient() @ x) ** 2, axis=0))
+    assert sg.Graph(np.eye(3)).gradient().shape == (0, 3)
+
+
+def test_the_energy_of_a_complex_signal_and_of_one_with_an_offset():
+    L, x = laplacian_and_exact("magnetic")[0], signal(40, "complex128")
+    assert_allclose(sg.dirichlet_energy(L, x), np.vdot(x, dense(L) @ x).real)
+    energy = sg.dirichlet_energy(PATH, np.arange(5, dtype="f") + 1e5)
+    assert (energy, energy.dtype, energy.shape) == (4, np.float32, ())
+
+
+@each_laplacian
+@pytest.mark.parametrize("strength", [0, 0.5, 1e4])
+@pytest.mark.parametrize("tol", [1e-3, 1e-9])
+def test_denoise_keeps_its_residual_in_every_column(name, strength, tol):
+    L = laplacian_and_exact(name)[0]
+    sizes = np.r_[1e-200, 1e200, np.ones(17)]
+    y = signal((L.shape[0], 19))
+    x = sg.denoise(L, y * sizes, strength, tol=tol) / sizes
+    residuals = np.linalg.norm(x + strength * (L @ x) - y, axis=0)
+    assert (residuals <= tol * np.linalg.norm(y, axis=0)).all()
+
+
+@each_laplacian
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_denoise_is_the_tikhonov_filter(name, dtype):
+    L, exact = laplacian_and_exact(name)
+    y = signal((L.shape[0], 2, 2), dtype)
+    y[:, 0, 1] = 0
+    x = sg.denoise(L, y, 3)
+    assert x.real.dtype == y.real.dtype
+    assert relative_error(x, exact(y, sg.kernels.tikhonov(3)), y) < 3e-6
+
+
+@each_laplacian
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_interpolate_solves_for_the_unknown_nodes(name, dtype):
+    L = laplacian_and_exact(name)[0]
+    matrix = L.tocsr().toarray()
+    known = (np.arange(len(matrix)) % 4 == 0) | (matrix.diagonal() == 0)
+    y = signal((len(matrix), 3), dtype)
+    y[~known] = np.nan
+    x = sg.interpolate(L, y, known, tol=1e-9)
+    expected = np.linalg.solve(matrix[~known][:, ~known], -matrix[~known][:, known] @ y[known])
+    assert_array_equal(x[known], y[known])
+    assert relative_error(x[~known], expected) < 1e-7
+    assert np.isnan(y[~known]).all()
+    assert_same_bits(sg.interpolate(L, y, np.flatnonzero(known)[::-1], tol=1e-9), x)
+
+
+def test_interpolate_along_a_long_path():
+    L = sg.graphs.path(3001).laplacian("combinatorial")
+    line = np.linspace(1, 2, 3001)
+    assert_allclose(sg.interpolate(L, line, [0, 3000], tol=1e-10), line, atol=1e-6)
+    assert_array_equal(sg.interpolate(L, line, np.ones(3001, bool)), line)
+
+
+@pytest.mark.parametrize("name", LARGE)
+@pytest.mark.parametrize("width", [1, 5])
+def test_the_solver_gives_the_same_bits(name, width):
+    y, results = signal((large(name).shape[0], width)), []
+    for threads in (1, 2, 3):
+        sg.set_num_threads(threads)
+        L = sg.Graph(large(name)).laplacian()
+        if threads == 2:
+            L._plan()
+        results.append(sg.denoise(L, y, 100))
+        assert_same_bits(results[-1], results[0])
+    assert relative_error(results[0] + 100 * (L @ results[0]), y) <= 1e-6
+
+
+def test_a_component_with_no_known_node_is_named():
+    L = sg.Graph(sp.block_diag([np.ones((2, 2)), np.ones((3, 3))])).laplacian()
+    with pytest.raises(ValueError, match="component of node 2, of size 3"):
+        sg.interpolate(L, np.ones(5), [1])
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: sg.denoise(PATH, np.ones(5), -1), ValueError, "strength"),
+        (lambda: sg.denoise(PATH, [0, 0, np.nan, 0, 0], 1), ValueError, r"y\[2\] is nan"),
+        (lambda: sg.denoise(awkward(), np.ones(67), 1), ValueError, "negative eigenvalue"),
+        (lambda: sg.interpolate(PATH, [0, np.nan, 0, 0, 0], [1]), ValueError, r"y\[1\] is nan"),
+        (lambda: sg.interpolate(PATH, np.ones(5), []), ValueError, "no known node"),
+        (lambda: sg.interpolate(PATH, np.ones(5), [5]), ValueError, "row 5"),
+        (lambda: sg.interpolate(PATH, np.ones(5), [-1]), ValueError, "row -1"),
+        (lambda: sg.interpolate(PATH, np.ones(5), [True]), ValueError, r"shape \(5,\)"),
+        (lambda: sg.interpolate(PATH, np.ones(5), [1, 0, 0, 0, 1]), ValueError, "astype"),
+        (lambda: sg.interpolate(PATH, np.ones(5), [0.5]), TypeError, "mask or a list"),
+        (
+            lambda: sg.dirichlet_energy(sg.graphs.path(3).laplacian("rw"), [1, 2, 3]),
+            ValueError,
+            "sym",
+        ),
+        (lambda: sg.Graph([[0, 1], [0, 0]], directed=True).gradient(), ValueError, "to_undirected"),
+    ],
+)
+def test_refusals(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
