@@ -15,7 +15,7 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
 include_directories(cpp)
 # Fused multiply-adds would round differently from one loop and instruction set to the next.
-add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-trapping-math)
 if(SPECGCN_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -24,7 +24,8 @@ set(PYBIND11_FINDPYTHON ON)
 find_package(pybind11 CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS
-  cpp/bindings/*.cpp cpp/runner/*.cpp cpp/runtime/*.cpp cpp/sparse/*.cpp cpp/spectral/*.cpp)
+  cpp/bindings/*.cpp cpp/nn/*.cpp cpp/runner/*.cpp cpp/runtime/*.cpp cpp/sparse/*.cpp
+  cpp/spectral/*.cpp)
 pybind11_add_module(_core ${sources})
 target_compile_definitions(_core PRIVATE
   SPECGCN_VERSION="${SKBUILD_PROJECT_VERSION_FULL}"

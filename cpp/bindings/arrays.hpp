@@ -53,6 +53,10 @@ inline py::array aligned_array(const py::dtype& dtype, const std::vector<py::ssi
   for (py::ssize_t length : shape)
     if (__builtin_mul_overflow(bytes, length, &bytes)) throw std::bad_alloc();
   if (bytes < 16384) return py::array(dtype, shape);
+  if (recycling_blocks()) {
+    void* block = allocate_aligned(bytes);
+    return py::array(dtype, shape, block, py::capsule(block, free_aligned));
+  }
   py::array_t<std::uint8_t> block(bytes + py::ssize_t{kCacheLine});
   const auto shift = -reinterpret_cast<std::uintptr_t>(block.data()) % kCacheLine;
   return py::array(dtype, shape, block.data() + shift, block);
@@ -74,5 +78,7 @@ auto without_gil(Function function) {
 
 void bind_sparse(py::module_& module);
 void bind_spectral(py::module_& module);
+void bind_dense_layers(py::module_& module);
+void bind_graph_layers(py::module_& module);
 
 }  // namespace specgcn

@@ -32,4 +32,6 @@ PYBIND11_MODULE(_core, module) {
   module.def("available_threads", available_threads);
   bind_sparse(module);
   bind_spectral(module);
+  bind_dense_layers(module);
+  bind_graph_layers(module);
 }

@@ -43,8 +43,16 @@ void bind_sparse(py::module_& module) {
       .def_property_readonly("entries", [](const Matrix& m) { return m.pattern->entries(); })
       .def_property_readonly("is_complex", [](const Matrix& m) { return m.parts() == 2; })
       .def_property_readonly("is_weighted", [](const Matrix& m) { return m.kind != Values::kNone; })
+      .def("values",
+           [](const py::object& self) {
+             const Array<double>& data = self.cast<const Matrix&>().data;
+             py::array_t<double> view(std::ssize(data), data.data(), self);
+             view.attr("flags").attr("writeable") = false;
+             return view;
+           })
       .def("is_hermitian", is_hermitian, Released())
-      .def("transposed", transposed, Released())
+      .def(
+          "transposed", [](const Matrix& m) { return transposed(m); }, Released())
       .def(
           "diagonal_entries",
           [](const Matrix& m, int threads) { return m.pattern->diagonal_entries(threads); },
@@ -71,6 +79,7 @@ void bind_sparse(py::module_& module) {
       .def("gershgorin_bounds", gershgorin_bounds, Released())
       .def("plan", [](const Operator& op, int threads) { op.pattern().plan(threads); }, Released());
 
+  module.def("mean_adjacency", making_operator<SharedMatrix, int>(mean_adjacency));
   module.def("laplacian", making_operator<SharedMatrix, Normalization, int>(laplacian));
   module.def("normalized_adjacency",
              making_operator<SharedMatrix, double, bool, int>(normalized_adjacency));

@@ -64,6 +64,32 @@ struct RowMove {
   int64_t width;
 };
 
+enum class Map { kIdentity, kRelu, kElu, kReluPullback, kEluPullback, kExp };
+
+// out[i] = scale * kind(x[i]), or 0 where the random word for `key` and i is below `threshold`. A
+// pullback takes the gradient as x and the forward pass's output as y. kExp needs x <= 0.
+template <class T>
+struct Pointwise {
+  Map kind;
+  const T *x, *y;
+  T* out;
+  T scale;
+  uint32_t threshold;
+  uint64_t key;
+  const int32_t* ids;  // stand in for i, or null
+};
+
+// A pass over a plain CSR pattern. `own` has a row for each of its rows, and x for each column.
+template <class T>
+struct EdgePass {
+  const int64_t* offsets;
+  const int32_t* indices;
+  int64_t channels, heads;
+  const T *values, *own, *x;
+  T* out;
+  T slope;  // of the leaky ReLU below 0
+};
+
 template <class T>
 struct TypedKernels {
   void (*step)(const RowStep<T>&, const Chunk&);
@@ -74,6 +100,19 @@ struct TypedKernels {
   // The sum of weights[i] * x[i] * y[i]; null weights are ones.
   double (*dot)(const T* x, const T* y, const T* weights, int64_t count);
   bool (*all_finite)(const T* x, int64_t count);
+
+  void (*map)(const Pointwise<T>&, int64_t begin, int64_t end);
+  // out[i] = the sum of values[i, j] x[j].
+  void (*head_product)(EdgePass<T>, const Chunk&);
+  // out[i, j] = own[i] . x[j].
+  void (*sampled_product)(EdgePass<T>, const Chunk&);
+  void (*neighbour_max)(EdgePass<T>, const Chunk&, int32_t* winners);
+  // out[i, j] = leaky_relu(own[i] + x[j]), less the largest of its row.
+  void (*attention_scores)(EdgePass<T>, const Chunk&);
+  // Divides each row of `out` by its sum.
+  void (*normalise_rows)(EdgePass<T>, const Chunk&);
+  // Takes the gradient in `out` back through the softmax, whose result is `values`, and the scores.
+  void (*attention_pullback)(EdgePass<T>, const Chunk&, T* row_sums);
 };
 
 struct Kernels {

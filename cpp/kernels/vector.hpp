@@ -24,9 +24,16 @@ template <class T>
 constexpr int kLanes = kVectorBytes / sizeof(T);
 
 template <class T, int Lanes>
-struct VectorOf {
+struct PackOf {
   typedef T type __attribute__((vector_size(Lanes * sizeof(T))));
 };
+
+// A vector even if it has one lane, for code that compares, selects or converts.
+template <class T, int Lanes>
+using Pack = typename PackOf<T, Lanes>::type;
+
+template <class T, int Lanes>
+struct VectorOf : PackOf<T, Lanes> {};
 
 template <class T>
 struct VectorOf<T, 1> {

@@ -15,12 +15,6 @@
 
 namespace specgcn {
 
-// The first chunk of a thread's share.
-inline Index share_begin(const Layout& layout, int rank, int size) {
-  const Offset cost = layout.cost.back() * rank / size;
-  return static_cast<Index>(std::ranges::lower_bound(layout.cost, cost) - layout.cost.begin());
-}
-
 // Runs stages [first, last) on as much of the chunks [begin, end) as depends on no other chunk.
 template <class Visit>
 void run_wave(const Layout& layout, Index begin, Index end, int first, int last, Visit visit) {

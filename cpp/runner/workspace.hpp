@@ -3,7 +3,6 @@
 
 #include <numeric>
 
-#include "runner/sweep.hpp"
 #include "runtime/isa.hpp"
 #include "sparse/operator.hpp"
 
@@ -73,11 +72,7 @@ class Workspace {
 
   template <class Term>
   double sum_over_chunks(Term term) {
-    parallel(threads_, [&](Team& team) {
-      const Index end = share_begin(layout(), team.rank() + 1, team.size());
-      for (Index i = share_begin(layout(), team.rank(), team.size()); i < end; ++i, team.poll())
-        sums_[i] = term(layout().chunks[i]);
-    });
+    for_each_share(layout(), threads_, [&](Index i) { sums_[i] = term(layout().chunks[i]); });
     return std::accumulate(sums_.begin(), sums_.end(), 0.0);
   }
 

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <bit>
 #include <cstdlib>
 
 namespace specgcn {
@@ -19,23 +20,63 @@ void advise_huge_pages([[maybe_unused]] std::uintptr_t start, [[maybe_unused]] s
 #endif
 }
 
+// malloc recycles smaller blocks well by itself.
+constexpr std::size_t kRecycledBlock = 16384;
+
+// Stands just before each block.
+struct Header {
+  void* raw;
+  std::size_t bytes;
+};
+
+Header& header_of(void* block) { return static_cast<Header*>(block)[-1]; }
+
+thread_local int recycling = 0;
+thread_local std::vector<void*> spare_blocks;
+
+// The most recently freed block that is large enough and wastes at most a quarter.
+void* take_spare(std::size_t bytes) {
+  for (auto at = spare_blocks.end(); at != spare_blocks.begin();) {
+    void* block = *--at;
+    if (header_of(block).bytes - bytes <= bytes / 4) return spare_blocks.erase(at), block;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 // Plain malloc, aligned by hand, because glibc reuses such a block for the next request of the same
 // size, whereas posix_memalign splits it and has to fault fresh pages in on every call.
 void* allocate_aligned(std::size_t bytes) {
-  char* raw = static_cast<char*>(std::malloc(bytes + kCacheLine));
+  if (bytes >= kRecycledBlock && recycling) {
+    if (void* block = take_spare(bytes)) return block;
+    bytes = round_up(bytes, std::bit_floor(bytes) / 8);  // so that sizes that vary still repeat
+  }
+  void* raw = std::malloc(bytes + sizeof(Header) + kCacheLine);
   if (!raw) throw std::bad_alloc();
   const auto address = reinterpret_cast<std::uintptr_t>(raw);
   if (bytes >= kHugeBlock) advise_huge_pages(address, bytes);
-  const auto shift = static_cast<char>(kCacheLine - address % kCacheLine);
-  raw[shift - 1] = shift;
-  return raw + shift;
+  void* block = static_cast<char*>(raw) + sizeof(Header) + -(address + sizeof(Header)) % kCacheLine;
+  header_of(block) = {raw, bytes};
+  return block;
 }
 
 void free_aligned(void* block) noexcept {
-  char* start = static_cast<char*>(block);
-  std::free(start - start[-1]);
+  if (header_of(block).bytes >= kRecycledBlock && recycling &&
+      spare_blocks.size() < spare_blocks.capacity())
+    spare_blocks.push_back(block);
+  else
+    std::free(header_of(block).raw);
 }
+
+void recycle_blocks(bool on) {
+  constexpr std::size_t kMostSpareBlocks = 1024;
+  if (on) spare_blocks.reserve(kMostSpareBlocks);
+  recycling += on ? 1 : -1;
+  for (; recycling == 0 && !spare_blocks.empty(); spare_blocks.pop_back())
+    std::free(header_of(spare_blocks.back()).raw);
+}
+
+bool recycling_blocks() { return recycling > 0; }
 
 }  // namespace specgcn

@@ -19,6 +19,12 @@ inline constexpr std::size_t kCacheLine = 64;
 void* allocate_aligned(std::size_t bytes);
 void free_aligned(void* block) noexcept;
 
+// While this is on, the calling thread keeps the blocks that it frees and hands them out again. A
+// training step frees all that it made, and malloc would return the pages and fault them back in.
+// Calls nest; the last `false` releases the blocks.
+void recycle_blocks(bool on);
+bool recycling_blocks();
+
 template <class T>
 struct ArrayAllocator {
   using value_type = T;

@@ -56,7 +56,20 @@ void parallel_blocks(Offset count, Offset block, int threads, Body body) {
   });
 }
 
-// The same for `rows` rows that hold `entries` entries between them.
+// The same with consecutive blocks to each thread, which then finds its part of an array in its own
+// cache from one pass to the next. For even work only.
+template <class Body>
+void parallel_shares(Offset count, Offset block, int threads, Body body) {
+  if (count <= block) return body(Offset{0}, count);
+  const Offset blocks = ceil_div(count, block);
+  parallel(threads, [&](Team& team) {
+    const Offset end = blocks * (team.rank() + 1) / team.size();
+    for (Offset i = blocks * team.rank() / team.size(); i < end; ++i, team.poll())
+      body(i * block, std::min((i + 1) * block, count));
+  });
+}
+
+// Blocks of `rows` rows that hold `entries` entries between them.
 template <class Body>
 void parallel_row_blocks(Offset rows, Offset entries, int requested, Body body) {
   // Entries to a block: enough to hide the shared counter, few enough to balance hubs.

@@ -48,6 +48,14 @@ Factors laplacian(std::shared_ptr<const Matrix> adjacency, Normalization normali
   return result;
 }
 
+Factors mean_adjacency(std::shared_ptr<const Matrix> adjacency, int threads) {
+  Factors result;
+  result.left = row_sums(*adjacency, threads);
+  std::ranges::transform(result.left, result.left.begin(), divisor);
+  result.weights = std::move(adjacency);
+  return result;
+}
+
 Factors normalized_adjacency(std::shared_ptr<const Matrix> adjacency, double loop, bool symmetric,
                              int threads) {
   Factors result;

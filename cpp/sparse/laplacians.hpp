@@ -15,6 +15,9 @@ enum class Normalization {
 Factors laplacian(std::shared_ptr<const Matrix> adjacency, Normalization normalization,
                   int threads);
 
+// D^-1 A.
+Factors mean_adjacency(std::shared_ptr<const Matrix> adjacency, int threads);
+
 // D_out^-1/2 (A + loop I) D_in^-1/2, with the degrees of A + loop I.
 Factors normalized_adjacency(std::shared_ptr<const Matrix> adjacency, double loop, bool symmetric,
                              int threads);

@@ -50,6 +50,22 @@ Layout plain_layout(const Csr& csr, int threads);
 // Renumbers a square pattern for locality, sorts each chunk's rows by length and slices them.
 Layout planned_layout(const Csr& csr, int threads);
 
+// The first chunk of a thread's share.
+inline Index share_begin(const Layout& layout, int rank, int size) {
+  const Offset cost = layout.cost.back() * rank / size;
+  return static_cast<Index>(std::ranges::lower_bound(layout.cost, cost) - layout.cost.begin());
+}
+
+// Calls visit(number) for every chunk, each thread on its own share.
+template <class Visit>
+void for_each_share(const Layout& layout, int threads, Visit visit) {
+  parallel(threads, [&](Team& team) {
+    const Index end = share_begin(layout, team.rank() + 1, team.size());
+    for (Index i = share_begin(layout, team.rank(), team.size()); i < end; ++i, team.poll())
+      visit(i);
+  });
+}
+
 // Calls entry(slot, source row, source entry) or padding(slot) for each place of the layout.
 template <class Entry, class Padding>
 void for_each_slot(const Csr& csr, const Layout& layout, int threads, Entry entry,

@@ -74,22 +74,11 @@ bool is_hermitian(const Matrix& matrix, int threads) {
 }
 
 Matrix transposed(const Matrix& matrix) {
-  const Csr& csr = *matrix.pattern;
-  Csr flipped{csr.columns, csr.rows, Array<Offset>(csr.columns + Offset{1}, 0),
-              Array<Index>(csr.entries())};
   Matrix result{nullptr, matrix.kind, Array<double>(matrix.data.size())};
-  for (Index column : csr.indices) ++flipped.indptr[column + 1];
-  // Until a row is full, the offset of its end serves as its cursor.
-  Offset* cursor = flipped.indptr.data() + 1;
-  std::exclusive_scan(cursor, cursor + flipped.rows, cursor, Offset{0});
-  for (Index row = 0; row < csr.rows; ++row) {
-    for (Offset entry = csr.indptr[row]; entry < csr.indptr[row + 1]; ++entry) {
-      const Offset place = cursor[csr.indices[entry]]++;
-      flipped.indices[place] = row;
-      copy_value(matrix, entry, result, place);
-    }
-  }
-  result.pattern = std::make_shared<Pattern>(std::move(flipped));
+  result.pattern =
+      std::make_shared<Pattern>(transposed(*matrix.pattern, [&](Offset entry, Offset place) {
+        copy_value(matrix, entry, result, place);
+      }));
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <complex>
 #include <memory>
+#include <numeric>
 #include <span>
 
 #include "runtime/lazy.hpp"
@@ -71,6 +72,25 @@ Matrix validated(const RawCsr<I, V>& raw, Checks checks, int threads);
 
 // Exact equality with the conjugate transpose, decided by a 64-bit checksum in one streaming pass.
 bool is_hermitian(const Matrix& matrix, int threads);
+
+// Calls moved(entry, place) to say where each entry went.
+template <class Moved>
+Csr transposed(const Csr& csr, Moved moved) {
+  Csr flipped{csr.columns, csr.rows, Array<Offset>(csr.columns + Offset{1}, 0),
+              Array<Index>(csr.entries())};
+  for (Index column : csr.indices) ++flipped.indptr[column + 1];
+  // Until a row is full, the offset of its end serves as its cursor.
+  Offset* cursor = flipped.indptr.data() + 1;
+  std::exclusive_scan(cursor, cursor + flipped.rows, cursor, Offset{0});
+  for (Index row = 0; row < csr.rows; ++row) {
+    for (Offset entry = csr.indptr[row]; entry < csr.indptr[row + 1]; ++entry) {
+      const Offset place = cursor[csr.indices[entry]]++;
+      flipped.indices[place] = row;
+      moved(entry, place);
+    }
+  }
+  return flipped;
+}
 
 Matrix transposed(const Matrix& matrix);
 Matrix conjugated(Matrix matrix);

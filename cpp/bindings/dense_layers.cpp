@@ -1,0 +1,146 @@
+#include <climits>
+
+#include "bindings/tensors.hpp"
+#include "nn/dense.hpp"
+#include "nn/matmul.hpp"
+
+namespace specgcn {
+namespace {
+
+// SciPy publishes its BLAS for compiled code under these names.
+template <class T>
+Gemm<T> scipy_gemm() {
+  static Gemm<T> gemm = nullptr;
+  if (!gemm) {
+    const auto functions = py::module_::import("scipy.linalg.cython_blas").attr("__pyx_capi__");
+    gemm = reinterpret_cast<Gemm<T>>(
+        functions[sizeof(T) == 4 ? "sgemm" : "dgemm"].cast<py::capsule>().get_pointer());
+  }
+  return gemm;
+}
+
+// Views one matrix or a stack of them, replacing `array` by a copy if BLAS could not read it.
+template <class T>
+Strided<T> strided(py::array& array) {
+  const auto axes = array.ndim();
+  const Offset rows = array.shape(axes - 2), columns = array.shape(axes - 1), size = sizeof(T);
+  if (py::array_t<T>::check_(array) && array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) {
+    const T* data = static_cast<const T*>(array.data());
+    const Offset batch = axes == 3 && array.shape(0) > 1 ? array.strides(0) / size : 0;
+    const Offset down = array.strides(axes - 2) / size, across = array.strides(axes - 1) / size;
+    if ((across == 1 || columns == 1) && rows == 1) return {data, batch, columns, 1};
+    if ((across == 1 || columns == 1) && down >= columns && down <= INT_MAX)
+      return {data, batch, down, 1};
+    if (down == 1 && across >= rows && across > 1 && across <= INT_MAX)
+      return {data, batch, 1, across};
+  }
+  array = Tensor<T>(array);
+  return {static_cast<const T*>(array.data()), axes == 3 && array.shape(0) > 1 ? rows * columns : 0,
+          columns, 1};
+}
+
+py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias, bool summed,
+                 int threads) {
+  require(std::min(a.ndim(), b.ndim()) >= 2 && std::max(a.ndim(), b.ndim()) <= 3);
+  const auto batches_of = [](const py::array& m) { return m.ndim() == 3 ? m.shape(0) : 1; };
+  const Offset batches = std::max(batches_of(a), batches_of(b));
+  const Offset rows = a.shape(a.ndim() - 2), inner = a.shape(a.ndim() - 1),
+               columns = b.shape(b.ndim() - 1);
+  require(inner == b.shape(b.ndim() - 2) && (!bias || bias->size() == columns));
+  require(std::min(batches_of(a), batches_of(b)) == 1 ||
+          (batches_of(a) == batches_of(b) && batches > 0));
+  require(std::max({rows, inner, columns}) <= INT_MAX,
+          "a dense layer takes at most 2**31 - 1 rows");
+  return in_precision(a, [&]<class T>(T) {
+    const auto offsets = bias ? std::optional(Tensor<T>(*bias)) : std::nullopt;
+    const Matmul<T> product{scipy_gemm<T>(), strided<T>(a), strided<T>(b),
+                            batches,         rows,          inner,
+                            columns,         summed,        offsets ? offsets->data() : nullptr};
+    const bool stacked = !summed && a.ndim() + b.ndim() > 4;
+    const Output<T> out(stacked ? std::vector<py::ssize_t>{batches, rows, columns}
+                                : std::vector<py::ssize_t>{rows, columns});
+    without_gil([&] { multiply(product, out.data, threads); });
+    return out.array;
+  });
+}
+
+py::array pointwise(Map kind, const py::array& values, const std::optional<py::array>& output,
+                    double rate, std::uint64_t seed, const std::optional<Tensor<Index>>& ids,
+                    int threads) {
+  require(rate >= 0 && rate < 1, "a dropout rate must be at least 0 and below 1");
+  return in_precision(values, [&]<class T>(T) {
+    const Tensor<T> x(values), y(output ? *output : x);
+    require(y.size() == x.size() && (!ids || ids->size() == x.size()));
+    const Output<T> out(shape_of(x));
+    Pointwise<T> pass = Dropout{rate, seed}.pass(kind, x.data(), out.data);
+    pass.y = y.data();
+    pass.ids = ids ? ids->data() : nullptr;
+    without_gil([&, count = x.size()] { run_pointwise(pass, count, threads); });
+    return out.array;
+  });
+}
+
+py::array mixed(double a, const py::array& first, double b, const py::array& second, int threads) {
+  return in_precision(first, [&]<class T>(T) {
+    const Tensor<T> x(first), y(second);
+    require(shape_of(x) == shape_of(y));
+    const Output<T> out(shape_of(x));
+    without_gil(
+        [&, count = x.size()] { mix<T>(a, x.data(), b, y.data(), out.data, count, threads); });
+    return out.array;
+  });
+}
+
+// `moments` is (1, ...) for momentum and (2, ...) for Adam.
+void update(py::array weights, const py::array& gradient, py::array moments, double rate,
+            double decay, Offset step, int threads) {
+  with_elements<float, double>(weights, [&]<class T>(std::span<const T> values) {
+    const Tensor<T> slope(gradient);
+    const std::size_t size = values.size(),
+                      held = with_elements<T>(moments, std::identity()).size();
+    require(span_of(slope).size() == size && (held == size || held == 2 * size));
+    const std::span target(static_cast<T*>(weights.mutable_data()), size);
+    T* first = static_cast<T*>(moments.mutable_data());
+    without_gil([&] {
+      update_weights({rate, decay, step}, target, slope.data(), first,
+                     held > size ? first + size : nullptr, threads);
+    });
+  });
+}
+
+py::tuple classified(const py::array& scores, const Tensor<Offset>& rows,
+                     const Tensor<Offset>& labels, bool with_gradient, int threads) {
+  require(scores.ndim() == 2 && rows.size() == labels.size());
+  const auto below = [](Offset limit) { return [=](Offset i) { return i >= 0 && i < limit; }; };
+  require(std::ranges::all_of(span_of(rows), below(scores.shape(0))) &&
+              std::ranges::all_of(span_of(labels), below(scores.shape(1))),
+          "a row or a label is out of range");
+  return in_precision(scores, [&]<class T>(T) -> py::tuple {
+    const Tensor<T> logits(scores);
+    const Output<T> gradient({with_gradient ? logits.shape(0) : 0, logits.shape(1)});
+    const Classified total = without_gil([&] {
+      return cross_entropy(span_of(logits), logits.shape(1), span_of(rows), labels.data(),
+                           with_gradient ? gradient.data : nullptr, threads);
+    });
+    return py::make_tuple(total.loss, total.correct, gradient.array);
+  });
+}
+
+}  // namespace
+
+void bind_dense_layers(py::module_& module) {
+  py::enum_<Map>(module, "Map")
+      .value("identity", Map::kIdentity)
+      .value("relu", Map::kRelu)
+      .value("elu", Map::kElu)
+      .value("relu_pullback", Map::kReluPullback)
+      .value("elu_pullback", Map::kEluPullback);
+  module.def("matmul", matmul);
+  module.def("pointwise", pointwise);
+  module.def("mix", mixed);
+  module.def("update", update);
+  module.def("cross_entropy", classified);
+  module.def("recycle_blocks", recycle_blocks);
+}
+
+}  // namespace specgcn

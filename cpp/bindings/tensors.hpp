@@ -1,0 +1,46 @@
+// Real arrays for the layers, which take whatever a user hands them.
+#pragma once
+
+#include "bindings/arrays.hpp"
+
+namespace specgcn {
+
+// Converts, and copies, only where it has to.
+template <class T>
+using Tensor = py::array_t<T, py::array::c_style | py::array::forcecast |
+                                  int{py::detail::npy_api::NPY_ARRAY_ALIGNED_}>;
+
+// Calls visit(T{}) in the precision that `signal` sets.
+template <class Visit>
+auto in_precision(const py::array& signal, Visit visit) {
+  if (py::array_t<float>::check_(signal)) return visit(float{});
+  if (signal.dtype().kind() == 'c') throw py::type_error("a layer takes real arrays");
+  return visit(double{});
+}
+
+inline void require(bool condition,
+                    const char* message = "the arrays' shapes do not fit together") {
+  if (!condition) throw py::value_error(message);
+}
+
+inline std::vector<py::ssize_t> shape_of(const py::array& array) {
+  return {array.shape(), array.shape() + array.ndim()};
+}
+
+template <class T>
+std::span<const T> span_of(const Tensor<T>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+// A new array, and where to write it once the GIL is gone.
+template <class T>
+struct Output {
+  explicit Output(const std::vector<py::ssize_t>& shape)
+      : array(aligned_array(py::dtype::of<T>(), shape)),
+        data(static_cast<T*>(array.mutable_data())) {}
+
+  py::array array;
+  T* data;
+};
+
+}  // namespace specgcn
