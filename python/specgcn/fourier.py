@@ -11,6 +11,7 @@ from scipy.linalg import eigh
 from . import _core
 from ._approximation import evaluate, jackson
 from ._arguments import MAX_DEGREE, as_count
+from ._blas import one_pool
 from ._eigenpairs import lowest_eigenpairs
 from ._matrices import Array, as_numbers
 from ._signals import as_signal, check_finite
@@ -62,7 +63,8 @@ class FourierBasis:
             options: Any = {"subset_by_index": (0, k - 1)} if k < n / 4 else {"driver": "evd"}
             values, vectors = eigh(operator.tocsr().toarray("F"), overwrite_a=True, **options)
         else:
-            values, vectors = lowest_eigenpairs(operator, k)
+            with one_pool():
+                values, vectors = lowest_eigenpairs(operator, k)
         self.eigenvalues: Array = np.maximum(values[:k], 0 if operator._is_laplacian else -np.inf)
         self.eigenvectors: Array = _with_fixed_phases(vectors[:, :k])
         self.eigenvalues.flags.writeable = self.eigenvectors.flags.writeable = False

@@ -7,13 +7,17 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from ._arguments import as_count, check_node_count
+from ._matrices import as_numbers
+from ._signals import check_finite
 from .graph import Graph
 from .threads import get_num_threads
 
-__all__ = ["grid", "knn", "path", "ring"]
+__all__ = ["correlation", "grid", "knn", "path", "ring"]
 
 # A stored zero is no edge, so a weight that underflows is raised to this to keep its edge.
 _SMALLEST_WEIGHT = float(np.finfo(np.float64).tiny)
+# Features whose correlations are held at once.
+_CORRELATION_ROWS = 1024
 
 
 def path(n: int) -> Graph:
@@ -97,6 +101,37 @@ def knn(points: ArrayLike, k: int) -> Graph:
     weights = np.maximum(np.exp(-np.square(distances / scale)), _SMALLEST_WEIGHT)
     chosen = _adjacency(np.full(n, k), neighbours.ravel(), weights.ravel())
     chosen.sort_indices()
+    return Graph(chosen.maximum(chosen.T))
+
+
+def correlation(samples: ArrayLike, k: int) -> Graph:
+    """Return a graph on the columns of ``(samples, features)`` data that comes with none.
+
+    Each feature chooses the k others with which it has the largest absolute correlation, and that
+    is the weight. An edge is kept if either end chose it. A constant feature has no edge.
+
+    >>> correlation([[1, -2, 0], [2, -4, 1], [3, -6, 0]], k=1).degrees.round(6).tolist()
+    [1.0, 1.0, 0.0]
+    """
+    k, table = as_count(k, "k", 1), as_numbers(samples, "samples")
+    if table.ndim != 2 or len(table) < 2 or k >= table.shape[1] or table.dtype.kind == "c":
+        raise ValueError(
+            f"samples must be real, with two rows or more and more than k={k} columns, "
+            f"not {table.dtype} of shape {table.shape}"
+        )
+    columns = np.array(table, float, order="C")
+    check_finite(columns, "samples")
+    columns -= columns[0]  # Exact for a constant column, as its mean would not be.
+    columns /= np.maximum(abs(columns).max(axis=0), _SMALLEST_WEIGHT)
+    columns -= columns.mean(axis=0)
+    columns /= np.maximum(np.linalg.norm(columns, axis=0), _SMALLEST_WEIGHT)
+    n, neighbours, weights = table.shape[1], [], []
+    for first in range(0, n, _CORRELATION_ROWS):
+        block = abs(columns[:, first : first + _CORRELATION_ROWS].T @ columns)
+        np.fill_diagonal(block[:, first:], 0)
+        neighbours.append(np.sort(np.argpartition(-block, k - 1)[:, :k]))
+        weights.append(np.take_along_axis(block, neighbours[-1], 1))
+    chosen = _adjacency(np.full(n, k), np.vstack(neighbours).ravel(), np.vstack(weights).ravel())
     return Graph(chosen.maximum(chosen.T))
 
 

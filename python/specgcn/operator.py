@@ -29,10 +29,15 @@ _LOOP_WEIGHTS = {"normalized": 0.0, "renormalized": 1.0}
 class Recipe(NamedTuple):
     """How an operator follows from a matrix. Pickles hold these fields, so they must stay valid."""
 
-    kind: str = "matrix"  # or a key of _LAPLACIANS or _LOOP_WEIGHTS
+    kind: str = "matrix"  # or "mean" for D^-1 A, or a key of _LAPLACIANS or _LOOP_WEIGHTS
     hermitian: bool = False  # the matrix is known to be, exactly
     transposed: bool = False
     conjugated: bool = False
+
+    @property
+    def keeps_hermitian(self) -> bool:
+        """Whether the operator is known to be Hermitian."""
+        return self.hermitian and self.kind not in ("rw", "mean")
 
     def build(self, matrix: _core.Matrix) -> _core.Operator:
         if self.kind in _LAPLACIANS:
@@ -40,6 +45,8 @@ class Recipe(NamedTuple):
         elif self.kind in _LOOP_WEIGHTS:
             loop = _LOOP_WEIGHTS[self.kind]
             core = _core.normalized_adjacency(matrix, loop, self.hermitian, threads.requested)
+        elif self.kind == "mean":
+            core = _core.mean_adjacency(matrix, threads.requested)
         else:
             core = _core.Operator(matrix)
         if self.transposed or self.conjugated:
@@ -176,7 +183,7 @@ class Operator(SignalOperator):
     def _flipped(self, conjugate: bool) -> Operator:
         recipe = self._recipe
         conjugate = conjugate and self._is_complex
-        if recipe.hermitian and recipe.kind != "rw" and conjugate == self._is_complex:
+        if recipe.keeps_hermitian and conjugate == self._is_complex:
             return self
         return self._variant(
             recipe._replace(

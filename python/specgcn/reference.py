@@ -13,12 +13,15 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import sparray, spmatrix
 
 __all__ = [
+    "attention",
     "chebyshev_basis",
     "chebyshev_filter",
     "gradient",
+    "graph_convolution",
     "lambda_max",
     "laplacian",
     "magnetic_laplacian",
+    "max_pool",
     "normalized_adjacency",
     "polynomial_filter",
     "propagate",
@@ -159,6 +162,43 @@ def propagate(M: Matrix, X: Matrix, hops: int | Sequence[int]) -> Array:
     if isinstance(hops, int | np.integer):
         return _dot(np.linalg.matrix_power(_dense(M), hops), _dense(X))
     return np.stack([propagate(M, X, k) for k in hops])
+
+
+def graph_convolution(matrices: Sequence[Matrix], X: Matrix, weights: ArrayLike) -> Array:
+    """Return the sum of ``M_k X W_k``, with channels on the last axis of ``X``.
+
+    >>> graph_convolution([np.eye(2), [[0, 1], [1, 0]]], [[1], [2]], [[[10]], [[1]]]).tolist()
+    [[12.0], [21.0]]
+    """
+    terms = zip(matrices, _dense(weights), strict=True)
+    return np.asarray(sum(_dot(_dense(M), _dense(X)) @ W for M, W in terms))
+
+
+def max_pool(A: Matrix, X: Matrix) -> Array:
+    """Return in row i the largest ``X[j]`` with ``A[i, j] != 0``, or 0 if there is none.
+
+    >>> max_pool([[1, 1], [0, 0]], [-3, -2]).tolist()
+    [-2.0, 0.0]
+    """
+    X = _dense(X)
+    return np.array(
+        [X[row].max(axis=0) if row.any() else np.zeros_like(X[0]) for row in _dense(A) != 0]
+    )
+
+
+def attention(A: Matrix, X: Matrix, vectors: ArrayLike) -> Array:
+    """Average ``X[j]`` over ``A[i, j] != 0``, by the softmax of ``leaky_relu(a.X[i] + b.X[j])``.
+
+    ``X`` is (nodes, channels, heads), and ``vectors`` stacks a and b, each (channels, heads).
+
+    >>> attention(np.ones((2, 2)), [[[1]], [[3]]], np.zeros((2, 1, 1))).ravel().tolist()
+    [2.0, 2.0]
+    """
+    own, other = np.einsum("nch,ech->enh", _dense(X), _dense(vectors))
+    scores = own[:, None] + other[None, :]
+    scores = np.where(_dense(A)[:, :, None] != 0, np.maximum(scores, 0.2 * scores), -np.inf)
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(np.einsum("ijh,jch->ich", odds / odds.sum(axis=1, keepdims=True), _dense(X)))
 
 
 def _dense(matrix: Matrix) -> Array:

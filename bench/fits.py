@@ -1,0 +1,83 @@
+"""The data sets that fits are timed on, and the peak memory of one fit.
+
+``python -m bench.fits specgcn`` (or ``pyg``) prints that peak in bytes, for the large GCN.
+"""
+
+import functools
+import os
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import specgcn as sg
+from bench import graphs
+from bench.accuracy import data
+from specgcn import nn
+from specgcn.datasets import Dataset
+
+LARGE_GCN = nn.GCN(hidden=256)
+
+
+@functools.lru_cache(maxsize=1)
+def dataset(name):
+    """A generated set, or one from $SPECGCN_DATA; None if that is not set."""
+    if name == "large":
+        return _generated()
+    if not os.environ.get("SPECGCN_DATA"):
+        return None
+    if name in ("cora", "pubmed"):
+        return data.planetoid(name)
+    if name == "utkinect":
+        return data.utkinect()[0]
+    if name.startswith("mnist"):
+        return data.mnist()._replace(train=np.arange(int(name[5:])), validation=np.arange(0))
+    return data.labelled(name)
+
+
+def _generated(n=170_000, edges=1_200_000, features=128, classes=40):
+    """The size and split of ogbn-arxiv, with uneven degrees and edges mostly within a class."""
+    rng = np.random.default_rng(0)
+    shuffle, labels = rng.permutation(n), np.empty(n, int)
+    labels[shuffle] = np.arange(n) % classes
+    sources = rng.integers(n, size=edges)
+    targets = (n // classes * rng.random(edges) ** 2).astype(int) * classes
+    targets += np.where(rng.random(edges) < 0.65, sources, rng.integers(n, size=edges)) % classes
+    graph = sg.Graph(graphs.from_edges(shuffle[sources], shuffle[targets], n))
+    X = rng.standard_normal((n, features), np.float32)
+    X[np.arange(n), labels] += 2
+    return Dataset(graph, X, labels, *np.split(np.arange(n), [54 * n // 100, 72 * n // 100]))
+
+
+def ours(model, d, epochs):
+    """A whole fit from the SciPy adjacency. Returns the call, which returns the best loss."""
+    adjacency = d.graph.adjacency().tocsr()
+    kind = nn.SignalClassifier if model.on_signals else nn.NodeClassifier
+
+    def fit():
+        graph = sg.Graph(adjacency, directed=d.graph.directed)
+        estimator = kind(model, max_epochs=epochs, patience=epochs)
+        estimator.fit(d.features, d.labels, graph, train=d.train, validation=d.validation)
+        history = estimator.history_
+        return min(history["validation_loss"]) if len(d.validation) else history["loss"][-1]
+
+    return fit
+
+
+def _status(field):
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "pyg":
+        from bench.peers import pyg_models
+
+        problem = pyg_models.Problem(LARGE_GCN, dataset("large"), "csr", "dense")
+        call = functools.partial(problem.fit, 3)
+    else:
+        call = ours(LARGE_GCN, dataset("large"), 3)
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = _status("VmRSS")
+    call()
+    print(_status("VmHWM") - before)

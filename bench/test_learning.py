@@ -1,0 +1,120 @@
+"""Whole fits beside PyG's fastest set-up, or plain PyTorch where PyG has no such model.
+
+The two sides draw different random numbers, so the check is that their losses are alike.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bench import fits
+from bench.cases import Case
+from bench.harness import Row
+from specgcn import nn
+
+pytestmark = pytest.mark.full
+pytest.importorskip("torch_geometric")
+
+CHEBYSHEV = nn.GCN(propagation="chebyshev")
+# (title, model, data, epochs, target)
+WITH_VALIDATION = [
+    ("GCN", nn.GCN(), "cora", 200, 20),
+    ("GCN", nn.GCN(), "pubmed", 200, 20),
+    ("GCN", nn.GCN(), "amazon_computers", 50, 12),
+    ("GCN, 256 hidden", fits.LARGE_GCN, "large", 10, 3),
+    ("Chebyshev", CHEBYSHEV, "cora", 50, 20),
+    ("Chebyshev", CHEBYSHEV, "pubmed", 20, 20),
+    *(("SGC", nn.SGC(), name, 100, 1) for name in ("cora", "large")),
+    *(("APPNP", nn.APPNP(), name, 50, 1) for name in ("cora", "pubmed")),
+    *(("ChebNetII", nn.ChebNetII(), name, 50, 1) for name in ("cora", "pubmed")),
+    ("GCNII", nn.GCNII(), "cora", 10, 1),
+    ("GAT", nn.GAT(), "cora", 100, 5),
+    ("GAT", nn.GAT(), "pubmed", 30, 5),
+    ("GAT", nn.GAT(), "large", 3, 5),
+]
+WITHOUT_VALIDATION = [
+    ("MagNet", nn.MagNet(), "chameleon_directed", 100, 1),
+    *(
+        (f"GraphSAGE, {how}", nn.GraphSAGE(aggregator=how), name, epochs, 3)
+        for how in ("mean", "max")
+        for name, epochs in (("cora", 20), ("large", 1))
+    ),
+    ("ChebNet", nn.ChebNet(), "mnist3000", 1, 3),
+    (
+        "ChebNet, 10 filters",
+        nn.ChebNet(filters=10, pooling=1, hidden=(), dropout=0),
+        "mnist10000",
+        1,
+        3,
+    ),
+    ("SpectralCNN", nn.SpectralCNN(), "mnist10000", 1, 1),
+    ("RandomWalkCNN", nn.RandomWalkCNN(), "mnist5000", 1, 1),
+    ("STGCN", nn.STGCN(), "utkinect", 10, 1),
+]
+SAMPLED_ROWS = 10_240
+
+
+def each(cases):
+    names = "title", "model", "name", "epochs", "target"
+    return pytest.mark.parametrize(names, cases, ids=[f"{case[0]}-{case[2]}" for case in cases])
+
+
+def load(name):
+    return fits.dataset(name) or pytest.skip("needs SPECGCN_DATA")
+
+
+def alike(ours, theirs):
+    assert 0.4 < ours / theirs < 2.5, f"losses of {ours:.3g} and {theirs:.3g}"
+
+
+@each(WITH_VALIDATION)
+def test_fit(compare, title, model, name, epochs, target):
+    from bench.peers import pyg_models
+
+    d = load(name)
+    if name == "large":  # An edge list is several times slower here, and needs many gigabytes.
+        form = ("edges" if title == "GAT" else "csr", "dense")
+        problem = pyg_models.Problem(model, d, *form)
+    else:
+        problem, form = pyg_models.fastest(model, d)
+    row = Row(
+        f"{title} on {name}, {epochs} epochs",
+        "PyG, {} graph, {} features".format(*form),
+        ("pyg",),
+        target,
+    )
+    compare(
+        Case(name),
+        fits.ours(model, d, epochs),
+        {"pyg": lambda: problem.fit(epochs)},
+        [row],
+        check=alike,
+    )
+
+
+@each(WITHOUT_VALIDATION)
+def test_steps(compare, title, model, name, epochs, target):
+    from bench.peers import pyg_sage, torch_models
+
+    d = load(name)
+    d = d._replace(train=d.train[:SAMPLED_ROWS], validation=np.arange(0))
+    if isinstance(model, nn.GraphSAGE):
+        peer, theirs = "PyG on our samples", lambda: pyg_sage.Classifier(model, d, 0, epochs).loss
+    else:
+        peer, theirs = "plain PyTorch", lambda: torch_models.fit(model, d, epochs)
+    row = Row(f"{title} on {name}, training steps", peer, ("torch",), target)
+    compare(Case(name), fits.ours(model, d, epochs), {"torch": theirs}, [row], check=alike)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_fit_memory(results):
+    root = Path(__file__).parent.parent
+    ours, theirs = (
+        int(subprocess.check_output([sys.executable, "-m", "bench.fits", side], cwd=root))
+        for side in ("specgcn", "pyg")
+    )
+    cells = {"specgcn": f"{ours / 1e6:.0f} MB", "PyG": f"{theirs / 1e6:.0f} MB"}
+    results.add_row("Peak memory of the large GCN's fit", cells | {"Share": f"{ours / theirs:.2f}"})

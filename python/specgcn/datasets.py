@@ -1,0 +1,87 @@
+"""The Planetoid citation graphs, with the splits of Yang, Cohen and Salakhutdinov (2016)."""
+
+import hashlib
+import os
+import pickle
+import warnings
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from ._arguments import check_choice
+from ._matrices import Array, Sparse
+from .graph import Graph
+
+__all__ = ["Dataset", "planetoid"]
+
+_SOURCE = "https://raw.githubusercontent.com/kimiyoung/planetoid/master/data/"
+_VALIDATION_NODES = 500
+
+
+class Dataset(NamedTuple):
+    """A graph, float32 CSR features, integer labels (-1 if absent) and the rows of each split."""
+
+    graph: Graph
+    features: Sparse
+    labels: Array
+    train: Array
+    validation: Array
+    test: Array
+
+
+def planetoid(
+    name: str, root: str | os.PathLike[str] | None = None, *, normalize: bool = False
+) -> Dataset:
+    """Return ``"cora"``, ``"citeseer"`` or ``"pubmed"``.
+
+    `root` is a folder that holds the ``ind.*`` files. Without it they are downloaded into the
+    user's cache, which needs the ``datasets`` extra. The files are pickles, so each is checked
+    against a pinned hash before it is opened. `normalize` scales each feature row to sum to 1.
+    """
+    name = name.lower() if isinstance(name, str) else name
+    check_choice(name, "name", ("cora", "citeseer", "pubmed"))
+    test = np.array(_checked_bytes(f"ind.{name}.test.index", root).split(), np.int64)
+    y, allx, ally, tx, ty, neighbours = (
+        _unpickle(_checked_bytes(f"ind.{name}.{part}", root))
+        for part in ("y", "allx", "ally", "tx", "ty", "graph")
+    )
+
+    # The test rows come in their own order, and Citeseer's skip some nodes.
+    n, rows = len(neighbours), np.r_[: len(ally), test]
+    entries = sp.vstack([allx, tx]).tocoo()
+    places = rows[entries.row].astype(np.int32), entries.col
+    features = sp.csr_array((entries.data.astype(np.float32), places), (n, entries.shape[1]))
+    if normalize:
+        features.data /= np.repeat(features.sum(axis=1), np.diff(features.indptr))
+    labels = np.full(n, -1)
+    labels[rows] = np.vstack([ally, ty]).argmax(axis=1)
+
+    sources = np.repeat(list(neighbours), [len(targets) for targets in neighbours.values()])
+    graph = Graph.from_edges(sources, np.concatenate(list(neighbours.values())), nodes=n)
+    validation = len(y) + np.arange(_VALIDATION_NODES)
+    return Dataset(graph, features, labels, np.arange(len(y)), validation, np.sort(test))
+
+
+def _checked_bytes(file: str, root: str | os.PathLike[str] | None) -> bytes:
+    lines = files(__package__).joinpath("planetoid.sha256").read_text().splitlines()
+    expected = {name: digest for digest, name in map(str.split, lines)}[file]
+    if root is None:
+        import pooch
+
+        path = Path(pooch.retrieve(_SOURCE + file, expected, file, pooch.os_cache("specgcn")))
+    else:
+        path = Path(root, file).expanduser()
+    content = path.read_bytes()
+    if file.endswith(".index"):  # A checkout on Windows changes the line ends of text.
+        content = content.replace(b"\r\n", b"\n")
+    if hashlib.sha256(content).hexdigest() != expected:
+        raise ValueError(f"{path} is not the published file: its SHA-256 hash is not {expected}")
+    return content
+
+
+def _unpickle(content: bytes) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # They name modules that have since moved.
+        return pickle.loads(content, encoding="latin1")

@@ -1,0 +1,116 @@
+"""Saved models open whole, and anything else gets a clear error."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from learners import NODE_MODELS, SIGNAL_MODELS, communities, waves
+from numpy.testing import assert_allclose
+from samples import assert_same_bits
+
+import specgcn as sg
+from specgcn import nn
+
+G, X, LABELS = communities()
+FIXTURES = Path(__file__).parent / "saved_models"
+
+
+def saved(tmp_path, y=LABELS, kind=nn.NodeClassifier):
+    estimator = kind(nn.GCN(hidden=2), max_epochs=2).fit(X, y, graph=G)
+    estimator.save(tmp_path / "model")
+    return estimator, tmp_path / "model"
+
+
+@pytest.mark.parametrize("model", [*NODE_MODELS, *SIGNAL_MODELS], ids=str)
+def test_a_loaded_model_predicts_and_trains_on_like_the_original(model, tmp_path):
+    graph, features, labels = waves() if model.on_signals else communities()
+    kind = nn.SignalClassifier if model.on_signals else nn.NodeClassifier
+    clf = kind(model, max_epochs=2, random_state=3).fit(
+        features, labels, graph, validation=range(9)
+    )
+    clf.save(tmp_path / "model.npz")
+    loaded = nn.load(tmp_path / "model.npz")
+    assert (type(loaded), loaded.model, loaded.history_) == (kind, model, clf.history_)
+    for _ in range(2):
+        assert_same_bits(*(each.predict_proba(features, graph) for each in (loaded, clf)))
+        for each in (loaded, clf):
+            each.partial_fit(features, labels, graph)
+
+
+@pytest.mark.parametrize(
+    ("y", "kind"),
+    [
+        (np.array(["é\0", 7, 2.5], object)[LABELS], nn.NodeClassifier),
+        (np.array(["1", "02", "x"])[LABELS], nn.NodeClassifier),
+        (LABELS == 1, nn.NodeClassifier),
+        (np.eye(3)[LABELS], nn.NodeClassifier),
+        (X[:, 0], nn.NodeRegressor),
+        (X[:, :2], nn.NodeRegressor),
+    ],
+)
+def test_targets_keep_their_values_and_types(y, kind, tmp_path):
+    estimator, path = saved(tmp_path, y, kind)
+    assert repr(nn.load(path).predict(X, G).tolist()) == repr(estimator.predict(X, G).tolist())
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("format1_*.npz")), ids=lambda path: path.stem)
+def test_a_model_saved_in_format_1_still_opens(path):
+    """These files never change. A later format needs a migration, not new fixtures."""
+    clf, graph = nn.load(path), sg.graphs.ring(8)
+    features = np.sin(np.arange(96.0)).reshape((4, 8, 3) if clf.model.on_signals else (8, 12))
+    expected = np.load(FIXTURES / "probabilities.npz")[path.stem]
+    assert_allclose(clf.predict_proba(features, graph), expected, atol=1e-9)
+    assert clf.classes_.tolist() == ["even", "odd"]
+    assert (
+        len(
+            clf.partial_fit(features, ["even", "odd"] * (len(features) // 2), graph).history_[
+                "loss"
+            ]
+        )
+        == 6
+    )
+
+
+def test_every_model_has_a_fixture():
+    names = {path.stem.removeprefix("format1_") for path in FIXTURES.glob("format1_*.npz")}
+    assert names == set(nn.storage._MODELS)
+
+
+def test_truncated_foreign_and_newer_files(tmp_path):
+    _, path = saved(tmp_path)
+    content, arrays = path.read_bytes(), dict(np.load(path))
+    np.savez(tmp_path / "foreign.npz", x=np.ones(3))
+    np.savez(tmp_path / "pickled.npz", **arrays | {"description": np.array({}, object)})
+    np.save(tmp_path / "plain.npy", np.ones(3))
+    for length in (0, 10, len(content) // 2, len(content) - 1):
+        (tmp_path / f"cut{length}").write_bytes(content[:length])
+    for other in set(tmp_path.iterdir()) - {path}:
+        with pytest.raises(ValueError, match="truncated, damaged or no specgcn model"):
+            nn.load(other)
+    np.savez(tmp_path / "newer.npz", **arrays | {"specgcn_format": 2})
+    with pytest.raises(ValueError, match=r"format 2.*upgrade"):
+        nn.load(tmp_path / "newer.npz")
+    with pytest.raises(FileNotFoundError):
+        nn.load(tmp_path / "absent")
+
+
+def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
+    estimator, path = saved(tmp_path)
+    before = path.read_bytes()
+
+    def fail(_):
+        raise OSError("disk full")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(OSError, match="disk full"):
+        estimator.partial_fit(X, LABELS, G).save(path)
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_bytes() == before
+
+
+def test_saving_again_keeps_a_private_file_private(tmp_path):
+    estimator, path = saved(tmp_path)
+    path.chmod(0o600)
+    estimator.save(path)
+    assert path.stat().st_mode & 0o777 == 0o600
