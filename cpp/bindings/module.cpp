@@ -30,6 +30,19 @@ PYBIND11_MODULE(_core, module) {
   module.def("current_isa", current_isa);
   module.def("select_isa", select_isa);
   module.def("available_threads", available_threads);
+  module.def("same_bytes",
+             [](const Contiguous<std::uint8_t>& a, const Contiguous<std::uint8_t>& b, int threads) {
+               std::atomic<bool> same{a.size() == b.size()};
+               const std::uint8_t *first = a.data(), *second = b.data();
+               const Offset count = same ? a.size() : 0;
+               py::gil_scoped_release released;
+               parallel_shares(
+                   count, 65536, threads_for(count / 32.0, threads), [&](Offset begin, Offset end) {
+                     if (same && !std::equal(first + begin, first + end, second + begin))
+                       same = false;
+                   });
+               return same.load();
+             });
   bind_sparse(module);
   bind_spectral(module);
   bind_dense_layers(module);

@@ -1,4 +1,5 @@
-#include "bindings/arrays.hpp"
+#include "bindings/tensors.hpp"
+#include "sparse/edge_list.hpp"
 #include "sparse/laplacians.hpp"
 #include "sparse/ordering.hpp"
 
@@ -77,8 +78,35 @@ void bind_sparse(py::module_& module) {
       .def("flipped", making_operator<const Operator&, bool, bool, bool>(flipped))
       .def("to_arrays", to_arrays)
       .def("gershgorin_bounds", gershgorin_bounds, Released())
-      .def("plan", [](const Operator& op, int threads) { op.pattern().plan(threads); }, Released());
+      .def("plan",
+           [](const Operator& op, int threads) {
+             require(op.pattern().rows <= op.pattern().columns);
+             const Array<Index>& order =
+                 without_gil([&] { return &op.pattern().plan(threads); })->order;
+             return py::array_t<Index>(std::ssize(order), order.data());
+           })
+      .def("column_divisors",
+           [](const Operator& op) {
+             return py::array_t<double>(std::ssize(op.right), op.right.data());
+           })
+      .def("with_column_divisors", [](const Operator& op, const Tensor<double>& divisors) {
+        require(divisors.size() == op.pattern().columns);
+        Factors factors = op;
+        factors.right.assign(divisors.data(), divisors.data() + divisors.size());
+        return std::make_unique<Operator>(std::move(factors));
+      });
 
+  // The values are not checked: they may be 0, NaN or infinite.
+  module.def("with_values", [](const Matrix& m, const Tensor<double>& values) {
+    require(values.size() == m.pattern->entries());
+    return Matrix{m.pattern, Values::kReal, {values.data(), values.data() + values.size()}};
+  });
+  module.def("pattern_of_edges", [](Index rows, Index columns, const Tensor<Offset>& edge_rows,
+                                    const Tensor<Offset>& edge_columns) {
+    auto found = without_gil(
+        [&] { return pattern_of_edges(rows, columns, span_of(edge_rows), span_of(edge_columns)); });
+    return py::make_tuple(std::move(found.matrix), to_numpy(std::move(found.slots)));
+  });
   module.def("mean_adjacency", making_operator<SharedMatrix, int>(mean_adjacency));
   module.def("laplacian", making_operator<SharedMatrix, Normalization, int>(laplacian));
   module.def("normalized_adjacency",

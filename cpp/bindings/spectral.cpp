@@ -1,4 +1,5 @@
 #include "bindings/arrays.hpp"
+#include "bindings/halo.hpp"
 #include "runner/runner.hpp"
 #include "runner/solver.hpp"
 #include "spectral/recurrences.hpp"
@@ -27,16 +28,19 @@ Table series_table(const Interval& interval, const py::array& coefficients) {
 
 // `shape` is that of the result. Only its size matters here.
 py::array run(const Operator& op, const Table& table, const py::array& signals,
-              const std::vector<py::ssize_t>& shape, Offset width, int threads) {
+              const std::vector<py::ssize_t>& shape, Offset width, int threads,
+              py::handle exchange) {
+  PythonHalo halo(exchange, op.pattern().columns);
+  const Offset input_rows = halo.or_null() ? op.pattern().rows : op.pattern().columns;
   py::array result = aligned_array(signals.dtype(), shape);
-  if (signals.size() != width * table.inputs * op.pattern().columns ||
+  if (signals.size() != width * table.inputs * input_rows ||
       result.size() != width * table.outputs * op.pattern().rows)
     throw py::value_error("the signals do not fit the operator");
   with_reals(signals, [&]<class T>(std::span<const T> inputs) {
     T* outputs = static_cast<T*>(result.mutable_data());
     const Offset reals = width * (signals.itemsize() / sizeof(T));
     py::gil_scoped_release released;
-    run_table(op, table, inputs.data(), outputs, reals, threads);
+    run_table(op, table, inputs.data(), outputs, reals, threads, halo.or_null());
   });
   return result;
 }
@@ -72,7 +76,8 @@ void bind_spectral(py::module_& module) {
       .def_readonly("inputs", &Table::inputs)
       .def_readonly("outputs", &Table::outputs)
       .def_readonly("work", &Table::work)
-      .def_readonly("steps", &Table::steps);
+      .def_readonly("steps", &Table::steps)
+      .def_property_readonly("fingerprint", fingerprint);
 
   module.def("basis_table", [](const Interval& interval, const std::vector<int>& degrees) {
     return basis_table(recurrence_on(interval), degrees);
@@ -84,18 +89,21 @@ void bind_spectral(py::module_& module) {
 
   module.def("all_finite", [](const py::array& array, int threads) {
     return with_reals(array, [&](auto values) {
-      py::gil_scoped_release released;
+      // A short array takes less time than handing over the GIL.
+      std::optional<py::gil_scoped_release> released;
+      if (values.size() > 4096) released.emplace();
       return all_finite(values.data(), std::ssize(values), threads);
     });
   });
 
-  module.def(
-      "extreme_eigenvalue", [](const Operator& op, std::pair<double, double> bounds,
-                               double relative, double absolute, bool smallest, int threads) {
-        py::gil_scoped_release released;
-        return extreme_eigenvalue(*native_krylov_space(op, threads),
-                                  {bounds.first, bounds.second, relative, absolute, smallest});
-      });
+  module.def("extreme_eigenvalue", [](const Operator& op, std::pair<double, double> bounds,
+                                      double relative, double absolute, bool smallest, int threads,
+                                      py::handle exchange) {
+    PythonHalo halo(exchange, op.pattern().columns);
+    py::gil_scoped_release released;
+    return extreme_eigenvalue(*native_krylov_space(op, threads, halo.or_null()),
+                              {bounds.first, bounds.second, relative, absolute, smallest});
+  });
 }
 
 }  // namespace specgcn

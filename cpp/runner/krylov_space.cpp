@@ -9,34 +9,48 @@ namespace {
 
 class NativeSpace final : public KrylovSpace {
  public:
-  NativeSpace(const Operator& op, int threads)
-      : work_(op, op.weights->parts(), true, false, threads) {
+  NativeSpace(const Operator& op, int threads, Halo* halo)
+      : parts_(op.weights->parts()), halo_(halo), work_(op, parts_, true, halo, threads) {
     const auto& scale = work_.form().scale;
-    current_ = work_.tabulate([&, parts = op.weights->parts()](Offset row, Offset part) {
-      return signed_uniform(row * parts + part) * (scale.empty() ? 1 : scale[row]);
+    current_ = work_.tabulate([&, first = halo ? halo->first_row() : 0](Offset row, Offset part) {
+      const Offset node = first + work_.layout().source_row(row);
+      return signed_uniform(node * parts_ + part) * (scale.empty() ? 1 : scale[row]);
     });
     previous_ = work_.tabulate([](Offset, Offset) { return 0.0; });
     if (const auto& unscale = work_.form().unscale; !unscale.empty())
       weights_ = work_.tabulate([&](Offset row, Offset) { return unscale[row] * unscale[row]; });
+    if (halo) halo->ready(parts_);
   }
 
   double multiply(double a, double c) override {
     if (products_++ == kProductsBeforePlan) work_.move_to_plan({&current_, &previous_, &weights_});
-    return work_.sum_over_chunks([&](const Chunk& chunk) {
-      work_.multiply(previous_, a, current_, c, chunk);
-      return work_.dot(previous_, current_, weights_, chunk);
-    });
+    const auto sum_over = [&](bool boundary) {
+      const Layout& layout = work_.layout();
+      return work_.sum_over_chunks([&](const Chunk& chunk) {
+        if ((&chunk - layout.chunks.data() < layout.boundary) != boundary) return 0.0;
+        work_.multiply(previous_, a, current_, c, chunk);
+        return work_.dot(previous_, current_, weights_, chunk);
+      });
+    };
+    if (!halo_) return sum_over(false);
+    halo_->start(current_.data(), parts_, parts_);
+    const double interior = sum_over(false);
+    halo_->finish();
+    return halo_->sum(interior + sum_over(true));
   }
 
   double advance(double b) override {
     std::swap(previous_, current_);
-    return work_.sum_over_chunks([&](const Chunk& chunk) {
+    const double square = work_.sum_over_chunks([&](const Chunk& chunk) {
       work_.combine(current_, b, previous_, 1, chunk);
       return work_.dot(current_, current_, weights_, chunk);
     });
+    return halo_ ? halo_->sum(square) : square;
   }
 
  private:
+  const Offset parts_;
+  Halo* const halo_;
   Workspace work_;
   Offset products_ = 0;
   Workspace::Vector current_, previous_, weights_;
@@ -44,8 +58,8 @@ class NativeSpace final : public KrylovSpace {
 
 }  // namespace
 
-std::unique_ptr<KrylovSpace> native_krylov_space(const Operator& op, int threads) {
-  return std::make_unique<NativeSpace>(op, threads);
+std::unique_ptr<KrylovSpace> native_krylov_space(const Operator& op, int threads, Halo* halo) {
+  return std::make_unique<NativeSpace>(op, threads, halo);
 }
 
 }  // namespace specgcn

@@ -18,11 +18,13 @@ struct Call {
   const T* inputs;
   T* outputs;
   Offset rows, columns, width;
+  Halo* halo;
   Offset prefetch_end;
   bool stream;
 
   T* in_caller(Slot slot) const {
-    if (table.is_input(slot)) return const_cast<T*>(inputs) + slot * columns * width;
+    if (table.is_input(slot))
+      return const_cast<T*>(inputs) + slot * (halo ? rows : columns) * width;
     return outputs + (slot - table.inputs) * rows * width;
   }
 };
@@ -59,10 +61,25 @@ class Panel {
     }
   }
 
+  bool has_halo() const { return call_.halo; }
+
+  // Says whether the stage has a product, and so anything to exchange.
+  bool start_exchange(int stage) const {
+    const auto [kind, subject] = call_.program.actions[call_.program.stages[stage]];
+    if (!call_.halo || kind != Action::kStep || !call_.table.steps[subject].has_product())
+      return false;
+    T* x = signal(call_.table.steps[subject].x);
+    if (stride_ > count_) std::fill(x + call_.rows * stride_, x + call_.columns * stride_, T{0});
+    call_.halo->start(x, stride_, count_);
+    return true;
+  }
+
+  void finish_exchange() const { call_.halo->finish(); }
+
   // The row that a plan's padding points to.
   void clear_padding_rows() const {
     for (int buffer = 0; buffer < call_.program.buffers; ++buffer)
-      std::fill_n(buffers_ + buffer * buffer_size_ + call_.rows * stride_, stride_, T{0});
+      std::fill_n(buffers_ + buffer * buffer_size_ + call_.columns * stride_, stride_, T{0});
   }
 
  private:
@@ -154,22 +171,26 @@ Offset buffer_size(Offset rows, Offset stride) {
 
 template <class T>
 void run_table(const Operator& op, const Table& table, const T* inputs, T* outputs, Offset width,
-               int threads) {
+               int threads, Halo* halo) {
   const Pattern& pattern = op.pattern();
-  const bool square = pattern.rows == pattern.columns;
+  const bool square = halo ? pattern.rows <= pattern.columns : pattern.rows == pattern.columns;
   if (!square && !is_one_product(table)) throw std::invalid_argument("the matrix is not square");
   if (width % op.weights->parts() != 0) throw std::invalid_argument("the signal must be complex");
-  if (pattern.rows == 0 || width == 0 || table.steps.empty()) return;
+  if (pattern.rows == 0 || width == 0 || table.steps.empty()) {
+    if (halo) halo->ready(width);
+    return;
+  }
 
   const Workload work{pattern.rows, pattern.entries(), width,
                       sizeof(T),    table.products(),  table.inputs + table.outputs};
-  const bool packed = square && worth_packing(work);
-  const Layout& layout = packed ? pattern.layout_for(work.products * work.product_cost(), threads)
-                                : pattern.plain(threads);
+  const bool packed = halo || (square && worth_packing(work));
+  const Layout& layout = halo     ? pattern.plan(threads)
+                         : packed ? pattern.layout_for(work.products * work.product_cost(), threads)
+                                  : pattern.plain(threads);
   const Prepared<T>& form = op.prepared<T>(layout, packed, threads);
   const Program program = arrange(table, packed);
-  const Strategy strategy =
-      choose_strategy(work, layout, program, packed, !form.values.empty(), threads);
+  Strategy strategy = choose_strategy(work, layout, program, packed, !form.values.empty(), threads);
+  if (halo) strategy.panel_each = strategy.stream = false;
 
   const Call<T> call{table,
                      program,
@@ -179,12 +200,15 @@ void run_table(const Operator& op, const Table& table, const T* inputs, T* outpu
                      pattern.rows,
                      pattern.columns,
                      width,
+                     halo,
                      strategy.prefetch ? layout.stored(pattern) - kLookahead - kSliceRows : 0,
                      strategy.stream};
-  const Offset size = buffer_size<T>(pattern.rows, strategy.stride(strategy.panel, sizeof(T)));
+  const Offset size = buffer_size<T>(square ? pattern.columns : pattern.rows,
+                                     strategy.stride(strategy.panel, sizeof(T)));
   Array<T> buffers(size * program.buffers * (strategy.panel_each ? strategy.threads : 1));
   Sweep sweep(layout, program.stage_count(), strategy.depth,
-              strategy.threads > 1 && !strategy.panel_each);
+              halo || (strategy.threads > 1 && !strategy.panel_each));
+  if (halo) strategy.panel = halo->ready(strategy.panel);
   const Offset panels = ceil_div(width, strategy.panel);
 
   parallel(strategy.threads, [&](Team& everyone) {
@@ -201,7 +225,7 @@ void run_table(const Operator& op, const Table& table, const T* inputs, T* outpu
         if (crew.rank() == 0) panel.clear_padding_rows();
         crew.barrier();
       }
-      sweep.run(crew, number, std::ref(panel));
+      sweep.run(crew, number, panel);
     }
     if (strategy.panel_each) everyone.barrier();  // where the caller's thread can hear Ctrl-C
   });
@@ -217,8 +241,8 @@ bool all_finite(const T* values, Offset count, int threads) {
   return finite;
 }
 
-template void run_table(const Operator&, const Table&, const float*, float*, Offset, int);
-template void run_table(const Operator&, const Table&, const double*, double*, Offset, int);
+template void run_table(const Operator&, const Table&, const float*, float*, Offset, int, Halo*);
+template void run_table(const Operator&, const Table&, const double*, double*, Offset, int, Halo*);
 template bool all_finite(const float*, Offset, int);
 template bool all_finite(const double*, Offset, int);
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "runner/halo.hpp"
 #include "sparse/operator.hpp"
 #include "spectral/lanczos.hpp"
 #include "spectral/table.hpp"
@@ -10,14 +11,15 @@
 namespace specgcn {
 
 // `inputs` is (table.inputs, columns of M, width) and `outputs` is (table.outputs, rows of M,
-// width), both contiguous. A rectangular M takes only a table of one product and nothing else.
+// width), both contiguous. A rectangular M takes only a table of one product and nothing else,
+// unless a `halo` supplies the signal for its extra columns.
 template <class T>
 void run_table(const Operator& op, const Table& table, const T* inputs, T* outputs, Offset width,
-               int threads);
+               int threads, Halo* halo);
 
 template <class T>
 bool all_finite(const T* values, Offset count, int threads);
 
-std::unique_ptr<KrylovSpace> native_krylov_space(const Operator& op, int threads);
+std::unique_ptr<KrylovSpace> native_krylov_space(const Operator& op, int threads, Halo* halo);
 
 }  // namespace specgcn

@@ -38,32 +38,40 @@ class Sweep {
         depth_(depth),
         taken_(shared ? layout.chunks.size() : 0) {}
 
-  // Calls visit(stage, chunk) for every pair. A team may do this repeatedly, counting `pass` up.
-  template <class Visit>
-  void run(Team& team, Offset pass, Visit visit) {
-    const Index begin = share_begin(layout_, team.rank(), team.size());
-    const Index end = share_begin(layout_, team.rank() + 1, team.size());
+  // Calls panel(stage, chunk) for every pair. A team may do this repeatedly, counting `pass` up.
+  // If the panel has ghosts, they travel while the chunks that do not read them run.
+  template <class Panel>
+  void run(Team& team, Offset pass, Panel& panel) {
+    const bool alone = team.size() == 1 && !panel.has_halo();
+    const auto share = [&](int rank) {
+      return std::max(layout_.boundary, share_begin(layout_, rank, team.size()));
+    };
     const auto try_chunk = [&](int stage, Index chunk) {
-      if (team.size() > 1 && !take(chunk, pass * stages_ + stage)) return;
-      visit(stage, layout_.chunks[chunk]);
+      if (!alone && !take(chunk, pass * stages_ + stage)) return;
+      panel(stage, layout_.chunks[chunk]);
       team.poll();
     };
+    const Index begin = share(team.rank()), end = share(team.rank() + 1);
     // A thread that finishes early helps its neighbour, from the far end of that one's share.
     const int neighbour = (team.rank() + 1) % team.size();
-    const Index help_begin = share_begin(layout_, neighbour, team.size());
-    const Index help_end = share_begin(layout_, neighbour + 1, team.size());
+    const Index help_begin = share(neighbour), help_end = share(neighbour + 1);
 
     for (int first = 0; first < stages_; first += depth_) {
       const int last = std::min(first + depth_, stages_);
       if (last - first > 1) {
         run_wave(layout_, begin, end, first, last, try_chunk);
-        if (team.size() == 1) continue;
+        if (alone) continue;
         team.barrier();
       }
       for (int stage = first; stage < last; ++stage) {
+        const bool exchanging = team.rank() == 0 && panel.start_exchange(stage);
         for (Index chunk = begin; chunk < end; ++chunk) try_chunk(stage, chunk);
-        if (team.size() == 1) continue;
+        if (alone) continue;
         for (Index chunk = help_end; chunk-- > help_begin;) try_chunk(stage, chunk);
+        if (exchanging) panel.finish_exchange();
+        team.barrier();
+        if (layout_.boundary == 0) continue;
+        for (Index chunk = 0; chunk < layout_.boundary; ++chunk) try_chunk(stage, chunk);
         team.barrier();
       }
     }

@@ -25,12 +25,12 @@ class Workspace {
   const Prepared<double>& form() const { return *form_; }
   const Layout& layout() const { return *form_->layout; }
 
-  // A vector of value(row, column), followed by the row of zeros that a plan needs.
+  // A vector of value(row, column), followed by zeros for the ghosts and for a plan's padding.
   template <class Value>
   Vector tabulate(Value value) const {
-    const Offset rows = op_.pattern().rows;
-    Vector vector((rows + 1) * width_);
-    parallel_rows(rows + 1, rows * width_, requested_, [&](Offset row) {
+    const Offset rows = op_.pattern().rows, length = op_.pattern().columns + Offset{1};
+    Vector vector(length * width_);
+    parallel_rows(length, rows * width_, requested_, [&](Offset row) {
       for (Offset column = 0; column < width_; ++column)
         vector[row * width_ + column] = row < rows ? value(row, column) : 0;
     });

@@ -115,12 +115,20 @@ Layout planned_layout(const Csr& csr, int threads) {
                 [&](Offset number) { sort_by_length(csr, layout.chunks[number], layout.order); });
   lay_out_groups(csr, layout);
 
-  const Array<Index> position = inverse_order(layout.order);
+  Array<Index> position(csr.columns);
+  std::iota(position.begin() + csr.rows, position.end(), csr.rows);
+  for (Index i = 0; i < csr.rows; ++i) position[layout.order[i]] = i;
+  for (Index i = 0; i < std::ssize(layout.chunks) && csr.columns > csr.rows; ++i) {
+    const auto rows = layout.order.begin();
+    if (std::any_of(rows + layout.chunks[i].begin, rows + layout.chunks[i].end,
+                    [&](Index row) { return csr.reads_ghosts(row); }))
+      layout.boundary = i + 1;
+  }
   auto& indices = layout.indices = Array<Index>(layout.offsets.back());
   for_each_slot(
       csr, layout, threads,
       [&](Offset slot, Offset, Offset entry) { indices[slot] = position[csr.indices[entry]]; },
-      [&](Offset slot) { indices[slot] = csr.rows; });
+      [&](Offset slot) { indices[slot] = csr.columns; });
   mark_consecutive(csr, layout, threads);
 
   find_reach(csr, layout, threads, [&](Offset number) {
@@ -130,7 +138,7 @@ Layout planned_layout(const Csr& csr, int threads) {
     Reach columns{chunk.begin, chunk.begin};
     for (Offset slot = *group; slot < end; ++slot) {
       columns.first = std::min(columns.first, indices[slot]);
-      columns.last = std::max(columns.last, indices[slot] == csr.rows ? 0 : indices[slot]);
+      columns.last = std::max(columns.last, indices[slot] >= csr.rows ? 0 : indices[slot]);
     }
     return columns;
   });

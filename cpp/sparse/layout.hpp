@@ -19,6 +19,9 @@ struct Csr {
 
   Offset entries() const { return indptr.back(); }
   Offset length(Offset row) const { return indptr[row + 1] - indptr[row]; }
+  bool reads_ghosts(Offset row) const {
+    return length(row) > 0 && indices[indptr[row + 1] - 1] >= rows;
+  }
 };
 
 // The chunks that a chunk reads or is read by lie in [first, last]. Both ends only ever rise from
@@ -33,8 +36,10 @@ struct Layout {
   std::vector<Offset> cost;  // of all chunks before each one, and then of all
   double mean_reach = 0;     // rows by which one step must lead the next
 
+  Index boundary = 0;  // the leading chunks, which alone read ghosts; see Halo
+
   // Empty in a plain layout, which uses the arrays of its Csr. In a plan, row i is row order[i] of
-  // the Csr, and slices are padded with the index `rows`, a signal row that must hold zeros.
+  // the Csr, and slices are padded with the index `columns`, a signal row that must hold zeros.
   Array<Index> order;
   Array<Offset> offsets;
   Array<Index> indices;
@@ -47,7 +52,8 @@ struct Layout {
 
 Layout plain_layout(const Csr& csr, int threads);
 
-// Renumbers a square pattern for locality, sorts each chunk's rows by length and slices them.
+// Renumbers a pattern for locality, sorts each chunk's rows by length and slices them. It must be
+// square, but for columns of ghosts, which keep their numbers.
 Layout planned_layout(const Csr& csr, int threads);
 
 // The first chunk of a thread's share.

@@ -14,7 +14,7 @@ double gain_for(const Operator& op) {
   double largest = 0;
   for (double value : op.diagonal.empty() ? op.weights->data : op.diagonal)
     largest = std::max(largest, std::abs(value));
-  const int exponent = largest > 0 ? std::ilogb(largest) : 0;
+  const int exponent = largest > 0 && std::isfinite(largest) ? std::ilogb(largest) : 0;
   return std::ldexp(1.0, exponent - std::clamp(exponent, -kSafeExponent, kSafeExponent));
 }
 

@@ -26,18 +26,23 @@ void look_ahead(const Csr& csr, const Array<Index>& order, Offset i, Offset end)
 }
 
 // Each component from its first node in `starts`, level by level, as in Cuthill and McKee's order.
+// The rows that read ghosts make the first level of all.
 template <class Nodes>
 Array<Index> breadth_first(const Csr& csr, const Nodes& starts) {
   Array<Index> queue(csr.rows + Offset{1});
   std::vector<unsigned char> seen(csr.rows, 0);
+  seen.resize(csr.columns, 1);
   Offset head = 0, tail = 0;
   const auto push = [&](Index node) {  // without a branch, which would be unpredictable
     queue[tail] = node;
     tail += !seen[node];
     seen[node] = 1;
   };
-  for (Index start : starts) {
-    for (push(start); head < tail && tail < csr.rows; ++head) {
+  for (Index row = 0; row < csr.rows && csr.columns > csr.rows; ++row)
+    if (csr.reads_ghosts(row)) push(row);
+  for (auto start = starts.begin(); tail < csr.rows;) {
+    if (head == tail) push(*start++);
+    for (; head < tail && tail < csr.rows; ++head) {
       look_ahead(csr, queue, head, tail);
       for (Index neighbour : neighbours(csr, queue[head])) push(neighbour);
     }
@@ -63,12 +68,6 @@ Offset count_misses(const Csr& csr, const Array<Index>& order) {
 
 }  // namespace
 
-Array<Index> inverse_order(const Array<Index>& order) {
-  Array<Index> position(order.size());
-  for (Index i = 0; i < std::ssize(order); ++i) position[order[i]] = i;
-  return position;
-}
-
 // Union-find, in which every node points to an earlier one.
 Array<Index> components(const Csr& csr) {
   Array<Index> parent(csr.rows);
@@ -93,6 +92,7 @@ Array<Index> components(const Csr& csr) {
 Array<Index> local_order(const Csr& csr) {
   Array<Index> given(csr.rows);
   std::iota(given.begin(), given.end(), 0);
+  if (csr.columns > csr.rows) return breadth_first(csr, given);
   if (csr.rows <= kCachedRows) return given;
   // The second search starts where the first ended, on the rim, so its levels are narrower.
   Array<Index> levels = breadth_first(csr, given);

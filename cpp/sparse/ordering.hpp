@@ -6,12 +6,10 @@
 namespace specgcn {
 
 // The given order or a breadth-first one, whichever a simulated cache prefers. It depends on the
-// pattern alone.
+// pattern alone. If there are ghosts, the rows that read them come first.
 Array<Index> local_order(const Csr& csr);
 
 // For each node, the first node of its connected component. The pattern must be symmetric.
 Array<Index> components(const Csr& csr);
-
-Array<Index> inverse_order(const Array<Index>& order);
 
 }  // namespace specgcn

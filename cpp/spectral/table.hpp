@@ -1,7 +1,10 @@
 // A polynomial in M, spelled out as steps. Whatever runs a table needs to know no polynomials.
 #pragma once
 
+#include <bit>
 #include <vector>
+
+#include "runtime/random.hpp"
 
 namespace specgcn {
 
@@ -41,5 +44,21 @@ struct Table {
     return count;
   }
 };
+
+// Equal for tables that do the same work. Two machines may differ in the last bits of a factor, so
+// only its leading ones count.
+inline std::uint64_t fingerprint(const Table& table) {
+  std::uint64_t hash = table.slots();
+  const auto add = [&](Slot slot, double factor) {
+    hash = scramble(scramble(hash + slot) +
+                    std::bit_cast<std::uint32_t>(static_cast<float>(factor + 1)) / 256);
+  };
+  for (const Step& step : table.steps) {
+    add(step.out, step.a);
+    add(step.x, step.b);
+    for (const Term& term : step.terms) add(term.slot, term.factor);
+  }
+  return hash;
+}
 
 }  // namespace specgcn
