@@ -65,7 +65,8 @@ def ours(model, d, epochs):
     return fit
 
 
-def _status(field):
+def memory_status(field):
+    """A line of /proc/self/status, in bytes."""
     return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
@@ -78,6 +79,6 @@ if __name__ == "__main__":
     else:
         call = ours(LARGE_GCN, dataset("large"), 3)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = _status("VmRSS")
+    before = memory_status("VmRSS")
     call()
-    print(_status("VmHWM") - before)
+    print(memory_status("VmHWM") - before)

@@ -2,15 +2,23 @@
 
 import doctest
 import importlib
-import pkgutil
+from pathlib import Path
 
 import pytest
+from extras import require
 
 import specgcn as sg
 
-MODULES = [module.name for module in pkgutil.walk_packages(sg.__path__, "specgcn.")]
+EXTRAS = {"torch": "torch", "distributed": "mpi4py.MPI"}
+FOLDER = Path(sg.__file__).parent
+MODULES = sorted(
+    ".".join(path.relative_to(FOLDER).with_suffix("").parts) for path in FOLDER.rglob("*.py")
+)
 
 
 @pytest.mark.parametrize("name", MODULES)
 def test_examples(name):
-    assert doctest.testmod(importlib.import_module(name)).failed == 0
+    if extra := EXTRAS.get(name.partition(".")[0]):
+        require(extra)
+    module = importlib.import_module(f"specgcn.{name}".removesuffix(".__init__"))
+    assert doctest.testmod(module).failed == 0

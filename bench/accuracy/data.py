@@ -10,7 +10,7 @@ from scipy import sparse
 import specgcn as sg
 from specgcn.datasets import Dataset
 
-SKELETON_FRAMES = 32
+SKELETON_FRAMES = 16
 MNIST_VALIDATION = 5_000
 
 
@@ -71,13 +71,13 @@ def mnist():
 
 
 def utkinect():
-    """Sequences resampled in time, relative to where the centre joint starts. Also that joint."""
+    """Joint positions about the body's mean place, and their velocities. Also the centre joint."""
     arrays = dict(np.load(root() / "signals/utkinect.npz"))
     center, sequences = int(arrays["center"]), []
     for joints in np.split(arrays["joints"], arrays["seq_ptr"][1:-1]):
-        frames = np.linspace(0, len(joints) - 1, SKELETON_FRAMES).round().astype(int)
-        sequences.append((joints[frames] - joints[frames, center][:, None]).swapaxes(0, 1))
-        sequences[-1][center] = joints[frames, center] - joints[0, center]
+        joints = joints[np.linspace(0, len(joints) - 1, SKELETON_FRAMES).round().astype(int)]
+        channels = [joints - joints[:, center].mean(axis=0), np.gradient(joints, axis=0)]
+        sequences.append(np.concatenate(channels, axis=2).swapaxes(0, 1))
     graph = sg.Graph.from_edges(*arrays["bones"].T)
     rows = arrays["train_idx"], np.zeros(0, int), arrays["test_idx"]
     return Dataset(graph, np.array(sequences, np.float32), arrays["labels"], *rows), center

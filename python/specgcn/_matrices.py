@@ -116,12 +116,14 @@ def from_state(state: State) -> _core.Matrix:
     return to_core(sp.csr_array((data, indices, indptr), shape=shape), "a pickle", weights=False)
 
 
-def first_asymmetry(matrix: Sparse, *, entrywise: bool) -> tuple[int, int] | None:
-    """Return the first place where `matrix` and its adjoint differ by more than rounding.
+def first_asymmetry(
+    matrix: Sparse, mirror: Any = None, *, entrywise: bool
+) -> tuple[int, int] | None:
+    """Return the first place where `matrix` and `mirror` differ by more than rounding.
 
-    Rounding is relative to the entry itself, or else to the largest entry.
+    `mirror` defaults to the adjoint. Rounding is relative to each entry, or else to the largest.
     """
-    mirror = matrix.T.conj(copy=False).tocsr()
+    mirror = matrix.T.conj(copy=False).tocsr() if mirror is None else mirror
     difference = abs(matrix - mirror)
     scale = matrix.maximum(mirror) if entrywise else abs(matrix).max()
     rows, columns = (difference > ROUNDING * scale).nonzero()

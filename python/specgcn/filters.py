@@ -13,6 +13,7 @@ from ._approximation import SMOOTH, AnyKernel, Series, approximate
 from ._arguments import MAX_DEGREE, as_count, as_tolerance, check_choice
 from ._matrices import Array
 from ._signals import as_signals
+from ._together import collective
 from .operator import Operator, SignalOperator, as_operator
 from .polynomials import apply_series, sum_series
 from .spectrum import as_semidefinite, spectral_interval
@@ -27,6 +28,7 @@ class _Approximated:
     _operator: Operator
     _series: Series
 
+    @collective
     def _design(
         self, L: Any, kernels: Sequence[AnyKernel], tol: Any, degree: Any, damping: Any
     ) -> None:
@@ -36,9 +38,14 @@ class _Approximated:
             check_choice(damping, "damping", ("jackson",))
             if degree is None:
                 raise ValueError("damping gives up tol, so it needs a degree")
-        self._operator = as_operator(L)
+        self._operator = as_operator(L, distributed=True)
         interval = spectral_interval(self._operator)
         self._series = approximate(kernels, interval, tol, degree, damping is not None)
+
+    @property
+    def _ranks(self) -> Any:
+        """For `collective`."""
+        return getattr(self._operator, "_ranks", None)
 
     @property
     def degree(self) -> int:
@@ -95,6 +102,7 @@ class Filter(_Approximated, SignalOperator):
         row: Array = self._series.coefficients[0]
         return row
 
+    @collective
     def _matmat(self, X: Any) -> Array:
         operator = self._operator
         return apply_series(operator, operator._signal(X), self.coefficients, self.interval)
@@ -124,6 +132,7 @@ class FilterBank(_Approximated):
     (3, 8, 5)
     """
 
+    @collective
     def __init__(
         self,
         L: Any,
@@ -150,6 +159,7 @@ class FilterBank(_Approximated):
         """The Chebyshev coefficients, read-only, with a row for each kernel."""
         return self._series.coefficients
 
+    @collective
     def __call__(self, X: Any) -> Array:
         """Return every filter's output, with shape ``(len(bank), *X.shape)``."""
         operator = self._operator
@@ -159,12 +169,14 @@ class FilterBank(_Approximated):
         """Return the sum of ``g_j(L)^H C[j]``, in one recurrence. It does not undo the bank."""
         return self._sum(self._operator._adjoint(), C, self.coefficients.conj())
 
+    @collective
     def _sum(self, operator: Operator, C: Any, coefficients: Array) -> Array:
         rows, is_complex = operator.shape[1], operator._is_complex
         signals = as_signals(C, len(self), rows, name="C", force_complex=is_complex)
         return sum_series(operator, signals, coefficients, self.interval)
 
 
+@collective
 def heat(L: Any, X: Any, t: float | Sequence[float] | Array, *, tol: float = 1e-6) -> Array:
     """Return ``exp(-t L) X`` within `tol`, for any ``t >= 0``. A sequence adds a leading axis.
 
@@ -175,7 +187,7 @@ def heat(L: Any, X: Any, t: float | Sequence[float] | Array, *, tol: float = 1e-
     array([[3., 0., 0.],
            [1., 1., 1.]])
     """
-    operator, tol = as_semidefinite(L), as_tolerance(tol)
+    operator, tol = as_semidefinite(L, distributed=True), as_tolerance(tol)
     if len(leading := np.shape(t)) > 1:
         raise ValueError(f"t must be a number or a sequence, not of shape {leading}")
     times: Any = t if leading else [t]

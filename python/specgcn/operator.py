@@ -20,6 +20,7 @@ from ._matrices import (
     to_state,
 )
 from ._signals import as_signal, check_finite
+from ._tokens import register
 
 _PRODUCT = _core.basis_table(None, [1])
 _LAPLACIANS = _core.Normalization.__members__
@@ -87,8 +88,12 @@ class Operator(SignalOperator):
     array([20.,  1.])
     """
 
+    _is_distributed = False
+
     def __init__(self, matrix: Any) -> None:
         if isinstance(matrix, Operator):
+            if matrix._is_distributed:
+                raise TypeError("this call needs the whole operator, and each rank holds only part")
             self._adopt(matrix._matrix, matrix._recipe)
             return
         if hasattr(matrix, "laplacian"):
@@ -114,6 +119,7 @@ class Operator(SignalOperator):
         self._recipe = recipe
         self._core = recipe.build(matrix)
         self._is_complex = matrix.is_complex
+        self._token = register(self)
         # What has been worked out since. Threads that race store equal values.
         self._known: dict[Any, Any] = {}
 
@@ -174,9 +180,12 @@ class Operator(SignalOperator):
         if self._hermitian_twin() is not self:
             raise ValueError(f'{purpose} needs a Hermitian operator; use laplacian("sym"), not rw')
 
+    def _like(self, recipe: Recipe) -> Operator:
+        return Operator._from_recipe(self._matrix, recipe)
+
     def _variant(self, recipe: Recipe) -> Operator:
         if recipe not in self._known:
-            self._known[recipe] = Operator._from_recipe(self._matrix, recipe)
+            self._known[recipe] = self._like(recipe)
         variant: Operator = self._known[recipe]
         return variant
 
@@ -204,12 +213,26 @@ class Operator(SignalOperator):
         return signal
 
     def _run(
-        self, table: _core.Table, signal: Array, leading: tuple[int, ...] = (), node_axis: int = 0
+        self,
+        table: _core.Table,
+        signal: Array,
+        leading: tuple[int, ...] = (),
+        node_axis: int = 0,
+        count: int = 0,
     ) -> Array:
-        """Run a table of steps. Its inputs lie before `node_axis`, its outputs fill `leading`."""
+        """Run a table of steps. Its inputs lie before `node_axis`, its outputs fill `leading`.
+
+        `count` overrides the number of threads.
+        """
         trailing = signal.shape[node_axis + 1 :]
         shape = (*leading, self.shape[0], *trailing)
-        return _core.run(self._core, table, signal, shape, prod(trailing), threads.requested)
+        return _core.run(
+            self._core, table, signal, shape, prod(trailing), count or threads.requested, None
+        )
+
+    def _lanczos(self, relative: float, absolute: float, smallest: bool) -> float:
+        query = self.bounds, relative, absolute, smallest
+        return _core.extreme_eigenvalue(self._core, *query, threads.requested, None)
 
     def _plan(self) -> None:
         """Reorder now, rather than once the work has repaid it."""
@@ -224,6 +247,11 @@ def _restore(state: State, *recipe: Any) -> Operator:
     return Operator._from_recipe(from_state(state), Recipe(*recipe))
 
 
-def as_operator(matrix: Any) -> Operator:
-    """Return `matrix` if it is an operator already, or else an operator of it."""
-    return matrix if isinstance(matrix, Operator) else Operator(matrix)
+def as_operator(matrix: Any, *, distributed: bool = False) -> Operator:
+    """Return `matrix` if it is an operator already, or else an operator of it.
+
+    A caller that only runs tables and asks for eigenvalues can take a `distributed` one.
+    """
+    if isinstance(matrix, Operator) and (distributed or not matrix._is_distributed):
+        return matrix
+    return Operator(matrix)

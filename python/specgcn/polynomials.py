@@ -10,10 +10,12 @@ from . import _core
 from ._arguments import MAX_DEGREE, as_count
 from ._matrices import Array, as_numbers, contiguous
 from ._signals import check_finite
+from ._together import collective
 from .operator import Operator, as_operator
 from .spectrum import chebyshev_interval
 
 
+@collective
 def chebyshev_basis(L: Any, X: Any, degree: int, *, lambda_max: float | None = None) -> Array:
     """Return ``T_k(S) X`` for k from 0 to `degree`, with shape ``(degree + 1, *X.shape)``.
 
@@ -26,13 +28,14 @@ def chebyshev_basis(L: Any, X: Any, degree: int, *, lambda_max: float | None = N
            [-1., -1., -1.],
            [ 1.,  1.,  1.]])
     """
-    operator = as_operator(L)
+    operator = as_operator(L, distributed=True)
     degree = as_count(degree, "degree", most=MAX_DEGREE)
     signal = operator._signal(X)
     table = _core.basis_table(chebyshev_interval(operator, degree, lambda_max), range(degree + 1))
     return operator._run(table, signal, (degree + 1,))
 
 
+@collective
 def chebyshev_filter(
     L: Any, X: Any, coefficients: ArrayLike, *, lambda_max: float | None = None
 ) -> Array:
@@ -49,13 +52,14 @@ def chebyshev_filter(
     >>> chebyshev_filter(sg.graphs.path(3).laplacian("rw"), [0, 4, 0], [0.5, -0.5])
     array([2., 2., 2.])
     """
-    operator = as_operator(L)
+    operator = as_operator(L, distributed=True)
     series = _as_coefficients(coefficients)
     signal = operator._signal(X)
     interval = chebyshev_interval(operator, series.shape[-1] - 1, lambda_max)
     return apply_series(operator, signal, series, interval)
 
 
+@collective
 def polynomial_filter(M: Any, X: Any, coefficients: ArrayLike) -> Array:
     """Return the sum of ``coefficients[k] M^k X``, for any square `M`.
 
@@ -64,12 +68,13 @@ def polynomial_filter(M: Any, X: Any, coefficients: ArrayLike) -> Array:
     >>> polynomial_filter([[0, 1], [0, 0]], [0, 1], [1, 3])
     array([3., 1.])
     """
-    operator = as_operator(M)
+    operator = as_operator(M, distributed=True)
     operator._require_square("polynomial_filter")
     series = _as_coefficients(coefficients)
     return apply_series(operator, operator._signal(X), series, None)
 
 
+@collective
 def propagate(M: Any, X: Any, hops: int | Sequence[int] | Array) -> Array:
     """Return ``M^hops X``, for any square `M`. A sequence of hops adds a leading axis.
 
@@ -78,7 +83,7 @@ def propagate(M: Any, X: Any, hops: int | Sequence[int] | Array) -> Array:
     array([[0., 1., 0.],
            [1., 0., 1.]])
     """
-    operator = as_operator(M)
+    operator = as_operator(M, distributed=True)
     operator._require_square("propagate")
     leading = np.shape(hops)
     if len(leading) > 1:

@@ -3,8 +3,8 @@
 from math import acosh, inf, sinh
 from typing import Any
 
-from . import _core, threads
 from ._arguments import as_real, as_tolerance
+from ._together import collective
 from .operator import Operator, as_operator
 
 # An eigenvalue further below 0 than this share of lambda_max is no rounding error.
@@ -16,6 +16,7 @@ _BARELY_NEGATIVE = 1e-5
 _LAPLACIAN_SLACK, _SLACK, _SLACK_AT_ZERO, _ZERO = 0.1, 1e-3, 1e-8, 1e-11
 
 
+@collective
 def lambda_max(L: Any, *, tol: float = 1e-6) -> float:
     """Return the largest eigenvalue of a Hermitian operator, within `tol`, relative.
 
@@ -26,7 +27,7 @@ def lambda_max(L: Any, *, tol: float = 1e-6) -> float:
     >>> round(lambda_max(sg.graphs.path(3).laplacian("combinatorial")), 6)
     3.0
     """
-    return extreme_eigenvalue(as_operator(L), relative=as_tolerance(tol))
+    return extreme_eigenvalue(as_operator(L, distributed=True), relative=as_tolerance(tol))
 
 
 def extreme_eigenvalue(
@@ -36,10 +37,7 @@ def extreme_eigenvalue(
     twin = operator._hermitian_twin()
     key = ("smallest" if smallest else "largest", relative, absolute)
     if key not in twin._known:
-        end = _core.extreme_eigenvalue(
-            twin._core, twin.bounds, relative, absolute, smallest, threads.requested
-        )
-        twin._known[key] = end + 0.0  # not -0
+        twin._known[key] = twin._lanczos(relative, absolute, smallest) + 0.0  # not -0
     return float(twin._known[key])
 
 
@@ -63,9 +61,9 @@ def refuse_negative(operator: Operator, slack: float) -> None:
         )
 
 
-def as_semidefinite(L: Any) -> Operator:
+def as_semidefinite(L: Any, *, distributed: bool = False) -> Operator:
     """Return `L` as an operator, unless it is not Hermitian or has a negative eigenvalue."""
-    operator = as_operator(L)
+    operator = as_operator(L, distributed=distributed)
     if not operator._is_laplacian:
         operator._hermitian_twin()
         refuse_negative(operator, _BARELY_NEGATIVE * max(map(abs, operator.bounds)))

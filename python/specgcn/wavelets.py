@@ -10,6 +10,7 @@ from . import kernels
 from ._approximation import SMOOTH, approximate
 from ._arguments import as_count, as_tolerance
 from ._matrices import Array
+from ._together import collective
 from .filters import FilterBank
 from .spectrum import as_semidefinite, spectral_interval
 
@@ -33,10 +34,11 @@ class Wavelets(FilterBank):
     ((5, 3), array([1., 2., 3.]))
     """
 
+    @collective
     def __init__(self, L: Any, n_scales: int = 4, *, tol: float = 1e-6) -> None:
         n_scales = as_count(n_scales, "n_scales", 1, _MOST_SCALES)
         self._tol = as_tolerance(tol)
-        self._operator = as_semidefinite(L)
+        self._operator = as_semidefinite(L, distributed=True)
         interval = spectral_interval(self._operator)
         ratio = _SPAN ** (1 / (max(n_scales, _BANDS_TO_SPAN) - 1))
         self.scales: Array = ratio ** np.arange(n_scales)[::-1] / (interval[1] or 1)

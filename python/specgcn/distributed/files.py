@@ -1,0 +1,52 @@
+"""Dividing a graph's rows, and reading one share of them."""
+
+import os
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._arguments import as_count
+from .._matrices import Array, Sparse
+from .ranks import ranks_of
+
+Path: TypeAlias = "str | os.PathLike[str]"
+
+
+def split_rows(indptr: Any, parts: int) -> Array:
+    """Return `parts` + 1 row numbers, between which lie about equally many entries.
+
+    It reads only a few values of `indptr`, so that may be a memory map.
+
+    >>> split_rows([0, 6, 8, 10, 12], 2)
+    array([0, 1, 4])
+    """
+    parts, offsets = as_count(parts, "parts", 1), np.asarray(indptr)
+    if offsets.ndim != 1 or offsets.dtype.kind not in "iu" or len(offsets) == 0:
+        raise ValueError(
+            f"indptr must be a vector of integers, not {offsets.dtype} {offsets.shape}"
+        )
+    wanted = np.array([int(offsets[-1]) * part // parts for part in range(parts)], offsets.dtype)
+    return np.append(np.searchsorted(offsets, wanted), len(offsets) - 1)
+
+
+def read_rows(indptr: Path, indices: Path, data: "Path | None", comm: Any) -> Sparse:
+    """Return this rank's rows of a square CSR matrix that is stored in ``.npy`` files.
+
+    The files are memory-mapped, so a rank reads only its share, which `split_rows` chooses. Without
+    `data`, every weight is 1. All ranks of `comm` must call it.
+    """
+    with ranks_of(comm).together():
+        offsets, columns = np.load(indptr, "r"), np.load(indices, "r")
+        weights = (
+            np.broadcast_to(np.float32(1), columns.shape) if data is None else np.load(data, "r")
+        )
+        first, last = split_rows(offsets, comm.size)[comm.rank : comm.rank + 2]
+        if columns.dtype.kind not in "iu" or not columns.shape == weights.shape == (offsets[-1],):
+            raise ValueError(
+                f"indptr ends at {offsets[-1]}, so indices must be that many integers and data as "
+                f"long, not {columns.dtype} {columns.shape} and {weights.shape}"
+            )
+        share = slice(offsets[first], offsets[last])
+        arrays = weights[share], columns[share], offsets[first : last + 1] - offsets[first]
+        return sp.csr_array(arrays, (last - first, len(offsets) - 1), copy=True)

@@ -1,0 +1,75 @@
+"""The rows that a rank reads from others, its ghosts, and their exchange. The core calls this."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+from mpi4py import MPI
+
+from .._matrices import Array
+from .ranks import Ranks
+
+
+class Halo:
+    """A signal has this rank's rows first, and then a row for each of the ascending `ghosts`."""
+
+    def __init__(self, ranks: Ranks, bounds: Array, ghosts: Array) -> None:
+        self._ranks, comm = ranks, ranks.comm
+        self.first_row, self.size = int(bounds[comm.rank]), len(ghosts)
+        self._rows = int(bounds[comm.rank + 1]) - self.first_row
+        cuts = np.searchsorted(ghosts, bounds)
+        ranks.meet("a halo to plan")
+        asked = comm.alltoall(np.split(ghosts, cuts[1:-1]))
+        self._sent = np.concatenate(asked) - self.first_row
+        self._incoming, self._outgoing = _spans(cuts), _spans(np.cumsum([0, *map(len, asked)]))
+        self._pending: tuple[Any, ...] = ()
+
+    def following(self, order: Array) -> "Halo":
+        """Return the halo for signals whose row i is this rank's row ``order[i]``."""
+        other, places = copy(self), np.empty_like(order)
+        places[order] = np.arange(len(order))
+        other._sent = places[self._sent].astype(np.intp)
+        return other
+
+    def extended(self, values: Array) -> Array:
+        """Return a value for each row, followed by the ghosts' values."""
+        signal = np.pad(values, (0, self.size))[:, None]
+        self._ranks.meet("degrees to exchange")
+        self.start(signal)
+        self.finish()
+        return signal[:, 0]
+
+    def ready(self, panel: int) -> int:
+        """Wait until every rank has its memory, and return the narrowest of their panels."""
+        self._ranks.meet("a recurrence to run")
+        return int(self._ranks.comm.allreduce(panel, MPI.MIN))
+
+    def sum(self, value: float) -> float:
+        """Add in the order of the ranks, so that all get the same bits and stop together."""
+        values = np.empty(self._ranks.comm.size)
+        self._ranks.comm.Allgather(np.array([value]), values)
+        return float(values.sum())
+
+    def start(self, signal: Array) -> None:
+        """Begin to fill in the ghosts' rows of a 2-D signal."""
+        comm, places, ghosts = self._ranks.comm, self._sent, signal[self._rows :]
+        received = ghosts if ghosts.flags.c_contiguous else np.empty(ghosts.shape, ghosts.dtype)
+        requests = [comm.Irecv(received[span], rank) for rank, span in self._incoming]
+        sent = signal.take(places, axis=0) if signal.flags.c_contiguous else signal[places]
+        requests += [comm.Isend(sent[span], rank) for rank, span in self._outgoing]
+        self._pending = requests, ghosts, received, sent
+
+    def finish(self) -> None:
+        """Wait for what `start` began."""
+        (requests, ghosts, received, _), self._pending = self._pending, ()
+        MPI.Request.Waitall(requests)
+        if received is not ghosts:
+            ghosts[:] = received
+
+
+def _spans(cuts: Array) -> list[tuple[int, slice]]:
+    """The ranks that have any rows between their cuts, with those rows."""
+    return [
+        (rank, slice(*cuts[rank : rank + 2].tolist()))
+        for rank in np.flatnonzero(np.diff(cuts)).tolist()
+    ]

@@ -1,0 +1,59 @@
+"""What a layer keeps between calls, checked against the content that it was made from."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+import torch
+from torch import Tensor
+
+from .. import _core
+
+Kept = TypeVar("Kept")
+
+
+class _Entry:
+    def __init__(self, key: Any, tensors: Sequence[Tensor], value: Any) -> None:
+        self.key, self.value = key, value
+        self.copies = [_bytes(tensor).clone() for tensor in tensors]
+
+    def fits(self, key: Any, tensors: Sequence[Tensor]) -> bool:
+        # A tensor's version would not do: edits through NumPy or .data leave it as it was.
+        return key == self.key and all(map(_same, self.copies, map(_bytes, tensors)))
+
+
+def _bytes(tensor: Tensor) -> Tensor:
+    return tensor.detach().contiguous().view(-1).view(torch.uint8)
+
+
+def _same(first: Tensor, second: Tensor) -> bool:
+    if first.is_cpu:
+        return _core.same_bytes(first.numpy(), second.numpy(), torch.get_num_threads())
+    return torch.equal(first, second)
+
+
+# The entries that any layer holds, so that the layers of one model prepare a graph once.
+_shared: "WeakValueDictionary[Any, _Entry]" = WeakValueDictionary()
+
+
+class Memory:
+    """The last value made under each name. A copy or a pickle of it is empty."""
+
+    def __init__(self) -> None:
+        self._entries: dict[str, _Entry] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Memory, ()
+
+    def recall(
+        self, name: str, settings: Any, tensors: Sequence[Tensor], make: Callable[[], Kept]
+    ) -> Kept:
+        """Return ``make()``, or an earlier result for equal `settings` and equal `tensors`."""
+        key = name, settings, *((tensor.shape, tensor.dtype, tensor.device) for tensor in tensors)
+        known = dict.fromkeys([self._entries.get(name), _shared.get(key)])
+        entry = next((entry for entry in known if entry and entry.fits(key, tensors)), None)
+        if entry is None:
+            entry = _shared[key] = _Entry(key, tensors, make())
+        self._entries[name] = entry
+        value: Kept = entry.value
+        return value

@@ -1,0 +1,99 @@
+"""A whole recurrence as one custom op, whose pullback is the same op on the adjoint."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .. import _core
+from .._matrices import Array
+from ..spectrum import chebyshev_interval
+from ._handles import behind
+from ._runner import as_array, run_table
+
+#: What the polynomials are: the operator itself, Chebyshev's on [-1, 1], or on [0, lambda_max].
+PRODUCT, SCALED, LAPLACIAN = "product", "scaled", "laplacian"
+_PRODUCT_TABLE = _core.basis_table(None, [1])
+
+
+def table_for(
+    interval: tuple[float, float], degree: int, coefficients: Array | None, summed: bool
+) -> _core.Table:
+    """Return the table of a basis or a bank, or with `summed` that of its adjoint."""
+    if summed:
+        return _core.sum_table(
+            interval, np.eye(degree + 1) if coefficients is None else coefficients
+        )
+    if coefficients is None:
+        return _core.basis_table(interval, range(degree + 1))
+    return _core.filter_table(interval, coefficients)
+
+
+@torch.library.custom_op("specgcn::series", mutates_args=())
+def series(
+    x: Tensor,
+    coefficients: Tensor | None,
+    handle: Tensor,
+    kind: str,
+    degree: int,
+    lambda_max: float | None,
+    rows: int,
+    summed: bool,
+    adjoint: bool,
+) -> Tensor:
+    """Apply polynomials: a row of real `coefficients` each, or else T_0 to T_degree.
+
+    It takes one signal to a stack of them, or with `summed` a stack to their sum.
+    """
+    operator, table = behind(handle), _PRODUCT_TABLE
+    if kind != PRODUCT:
+        interval = (-1, 1) if kind == SCALED else chebyshev_interval(operator, degree, lambda_max)
+        factors = None if coefficients is None else as_array(coefficients.double())
+        table = table_for(interval, degree, factors, summed)
+    result = run_table(
+        operator._adjoint() if adjoint else operator, table, x if summed else x[None]
+    )
+    return result.squeeze_(0) if summed else result
+
+
+@series.register_fake
+def _(
+    x: Tensor,
+    coefficients: Any,
+    handle: Tensor,
+    kind: str,
+    degree: int,
+    lambda_max: Any,
+    rows: int,
+    summed: bool,
+    adjoint: bool,
+) -> Tensor:
+    if summed:
+        return x.new_empty((rows, *x.shape[2:]))
+    count = 1 if kind == PRODUCT else degree + 1 if coefficients is None else coefficients.shape[0]
+    return x.new_empty((count, rows, *x.shape[1:]))
+
+
+def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    x, coefficients, handle, *ctx.polynomials, _, ctx.summed, ctx.adjoint = inputs
+    ctx.columns = x.shape[int(ctx.summed)]
+    learned = coefficients is not None and coefficients.requires_grad
+    ctx.save_for_backward(x if learned else None, coefficients, handle)
+
+
+def _pull_back(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
+    x, coefficients, handle = ctx.saved_tensors
+    common, to_x, to_coefficients = (handle, *ctx.polynomials, ctx.columns), None, None
+    if ctx.needs_input_grad[0]:
+        to_x = series(gradient, coefficients, *common, not ctx.summed, not ctx.adjoint)
+    if ctx.needs_input_grad[1]:
+        # <gradient, T_k x> for every filter and k, with the basis taken on the side that has one.
+        single, stack = (gradient, x) if ctx.summed else (x, gradient)
+        basis = series(single, None, *common, False, ctx.adjoint != ctx.summed)
+        products = (stack.conj().flatten(1) @ basis.flatten(1).T).real
+        to_coefficients = products.to(coefficients)
+    return to_x, to_coefficients, *[None] * 7
+
+
+series.register_autograd(_pull_back, setup_context=_remember)

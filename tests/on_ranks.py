@@ -1,0 +1,133 @@
+"""What test_distributed.py runs under mpiexec. Every rank checks its rows against one process."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from mpi4py import MPI
+from samples import CALLS, OPERATORS, assert_close, assert_same_bits, large, operator, signal
+
+import specgcn as sg
+from specgcn.distributed import DistributedGraph, read_rows, split_rows
+
+comm = MPI.COMM_WORLD
+IS_LAST = comm.rank == comm.size - 1
+
+
+def share(A, bounds):
+    return slice(*bounds[comm.rank : comm.rank + 2])
+
+
+def agree(A, bounds):
+    rows, whole, n = share(A, bounds), sg.Graph(A), A.shape[0]
+    part = DistributedGraph(A[rows], comm)
+    outside = np.setdiff1d(A[rows].indices, np.arange(n)[rows])
+    assert (part.n_nodes, part.rows, part.halo_size) == (n, range(n)[rows], len(outside))
+    assert_close(part.degrees, whole.degrees[rows])
+
+    def check(call, name="sym", width=3, dtype="float64", ulps=500):
+        X = signal((n, width), dtype)
+        actual, expected = call(operator(part, name), X[rows]), call(operator(whole, name), X)
+        assert actual.dtype == expected.dtype
+        assert_close(np.concatenate(comm.allgather(actual), axis=-2), expected, ulps=ulps)
+
+    for call in CALLS.values():
+        check(lambda L, X, call=call: call(sg, L, X))
+    for name in OPERATORS:
+        check(lambda M, X: sg.propagate(M, X, 3), name, 1, "float32")
+        assert sg.lambda_max(operator(part, name), tol=1e-4) == pytest.approx(
+            sg.lambda_max(operator(whole, name), tol=1e-5), rel=1e-4
+        )
+    for width, dtype in ((1, "float32"), (7, "complex64"), (100, "float32")):
+        check(lambda L, X: sg.chebyshev_filter(L, X, np.ones(21)), "rw", width, dtype)
+    check(lambda L, X: sg.Filter(L, lambda value: np.exp(-3j * value)) @ X)
+    check(lambda L, X: sg.FilterBank(L, [np.sin, sg.kernels.lowpass(1, 0.5)])(X))
+    check(lambda L, X: sg.heat(L, X, [0.1, 1], tol=1e-12), "combinatorial", ulps=1e5)
+    check(lambda L, X: (W := sg.Wavelets(L)).inverse(W.transform(X)))
+
+    X, results = signal((n, 20), "float32")[rows], []
+    for threads in (1, 2):
+        sg.set_num_threads(threads)
+        results.append(sg.chebyshev_filter(part.laplacian(), X, np.ones(5)))
+    sg.set_num_threads(None)
+    assert_same_bits(*results)
+
+
+def mesh():
+    A = sp.csr_array(sg.graphs.grid(500, 120).adjacency().tocsr())
+    agree(A, split_rows(A.indptr, comm.size))
+
+
+def social():
+    A = large("power_law", True)
+    agree(A, split_rows(A.indptr, comm.size))
+
+
+def uneven():
+    """The second rank is empty, and only the last has a weight other than 1."""
+    A = sp.csr_array(sp.block_diag([large("cloud")[:900, :900], [[0, 2.5], [2.5, 1]]]))
+    agree(A, [0, *[5, 5, 700][: comm.size - 1], 902])
+
+
+def same_error(call, error, message):
+    with pytest.raises(error, match=message) as caught:
+        call()
+    assert len(set(comm.allgather(str(caught.value)))) == 1
+
+
+def errors():
+    A = sp.csr_array(sg.graphs.ring(12).adjacency().tocsr())
+    rows = share(A, split_rows(A.indptr, comm.size))
+
+    def with_weight(weight):
+        changed = A.copy()
+        changed[11, 0] = weight
+        return lambda: DistributedGraph(changed[rows], comm)
+
+    broken = A[rows]
+    broken.indices[0] += 50 * IS_LAST
+    same_error(with_weight(-1), ValueError, r"edge \(11, 0\) has weight -1")
+    same_error(with_weight(0), ValueError, r"not symmetric: edge \(0, 11\)")
+    same_error(lambda: DistributedGraph(broken, comm), ValueError, "must be < 12")
+    same_error(lambda: DistributedGraph("rows" if IS_LAST else A[rows], comm), TypeError, "numbers")
+    same_error(lambda: DistributedGraph(A[rows][IS_LAST:], comm), ValueError, "11 rows in all")
+    same_error(lambda: DistributedGraph(A[rows][:, IS_LAST:], comm), ValueError, "same call")
+    same_error(lambda: read_rows("absent", "absent", None, comm), FileNotFoundError, "absent")
+
+    G, x = with_weight(1 + 1e-9)(), np.ones(12)[rows]
+    L = G.laplacian()
+    same_error(lambda: G.laplacian("x" if IS_LAST else "rw"), ValueError, "kind must be")
+    same_error(lambda: sg.heat(L, x * (np.nan if IS_LAST else 1), 1), ValueError, "is nan")
+    same_error(lambda: sg.heat(L, x, -1 if IS_LAST else 1), ValueError, "t must be")
+    same_error(lambda: L @ x[IS_LAST:], ValueError, "axis 0")
+    same_error(lambda: sg.propagate(L, x, 2 + IS_LAST), ValueError, "same call")
+    same_error(lambda: sg.chebyshev_filter(L, x, [1, 2 + IS_LAST]), ValueError, "same call")
+    same_error(lambda: L @ x.astype("f" if IS_LAST else "d"), ValueError, "same call")
+    same_error(lambda: sg.Filter(L, np.sign if IS_LAST else np.sin), ValueError, "jump")
+    same_error(lambda: sg.lambda_max(L, tol=0 if IS_LAST else 1e-3), ValueError, "tol")
+    same_error(lambda: sg.heat(G.adjacency(), x, 1), ValueError, "negative eigenvalue")
+    for call in (sg.FourierBasis, sg.spectral_density, lambda L: sg.denoise(L, x, 1)):
+        same_error(lambda call=call: call(L), TypeError, "whole operator")
+    assert_close(sg.heat(L, x, 1), x, ulps=1e8)
+
+
+def files():
+    A, folder = large("cloud", True), Path(sys.argv[1])
+    paths = [folder / f"{name}.npy" for name in ("indptr", "indices", "data")]
+    if comm.rank == 0:
+        for path, array in zip(paths, (A.indptr, A.indices.astype(np.int64), A.data), strict=True):
+            np.save(path, array)
+    comm.barrier()
+    rows = read_rows(*paths, comm)
+    assert (sp.vstack(comm.allgather(rows)) != A).nnz == 0
+    assert abs(rows.nnz - A.nnz / comm.size) < 20
+    assert (read_rows(*paths[:2], None, comm) != (rows > 0)).nnz == 0
+    assert sum(comm.allgather(DistributedGraph(rows, comm)._ranks.threads)) <= max(
+        comm.size, sg.get_num_threads()
+    )
+
+
+for name in sys.argv[2:]:
+    globals()[name]()
