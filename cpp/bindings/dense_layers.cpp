@@ -66,12 +66,12 @@ py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias,
 
 py::array pointwise(Map kind, const py::array& values, const std::optional<py::array>& output,
                     double rate, std::uint64_t seed, const std::optional<Tensor<Index>>& ids,
-                    int threads) {
+                    bool in_place, int threads) {
   require(rate >= 0 && rate < 1, "a dropout rate must be at least 0 and below 1");
   return in_precision(values, [&]<class T>(T) {
     const Tensor<T> x(values), y(output ? *output : x);
     require(y.size() == x.size() && (!ids || ids->size() == x.size()));
-    const Output<T> out(shape_of(x));
+    const Output<T> out = in_place ? Output<T>(x) : Output<T>(shape_of(x));
     Pointwise<T> pass = Dropout{rate, seed}.pass(kind, x.data(), out.data);
     pass.y = y.data();
     pass.ids = ids ? ids->data() : nullptr;

@@ -107,6 +107,13 @@ void bind_sparse(py::module_& module) {
         [&] { return pattern_of_edges(rows, columns, span_of(edge_rows), span_of(edge_columns)); });
     return py::make_tuple(std::move(found.matrix), to_numpy(std::move(found.slots)));
   });
+  module.def("count_links", [](Index nodes, const Tensor<Offset>& ends) {
+    require(ends.ndim() == 2 && ends.shape(0) == 2);
+    const auto both = span_of(ends);
+    return without_gil([&] {
+      return count_links(nodes, both.first(both.size() / 2), both.last(both.size() / 2));
+    });
+  });
   module.def("mean_adjacency", making_operator<SharedMatrix, int>(mean_adjacency));
   module.def("laplacian", making_operator<SharedMatrix, Normalization, int>(laplacian));
   module.def("normalized_adjacency",

@@ -36,8 +36,9 @@ std::span<const T> span_of(const Tensor<T>& array) {
 template <class T>
 struct Output {
   explicit Output(const std::vector<py::ssize_t>& shape)
-      : array(aligned_array(py::dtype::of<T>(), shape)),
-        data(static_cast<T*>(array.mutable_data())) {}
+      : Output(aligned_array(py::dtype::of<T>(), shape)) {}
+  explicit Output(py::array existing)
+      : array(existing), data(static_cast<T*>(array.mutable_data())) {}
 
   py::array array;
   T* data;

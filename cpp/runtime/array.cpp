@@ -20,8 +20,9 @@ void advise_huge_pages([[maybe_unused]] std::uintptr_t start, [[maybe_unused]] s
 #endif
 }
 
-// malloc recycles smaller blocks well by itself.
-constexpr std::size_t kRecycledBlock = 16384;
+// malloc recycles small blocks well by itself. Very large ones come in huge pages, and keeping them
+// would add more to the peak than it saves.
+bool is_recycled(std::size_t bytes) { return bytes >= 16384 && bytes <= std::size_t{64} << 20; }
 
 // Stands just before each block.
 struct Header {
@@ -48,7 +49,7 @@ void* take_spare(std::size_t bytes) {
 // Plain malloc, aligned by hand, because glibc reuses such a block for the next request of the same
 // size, whereas posix_memalign splits it and has to fault fresh pages in on every call.
 void* allocate_aligned(std::size_t bytes) {
-  if (bytes >= kRecycledBlock && recycling) {
+  if (is_recycled(bytes) && recycling) {
     if (void* block = take_spare(bytes)) return block;
     bytes = round_up(bytes, std::bit_floor(bytes) / 8);  // so that sizes that vary still repeat
   }
@@ -62,7 +63,7 @@ void* allocate_aligned(std::size_t bytes) {
 }
 
 void free_aligned(void* block) noexcept {
-  if (header_of(block).bytes >= kRecycledBlock && recycling &&
+  if (is_recycled(header_of(block).bytes) && recycling &&
       spare_blocks.size() < spare_blocks.capacity())
     spare_blocks.push_back(block);
   else

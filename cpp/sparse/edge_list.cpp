@@ -54,4 +54,15 @@ EdgePattern pattern_of_edges(Index rows, Index columns, std::span<const Offset> 
   return {{std::make_shared<Pattern>(std::move(csr)), Values::kNone, {}}, std::move(slots)};
 }
 
+Matrix count_links(Index nodes, std::span<const Offset> edge_rows,
+                   std::span<const Offset> edge_columns) {
+  auto [matrix, slots] = pattern_of_edges(nodes, nodes, edge_rows, edge_columns);
+  if (matrix.pattern->entries() < std::ssize(slots)) {
+    matrix.kind = Values::kReal;
+    matrix.data.assign(matrix.pattern->entries(), 0);
+    for (Offset slot : slots) ++matrix.data[slot];
+  }
+  return matrix.pattern->diagonal_entries(1) > 0 ? without_diagonal(matrix) : std::move(matrix);
+}
+
 }  // namespace specgcn

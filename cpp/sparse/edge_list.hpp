@@ -14,4 +14,8 @@ struct EdgePattern {
 EdgePattern pattern_of_edges(Index rows, Index columns, std::span<const Offset> edge_rows,
                              std::span<const Offset> edge_columns);
 
+// The square matrix that counts the edges between different nodes.
+Matrix count_links(Index nodes, std::span<const Offset> edge_rows,
+                   std::span<const Offset> edge_columns);
+
 }  // namespace specgcn

@@ -16,7 +16,7 @@ struct Recurrence {
   // T_1 = S and T_k = 2 S T_k-1 - T_k-2, with S mapping [low, high] onto [-1, 1]. If the interval
   // is one point, S = -I.
   static Recurrence chebyshev(double low, double high) {
-    const double scale = high > low ? 2 / (high - low) : 0;
+    const double scale = high != low ? 2 / (high - low) : 0;
     return {scale, -1 - scale * low, 2, 1};
   }
 

@@ -19,11 +19,7 @@ def as_signal(X: Any, rows: int, *, name: str = "X", force_complex: bool = False
         ready = X.dtype in (_COMPLEX if force_complex else _NATIVE) and X.shape[:1] == (rows,)
         if ready and (flags := X.flags).c_contiguous and flags.aligned:
             return X
-    elif issparse(X):
-        entries = checked_coo(X)
-        entries.data = entries.data.astype(_precision(entries.data, name))
-        X = entries.toarray()
-    signal = as_numbers(X, name)
+    signal = as_numbers(densified(X, name), name)
     if signal.ndim == 0 or len(signal) != rows:
         hint = "; transpose it" if signal.ndim > 1 and signal.shape[-1] == rows else ""
         raise ValueError(
@@ -31,6 +27,15 @@ def as_signal(X: Any, rows: int, *, name: str = "X", force_complex: bool = False
         )
     precision = _precision(signal, name)
     return contiguous(signal, precision.upper() if force_complex else precision)
+
+
+def densified(X: Any, name: str) -> Any:
+    """Return a sparse `X`, checked, as a dense float or complex array, and any other as it is."""
+    if not issparse(X):
+        return X
+    entries = checked_coo(X)
+    entries.data = entries.data.astype(_precision(entries.data, name))
+    return entries.toarray()
 
 
 def as_signals(C: Any, count: int, rows: int, *, name: str, force_complex: bool) -> Array:

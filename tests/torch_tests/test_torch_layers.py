@@ -81,6 +81,20 @@ def test_outputs_and_gradients_are_those_of_pyg(device, name, options, weights, 
     )
 
 
+@each_layer
+@pytest.mark.parametrize("repeats", [True, False])
+def test_an_unweighted_undirected_graph(device, name, options, repeats):
+    ends, x = graph(device)[0], features(N, 5, device=device)
+    ends = torch.cat([ends, ends.flip(0)], 1)
+    for sizes in ((5, 3), (5, 6)):
+        assert_agree(
+            pair(name, options, device, sizes),
+            x,
+            ends if repeats else ends.unique(dim=1),
+            learned=[x],
+        )
+
+
 def test_a_lambda_max_for_each_graph_of_a_batch(device):
     (ends, weight), layers = (
         graph(device),
@@ -190,8 +204,10 @@ def test_a_model_compiles_and_nan_passes_through():
     def model(x, ends):
         return second(first(x, ends).relu(), ends)
 
-    outputs = [f(x, ends) for f in (torch.compile(model, backend="aot_eager"), model)]
-    assert_close(*((out, torch.autograd.grad(out.sum(), x)) for out in outputs))
+    compiled = torch.compile(model, backend="aot_eager")
+    for edges in (ends, torch.cat([ends, ends.flip(0)], 1)):
+        outputs = [f(x, edges) for f in (compiled, model)]
+        assert_close(*((out, torch.autograd.grad(out.sum(), x)) for out in outputs))
     weight[0] = torch.nan
     assert_close(first(x, ends, weight), theirs(x, ends, weight), equal_nan=True)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,23 +14,28 @@ Kept = TypeVar("Kept")
 
 
 class _Entry:
-    def __init__(self, key: Any, tensors: Sequence[Tensor], value: Any) -> None:
+    def __init__(self, key: Any, contents: list[Any], value: Any) -> None:
         self.key, self.value = key, value
-        self.copies = [_bytes(tensor).clone() for tensor in tensors]
+        self.copies = [
+            part.clone() if isinstance(part, Tensor) else part.copy() for part in contents
+        ]
 
-    def fits(self, key: Any, tensors: Sequence[Tensor]) -> bool:
+    def fits(self, key: Any, contents: list[Any]) -> bool:
         # A tensor's version would not do: edits through NumPy or .data leave it as it was.
-        return key == self.key and all(map(_same, self.copies, map(_bytes, tensors)))
+        return key == self.key and all(map(_same, self.copies, contents))
 
 
-def _bytes(tensor: Tensor) -> Tensor:
+def _bytes(tensor: Tensor) -> Any:
+    """Return the content as bytes: in NumPy, whose calls are lighter, if it is on the CPU."""
+    if tensor.is_cpu and tensor.dtype != torch.bfloat16:
+        return tensor.numpy(force=True).ravel().view(np.uint8)
     return tensor.detach().contiguous().view(-1).view(torch.uint8)
 
 
-def _same(first: Tensor, second: Tensor) -> bool:
-    if first.is_cpu:
-        return _core.same_bytes(first.numpy(), second.numpy(), torch.get_num_threads())
-    return torch.equal(first, second)
+def _same(first: Any, second: Any) -> bool:
+    if isinstance(first, Tensor):
+        return torch.equal(first, second)
+    return _core.same_bytes(first, second, torch.get_num_threads())
 
 
 # The entries that any layer holds, so that the layers of one model prepare a graph once.
@@ -50,10 +56,11 @@ class Memory:
     ) -> Kept:
         """Return ``make()``, or an earlier result for equal `settings` and equal `tensors`."""
         key = name, settings, *((tensor.shape, tensor.dtype, tensor.device) for tensor in tensors)
+        contents = [_bytes(tensor) for tensor in tensors]
         known = dict.fromkeys([self._entries.get(name), _shared.get(key)])
-        entry = next((entry for entry in known if entry and entry.fits(key, tensors)), None)
+        entry = next((entry for entry in known if entry and entry.fits(key, contents)), None)
         if entry is None:
-            entry = _shared[key] = _Entry(key, tensors, make())
+            entry = _shared[key] = _Entry(key, contents, make())
         self._entries[name] = entry
         value: Kept = entry.value
         return value

@@ -18,7 +18,7 @@ def is_native(x: Tensor) -> bool:
 
 def as_array(x: Tensor) -> Array:
     """Return a view of a contiguous CPU tensor, or else a copy."""
-    return x.detach().contiguous().numpy(force=True)
+    return x.contiguous().numpy(force=True)
 
 
 def run_steps(table: _core.Table, inputs: Tensor, product: Callable[[Tensor], Tensor]) -> Tensor:
@@ -55,14 +55,18 @@ def csr_tensor(indptr: Any, indices: Any, values: Tensor, shape: tuple[int, int]
     )
 
 
-def run_table(operator: Operator, table: _core.Table, inputs: Tensor) -> Tensor:
-    """Return a table's stacked outputs for an operator."""
-    if is_native(inputs):
-        arguments = table, as_array(inputs), (table.outputs,), 1, torch.get_num_threads()
-        return torch.from_numpy(operator._run(*arguments))
+def run_table(
+    operator: Operator, table: _core.Table, x: Tensor, takes_stack: bool, gives_stack: bool
+) -> Tensor:
+    """Run a table for an operator. One that takes or gives no stack has one input or output."""
+    if is_native(x):
+        leading, count = (table.outputs,) * gives_stack, torch.get_num_threads()
+        return torch.from_numpy(operator._run(table, as_array(x), leading, int(takes_stack), count))
+    inputs = x if takes_stack else x[None]
     key = "tensor", inputs.device, inputs.dtype
     if key not in operator._known:
         entries = operator.tocsr()
         values = torch.as_tensor(entries.data, dtype=inputs.dtype, device=inputs.device)
         operator._known[key] = csr_tensor(entries.indptr, entries.indices, values, operator.shape)
-    return run_steps(table, inputs, lambda x: sparse_product(operator._known[key], x))
+    outputs = run_steps(table, inputs, lambda x: sparse_product(operator._known[key], x))
+    return outputs if gives_stack else outputs.squeeze_(0)

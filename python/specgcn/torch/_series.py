@@ -1,5 +1,6 @@
 """A whole recurrence as one custom op, whose pullback is the same op on the adjoint."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ from ..spectrum import chebyshev_interval
 from ._handles import behind
 from ._runner import as_array, run_table
 
-#: What the polynomials are: the operator itself, Chebyshev's on [-1, 1], or on [0, lambda_max].
-PRODUCT, SCALED, LAPLACIAN = "product", "scaled", "laplacian"
+#: What the polynomials are: the operator itself, or Chebyshev's of it, of minus it, or of a
+#: Laplacian that is scaled by lambda_max.
+PRODUCT, SCALED, NEGATED, LAPLACIAN = "product", "scaled", "negated", "laplacian"
+_INTERVALS = {SCALED: (-1, 1), NEGATED: (1, -1)}
 _PRODUCT_TABLE = _core.basis_table(None, [1])
 
 
@@ -28,6 +31,12 @@ def table_for(
     if coefficients is None:
         return _core.basis_table(interval, range(degree + 1))
     return _core.filter_table(interval, coefficients)
+
+
+@lru_cache(maxsize=256)
+def fixed_table(kind: str, degree: int, summed: bool) -> _core.Table:
+    """Return the table of a product, or of a basis that needs no lambda_max."""
+    return _PRODUCT_TABLE if kind == PRODUCT else table_for(_INTERVALS[kind], degree, None, summed)
 
 
 @torch.library.custom_op("specgcn::series", mutates_args=())
@@ -48,13 +57,10 @@ def series(
     """
     operator, table = behind(handle), _PRODUCT_TABLE
     if kind != PRODUCT:
-        interval = (-1, 1) if kind == SCALED else chebyshev_interval(operator, degree, lambda_max)
+        interval = _INTERVALS.get(kind) or chebyshev_interval(operator, degree, lambda_max)
         factors = None if coefficients is None else as_array(coefficients.double())
         table = table_for(interval, degree, factors, summed)
-    result = run_table(
-        operator._adjoint() if adjoint else operator, table, x if summed else x[None]
-    )
-    return result.squeeze_(0) if summed else result
+    return run_table(operator._adjoint() if adjoint else operator, table, x, summed, not summed)
 
 
 @series.register_fake

@@ -1,0 +1,18 @@
+# What .ci/run and .ci/release both start with: the root, a scratch folder and the real data.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+root=$PWD
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+if [ -d ../shared/data ]; then
+  SPECGCN_DATA=$(cd ../shared/data && pwd)
+  export SPECGCN_DATA
+fi
+export SKBUILD_CMAKE_DEFINE="SPECGCN_WERROR=ON"
+
+new_environment() {
+  python3 -m venv "$scratch/$1"
+  # shellcheck source=/dev/null
+  source "$scratch/$1/bin/activate"
+}

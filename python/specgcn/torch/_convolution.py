@@ -1,0 +1,161 @@
+"""What the two layers share: the options of PyG's MessagePassing, and the keeping of a graph."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import _core
+from ..operator import Operator, Recipe
+from ._edges import Edges, plain_weights, read_edges, sparse_edges, with_loops
+from ._matrix import FixedMatrix, LearnedMatrix, Matrix
+from ._memory import Memory
+from ._runner import as_array
+from ._structure import Structure
+from .functional import widened
+
+
+class _Glorot(torch.nn.Linear):
+    def reset_parameters(self) -> None:
+        if not torch.nn.parameter.is_lazy(self.weight) and self.weight.numel():
+            torch.nn.init.xavier_uniform_(self.weight)
+
+
+class _LazyGlorot(torch.nn.LazyLinear, _Glorot):
+    cls_to_become = _Glorot
+
+
+def glorot_linear(inputs: int, outputs: int) -> torch.nn.Linear:
+    """Return PyG's dense layer, which finds its input size if that is given as -1."""
+    return _Glorot(inputs, outputs, bias=False) if inputs > 0 else _LazyGlorot(outputs, bias=False)
+
+
+class Convolution(torch.nn.Module):
+    """A layer whose messages are summed, so that passing them is a sparse product."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        bias: bool,
+        *,
+        aggr: str = "add",
+        aggr_kwargs: None = None,
+        flow: str = "source_to_target",
+        node_dim: int = -2,
+        decomposed_layers: int = 1,
+    ) -> None:
+        super().__init__()
+        if flow not in ("source_to_target", "target_to_source"):
+            raise ValueError(f"flow must be 'source_to_target' or 'target_to_source', not {flow!r}")
+        if aggr not in ("add", "sum") or aggr_kwargs:
+            raise ValueError(
+                f"these layers are sparse products, so aggr must be 'add', not {aggr!r}"
+            )
+        self.in_channels, self.out_channels = in_channels, out_channels
+        self.aggr, self.flow, self.node_dim = aggr, flow, node_dim
+        self.decomposed_layers = decomposed_layers  # No effect: no message is ever stored.
+        self.bias = torch.nn.Parameter(torch.zeros(out_channels)) if bias else None
+        self._memory = Memory()
+
+    def reset_parameters(self) -> None:
+        """Draw new weights, and set the bias to 0."""
+        for module in self.modules():
+            if isinstance(module, torch.nn.Linear):
+                module.reset_parameters()
+        if self.bias is not None:
+            torch.nn.init.zeros_(self.bias)
+
+    @property
+    def _into(self) -> int:
+        """The end of an edge that receives its message."""
+        return int(self.flow == "source_to_target")
+
+    def _edges(self, x: Any, edge_index: Any, edge_weight: Tensor | None) -> Edges:
+        if isinstance(x, tuple | list):
+            raise ValueError(f"{type(self).__name__} does not support bipartite message passing")
+        edges = read_edges(edge_index, edge_weight, self._memory, x, x.shape[self.node_dim])
+        if edges.shape and not self._into:
+            raise ValueError(
+                "flow='target_to_source' is invalid for a sparse adjacency; transpose it"
+            )
+        return edges
+
+    def _undirected(self, x: Tensor, edges: Edges, kind: str) -> Operator | None:
+        """Return `Graph`'s operator of this kind, if the edges are unweighted and go both ways.
+
+        Without its loops such a graph is normalised as in PyG, and the core does that far faster.
+        """
+        if edges.weights is not None:
+            return None
+        nodes = x.shape[self.node_dim]
+
+        def build() -> Operator | None:
+            links = _core.count_links(nodes, as_array(edges.ends))
+            if not links.is_hermitian(torch.get_num_threads()):
+                return None
+            return Operator._from_recipe(links, Recipe(kind, hermitian=True))
+
+        return self._memory.recall("undirected", (nodes, kind), [edges.ends], build)
+
+    def _matrix(
+        self,
+        x: Tensor,
+        edges: Edges,
+        loops: bool,
+        settings: Any,
+        sources: list[Tensor | None],
+        weigh: Callable[[torch.dtype], Tensor],
+    ) -> Matrix:
+        """Return the matrix whose edges weigh `weigh(dtype)`, which depends on `sources`."""
+        nodes, into = x.shape[self.node_dim], self._into
+        shape = edges.shape or (nodes, nodes)
+        if loops and shape[0] != nodes:
+            raise ValueError(f"the adjacency must be square, not {shape}")
+
+        def build() -> Structure:
+            ends = with_loops(edges, nodes) if loops else edges.ends
+            return Structure(ends[into], ends[1 - into], shape)
+
+        structure = self._memory.recall("structure", (shape, loops, into), [edges.ends], build)
+        dtype = torch.float64 if x.dtype == torch.float64 else torch.float32
+        given = [source for source in sources if source is not None]
+        if torch.is_grad_enabled() and any(source.requires_grad for source in given):
+            return LearnedMatrix(structure, weigh(dtype))
+        key = structure, dtype, settings, edges.shape, *(source is None for source in sources)
+        return FixedMatrix(
+            self._memory.recall(
+                "operator", key, given, lambda: structure.operator(structure.values(weigh(dtype)))
+            )
+        )
+
+    def _project(self, linear: Any, x: Tensor) -> Tensor:
+        y: Tensor = linear(x) if x.layout == torch.strided else self._project_sparse(linear, x)
+        return y
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def _project_sparse(self, linear: Any, x: Tensor) -> Tensor:
+        """Torch's own pullback would sort the entries anew at every step."""
+        edges, shape = sparse_edges(x, self._memory, "x"), (x.shape[0], x.shape[1])
+        ends, values = edges.ends, plain_weights(edges, torch.promote_types(x.dtype, torch.float32))
+        empty = linear(values.new_zeros(0, shape[1], dtype=x.dtype))  # It also sizes a lazy layer.
+        structure = self._memory.recall(
+            "x", shape, [ends], lambda: Structure(ends[1], ends[0], shape)
+        )
+        return LearnedMatrix(structure, values).times(widened(linear.weight.T)).to(empty.dtype)
+
+    def _nodes_first(self, x: Tensor, undo: bool = False) -> Tensor:
+        if self.node_dim % x.ndim == 0:  # Even a view that changes nothing slows a small graph.
+            return x
+        return x.movedim(0, self.node_dim) if undo else x.movedim(self.node_dim, 0)
+
+    def _propagate(self, matrix: Matrix, x: Tensor) -> Tensor:
+        return self._nodes_first(matrix.times(self._nodes_first(widened(x))), undo=True)
+
+    def _is_narrower(self, x: Tensor) -> bool:
+        """Whether to propagate before the dense layer, and not after it."""
+        return x.layout == torch.strided and x.shape[-1] < self.out_channels
+
+    def _finish(self, out: Tensor) -> Tensor:
+        return (out if self.bias is None else out + self.bias).contiguous()

@@ -1,0 +1,108 @@
+// Checks the core against plain loops, for processors that have no Python at hand.
+#include <cmath>
+#include <cstdio>
+#include <set>
+
+#include "nn/edges.hpp"
+#include "runner/runner.hpp"
+#include "runtime/random.hpp"
+#include "sparse/laplacians.hpp"
+#include "spectral/recurrences.hpp"
+
+using namespace specgcn;
+using Signal = std::vector<double>;
+
+constexpr Index kNodes = 600;
+int failures = 0;
+
+// A ring with chords and one hub.
+std::shared_ptr<Matrix> graph(bool weighted) {
+  std::vector<std::set<Index>> links(kNodes);
+  for (Index i = 1; i < kNodes; ++i)
+    for (Index j : {i - 1, Index(scramble(i) % i), i % 3 ? i - 1 : 0})
+      links[i].insert(j), links[j].insert(i);
+  std::vector<Index> indptr{0}, indices;
+  Signal data;
+  for (Index i = 0; i < kNodes; ++i) {
+    for (Index j : links[i]) indices.push_back(j), data.push_back(1 + weighted * ((i + j) % 5));
+    indptr.push_back(indices.size());
+  }
+  return std::make_shared<Matrix>(
+      validated(RawCsr<Index, double>{kNodes, kNodes, indptr, indices, data}, {true, false}, 0));
+}
+
+template <class T>
+std::vector<T> noise(Offset count, Offset seed) {
+  std::vector<T> values(count);
+  for (Offset i = 0; i < count; ++i) values[i] = signed_uniform(seed + i);
+  return values;
+}
+
+template <class T>
+void expect(const char* what, Offset width, const std::vector<T>& actual, const Signal& expected) {
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    if (std::abs(actual[i] - expected[i]) <= (sizeof(T) == 4 ? 1e-4 : 1e-12)) continue;
+    std::printf("%s, width %d: value %zu is %g, not %g\n", what, int(width), i, actual[i],
+                expected[i]);
+    ++failures;
+    return;
+  }
+}
+
+template <class T>
+void check_filter(const Operator& op, Offset width) {
+  const Signal c{0.5, -1, 0.25, 2, 1};
+  const std::vector<T> x = noise<T>(kNodes * width, 0);
+  Signal previous(x.size(), 0), current(x.begin(), x.end()), sum(x.size(), 0);
+  for (std::size_t k = 0; k < c.size(); ++k, std::swap(previous, current)) {
+    for (Offset i = 0; i < std::ssize(x); ++i) {
+      const Offset row = i / width;
+      double product = (op.diagonal[row] - 1) * current[i];
+      for (Offset at = op.pattern().indptr[row]; at < op.pattern().indptr[row + 1]; ++at)
+        product += op.entry(row, at).real() * current[op.pattern().indices[at] * width + i % width];
+      sum[i] += c[k] * current[i];
+      previous[i] = (k ? 2 : 1) * product - previous[i];
+    }
+  }
+  std::vector<T> y(x.size());
+  run_table(op, filter_table(Recurrence::chebyshev(0, 2), c, 1), x.data(), y.data(), width, 2,
+            nullptr);
+  expect("filter", width, y, sum);
+}
+
+template <class T>
+void check_neighbourhoods(const Pattern& pattern, Offset heads) {
+  const auto x = noise<T>(kNodes * heads, 1), own = noise<T>(kNodes * heads, 99),
+             other = noise<T>(kNodes * heads, 999);
+  Signal means(x.size()), maxima(x.size(), -1);
+  for (Offset i = 0; i < std::ssize(x); ++i) {
+    double total = 0;
+    for (Offset at = pattern.indptr[i / heads]; at < pattern.indptr[i / heads + 1]; ++at) {
+      const Offset j = pattern.indices[at] * heads + i % heads;
+      const double score = own[i] + other[j], odds = std::exp(std::max(score, 0.2 * score));
+      total += odds, means[i] += odds * x[j];
+      maxima[i] = std::max<double>(maxima[i], x[j]);
+    }
+    means[i] /= total;
+  }
+  std::vector<T> weights(pattern.entries() * heads), y(x.size());
+  EdgeLayers<T>{pattern, 1, heads, 2}.attend({own.data(), other.data(), x.data(), 0.2, {}},
+                                             weights.data(), weights.data(), y.data());
+  expect("attention", heads, y, means);
+  std::vector<Index> winners(x.size());
+  EdgeLayers<T>{pattern, heads, 1, 2}.maximum(x.data(), y.data(), winners.data());
+  expect("maximum", heads, y, maxima);
+}
+
+int main() {
+  for (bool weighted : {false, true}) {
+    const Operator op(laplacian(graph(weighted), Normalization::kSymmetric, 0));
+    for (Offset width = 1; width <= 70; ++width)
+      check_filter<float>(op, width), check_filter<double>(op, width);
+    for (Offset heads = 1; heads <= 9; ++heads)
+      check_neighbourhoods<float>(op.pattern(), heads),
+          check_neighbourhoods<double>(op.pattern(), heads);
+  }
+  std::printf("%d failures\n", failures);
+  return failures > 0;
+}
