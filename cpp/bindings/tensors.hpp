@@ -13,8 +13,9 @@ using Tensor = py::array_t<T, py::array::c_style | py::array::forcecast |
 // Calls visit(T{}) in the precision that `signal` sets.
 template <class Visit>
 auto in_precision(const py::array& signal, Visit visit) {
-  if (py::array_t<float>::check_(signal)) return visit(float{});
-  if (signal.dtype().kind() == 'c') throw py::type_error("a layer takes real arrays");
+  if (signal.dtype().char_() == 'f') return visit(float{});
+  if (std::string_view("fiub").find(signal.dtype().kind()) == std::string_view::npos)
+    throw py::type_error("a layer takes real arrays");
   return visit(double{});
 }
 

@@ -5,6 +5,9 @@
 namespace specgcn {
 namespace {
 
+// Layers follow each other within microseconds, on arrays that another thread has just written. So
+// a thread needs this many times the work that wakes it.
+constexpr double kSharingCost = 6;
 // Columns that a thread takes in a scatter: enough that two threads share no cache line.
 constexpr Offset kScatterColumns = 64;
 
@@ -12,7 +15,7 @@ template <class T, class Body>
 void for_each_chunk(const EdgeLayers<T>& layers, Body body) {
   const Layout& layout = layers.pattern.plain(layers.threads);
   const double work =
-      layout.cost.back() * (1 + layers.channels * layers.heads * sizeof(T) / 64.0) / 2;
+      layout.cost.back() * (1 + layers.channels * layers.heads * sizeof(T) / 64.0) / kSharingCost;
   for_each_share(layout, threads_for(work, layers.threads),
                  [&](Index number) { body(layout.chunks[number]); });
 }

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.fft import dct
+import scipy
 
 from ._arguments import MAX_DEGREE
 from ._matrices import Array, as_numbers
@@ -106,13 +106,13 @@ class _Sampled:
         )
         self.scales[self.scales == 0] = 1
         # All but the first and the last of these are half a coefficient.
-        self.halves = dct(self.responses / self.scales[:, None], 1) / (2 * N)
+        self.halves = scipy.fft.dct(self.responses / self.scales[:, None], 1) / (2 * N)
         self.unseen = _ALIASING * self._size_beyond(N // 2)
 
     def _size_beyond(self, degree: int, factors: Any = 1) -> Array:
         rest = self.halves.copy()
         rest[:, : degree + 1] *= 1 - factors
-        size: Array = abs(dct(rest, 1, overwrite_x=True)).max(axis=1)
+        size: Array = abs(scipy.fft.dct(rest, 1, overwrite_x=True)).max(axis=1)
         return size
 
     def errors(self, degree: int, factors: Any = 1) -> Array:

@@ -38,6 +38,9 @@ def contiguous(array: Array, dtype: Any) -> Array:
 def checked_coo(matrix: Any) -> "sp.coo_array[Any]":
     """Return a sparse matrix as COO. SciPy's own conversions would trust its indices."""
     if matrix.format in ("csr", "csc", "bsr"):
+        # SciPy's check skips a matrix that claims no entries, and its differences can overflow.
+        if len(falls := np.flatnonzero(matrix.indptr[1:] < matrix.indptr[:-1])):
+            raise ValueError(f"indptr decreases at indptr[{falls[0] + 1}]")
         matrix = matrix.copy()
         matrix.check_format(full_check=True)
     entries = matrix.tocoo()
@@ -104,16 +107,18 @@ def entries_of(matrix: _core.Matrix) -> Sparse:
 
 def to_state(matrix: _core.Matrix) -> State:
     """Return a core matrix as plain arrays."""
-    entries = entries_of(matrix)
-    data = entries.data if matrix.is_weighted else None
-    return data, entries.indices, entries.indptr, matrix.shape
+    data, indices, indptr = _core.Operator(matrix).to_arrays(threads.requested)
+    values = data.view(complex) if matrix.is_complex else data
+    return values if matrix.is_weighted else None, indices, indptr, matrix.shape
 
 
 def from_state(state: State) -> _core.Matrix:
     """Undo `to_state`, with all checks."""
     data, indices, indptr, shape = state
     data = np.ones(len(indices), np.float32) if data is None else data
-    return to_core(sp.csr_array((data, indices, indptr), shape=shape), "a pickle", weights=False)
+    index = np.int32 if len(indices) < 2**31 else np.int64
+    arrays = contiguous(indptr, index), contiguous(indices, index), contiguous(data, None)
+    return _core.Matrix(*shape, *arrays, False, False, threads.requested)
 
 
 def first_asymmetry(

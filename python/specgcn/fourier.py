@@ -5,7 +5,7 @@ from math import ceil, prod
 from typing import Any
 
 import numpy as np
-from scipy.fft import dct
+import scipy
 from scipy.linalg import eigh
 
 from . import _core
@@ -178,6 +178,6 @@ def spectral_density(L: Any, *, degree: int = 100) -> tuple[Array, Array]:
 
     points = max(1024, 8 * degree)
     angles = np.pi * (np.arange(points) + 0.5) / points
-    density = dct(moments[: degree + 1] * jackson(degree), 3, points) / np.sin(angles)
+    density = scipy.fft.dct(moments[: degree + 1] * jackson(degree), 3, points) / np.sin(angles)
     grid = low + (high - low) * np.cos(angles / 2) ** 2
     return grid[::-1], np.maximum(density[::-1], 0) * 2 / (np.pi * (high - low))

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
-from scipy.special import cosdg, sindg
+import scipy
 
 from . import _core, threads
 from ._arguments import ROUNDING, as_real, check_choice
@@ -154,8 +153,8 @@ class Graph:
         -1.0
         """
         check_choice(kind, "kind", ("sym", "combinatorial"))
-        degrees = 360 * (as_real(q, "q") % 1)
-        phase = complex(cosdg(degrees), sindg(degrees))  # exact at quarter turns
+        degrees = 360 * (as_real(q, "q") % 1)  # In degrees, quarter turns are exact.
+        phase = complex(scipy.special.cosdg(degrees), scipy.special.sindg(degrees))
         half: Any = entries_of(self._matrix) / 2
         H = half + 1j * half.T
         there, back = H.data.real, H.data.imag
@@ -174,10 +173,13 @@ class Graph:
         """
         self._require_undirected("gradient")
         if "gradient" not in self._operators:
-            edges = sp.triu(entries_of(self._matrix), 1)
-            data = np.outer(np.sqrt(edges.data), [-1, 1]).ravel()
-            rows = data, np.column_stack(edges.coords).ravel(), np.arange(0, len(data) + 1, 2)
-            self._operators["gradient"] = Operator(sp.csr_array(rows, (edges.nnz, self.n_nodes)))
+            weights, columns, indptr = _core.Operator(self._matrix).to_arrays(threads.requested)
+            rows = np.repeat(np.arange(self.n_nodes, dtype=np.int32), np.diff(indptr))
+            upper = np.flatnonzero(rows < columns)
+            roots, ends = np.sqrt(weights[upper]), np.column_stack([rows[upper], columns[upper]])
+            data, starts = np.column_stack([-roots, roots]).ravel(), np.arange(0, ends.size + 1, 2)
+            matrix = from_state((data, ends.ravel(), starts, (len(ends), self.n_nodes)))
+            self._operators["gradient"] = Operator._from_recipe(matrix, Recipe())
         return self._operators["gradient"]
 
     def _require_undirected(self, wanted: str) -> None:

@@ -16,6 +16,8 @@ __all__ = ["correlation", "grid", "knn", "path", "ring"]
 
 # A stored zero is no edge, so a weight that underflows is raised to this to keep its edge.
 _SMALLEST_WEIGHT = float(np.finfo(np.float64).tiny)
+# Up to this many points, starting threads takes longer than the search.
+_FEW_POINTS = 1000
 # Features whose correlations are held at once.
 _CORRELATION_ROWS = 1024
 
@@ -65,7 +67,8 @@ def grid(rows: int, cols: int) -> Graph:
     inside = np.ones((rows, cols, 4), dtype=bool)
     inside[0, :, 0] = inside[:, 0, 1] = inside[:, -1, 2] = inside[-1, :, 3] = False
     indices = (np.arange(n, dtype=np.int32).reshape(rows, cols, 1) + steps)[inside]
-    return Graph(_adjacency(inside.sum(axis=2).ravel(), indices, np.ones(len(indices))))
+    lengths = np.bitwise_count(inside.view(np.uint32)).ravel()
+    return Graph(_adjacency(lengths, indices, np.ones(len(indices), np.float32)))
 
 
 def knn(points: ArrayLike, k: int) -> Graph:
@@ -136,8 +139,8 @@ def correlation(samples: ArrayLike, k: int) -> Graph:
 
 
 def _adjacency(
-    row_lengths: NDArray[Any], indices: NDArray[Any], data: NDArray[np.float64]
-) -> "csr_array[np.float64]":
+    row_lengths: NDArray[Any], indices: NDArray[Any], data: NDArray[Any]
+) -> "csr_array[Any]":
     """Assemble a square matrix from rows laid end to end, with 32-bit offsets where they fit."""
     n = len(row_lengths)
     indptr: NDArray[Any] = np.zeros(n + 1, dtype=np.int32 if len(indices) < 2**31 else np.int64)
@@ -183,16 +186,18 @@ def _nearest_others(
     tree = KDTree(points, balanced_tree=False)
     # Queries in the tree's own order find their leaves in cache. That order also brings the copies
     # of a point together, and they share one query: each would scan all the others.
-    ordered = points[tree.indices]
+    ordered = points.take(tree.indices, axis=0)
     differs = np.ones(n, dtype=bool)
     differs[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
     query_of = np.empty(n, dtype=np.intp)
     query_of[tree.indices] = np.cumsum(differs) - 1
-    found = tree.query(ordered[differs], k + 1, workers=get_num_threads())
-    distances = np.asarray(found[0])[query_of]
-    neighbours = np.asarray(found[1], dtype=np.int32)[query_of]
+    found = tree.query(ordered.compress(differs, axis=0), k + 1, workers=get_num_threads() if n > _FEW_POINTS else 1)
+    distances, neighbours = np.asarray(found[0]), np.asarray(found[1], dtype=np.int32)
+    if differs.all() and np.array_equal(neighbours[:, 0], tree.indices):
+        return distances[:, 1:].take(query_of, axis=0), neighbours[:, 1:].take(query_of, axis=0)
 
     # Among its copies a point need not come first, or be found at all; then the last one goes.
+    distances, neighbours = distances[query_of], neighbours[query_of]
     others = neighbours != np.arange(n)[:, None]
     others[others.all(axis=1), -1] = False
     return distances[others].reshape(n, k), neighbours[others].reshape(n, k)

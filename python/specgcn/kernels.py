@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import erfc
 
 from ._arguments import as_real
 from ._matrices import Array
@@ -97,4 +97,4 @@ def bandpass(low: float, high: float, width: float) -> Kernel:
 
 
 def _falling(offsets: Array, width: float) -> Any:
-    return erfc(4 * offsets / width) / 2 if width else np.heaviside(-offsets, 0.5)
+    return scipy.special.erfc(4 * offsets / width) / 2 if width else np.heaviside(-offsets, 0.5)
