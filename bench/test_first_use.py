@@ -11,8 +11,6 @@ from bench.cases import DEGREE, Case, coefficients, random_signal, warm_up
 from bench.harness import TOLERANCES, Converted, Row
 from bench.peers import frameworks, scipy_loops
 
-# Entries times width up to which SciPy is quick enough to time outside the default cases.
-QUICK_FOR_SCIPY = 2e7
 EIGENVALUE_TOL = 1e-6
 # Loosest first, in half decades. ARPACK's tolerance bounds the residual, and so the error too.
 EIGSH_TOLERANCES = np.logspace(-1, -7, 13).tolist()
@@ -25,9 +23,9 @@ TINY = Row(f"Degree-{TINY_DEGREE} filter, {TINY_NODES} nodes", "SciPy loop", ("s
 
 
 def test_first_call(compare, case, chosen):
+    if not chosen("scipy"):
+        pytest.skip("SciPy is not chosen")
     adjacency = case.adjacency
-    if not chosen("scipy", None if adjacency.nnz * case.width <= QUICK_FOR_SCIPY else case):
-        pytest.skip("SciPy is not chosen for this case")
     signal, terms = case.signal, coefficients(DEGREE)
 
     def ours():

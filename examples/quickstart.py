@@ -1,4 +1,4 @@
-"""Remove the noise from signals on a graph of 250,000 nodes, and compare with SciPy."""
+"""Denoise signals on a graph of 250,000 nodes beside SciPy, then train a GCN on it."""
 
 from time import perf_counter
 
@@ -51,3 +51,17 @@ print(f"{graph}, {noisy.shape[1]} signals")
 print(f"error: {rms(noisy - clean):.3f} before, {rms(smooth - clean):.3f} after")
 print(f"largest difference from SciPy: {np.abs(smooth - expected).max():.1e}")
 print(f"specgcn {ours * 1e3:.0f} ms, SciPy {theirs * 1e3:.0f} ms: {theirs / ours:.1f}x faster")
+
+# Label 200 nodes with their quadrant, and learn the others' from very noisy coordinates.
+quadrants = (points > 0.5) @ [1, 2]
+features = (points - 0.5 + 0.5 * rng.standard_normal(points.shape)).astype(np.float32)
+start = perf_counter()
+classifier = sg.nn.NodeClassifier(sg.nn.GCN()).fit(features, quadrants, graph, train=range(200))
+seconds, accuracy = (
+    perf_counter() - start,
+    np.mean(classifier.predict(features, graph) == quadrants),
+)
+alone = np.mean((features > 0) @ [1, 2] == quadrants)
+print(
+    f"GCN trained in {seconds:.2f} s: {accuracy:.0%} right, against {alone:.0%} without the graph"
+)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+from extras import require
 
 ROOT = Path(__file__).parent.parent
 # What an example's printed figures must satisfy, in terms of its own variables.
@@ -14,7 +15,10 @@ EXAMPLES = {
     "diffusion": "np.allclose(spread.sum(axis=1), 1) and (np.diff(spread.max(axis=1)) < 0).all()",
     "wavelets": "abs(restored - x).max() < 1e-4",
     "filling_gaps": "error < 0.1",
+    "quickstart": "abs(smooth - expected).max() < 1e-4 and accuracy > alone + 0.15",
+    "torch_gcn": "accuracy > 0.9",
 }
+NEEDS = {"torch_gcn": "torch", "pytorch": "torch", "mpi": "mpi4py.MPI"}
 PAGES = [
     path
     for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
@@ -32,11 +36,21 @@ def _elsewhere(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_example(name):
-    assert eval(EXAMPLES[name], runpy.run_path(ROOT / f"examples/{name}.py"))
+    if name in NEEDS:
+        require(NEEDS[name])
+    assert eval(EXAMPLES[name], runpy.run_path(f"{ROOT}/examples/{name}.py"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_the_snippets_of_a_page_run_in_order(page):
+    if page.stem in NEEDS:
+        require(NEEDS[page.stem])
     names = {}
     for snippet in re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
         exec(compile(snippet, page.name, "exec"), names)
+
+
+def test_the_api_reference_is_up_to_date():
+    require("torch"), require("mpi4py.MPI")
+    expected = runpy.run_path(f"{ROOT}/docs/make_api.py")["reference"]()
+    assert (ROOT / "docs/api.md").read_text() == expected, "run python docs/make_api.py"

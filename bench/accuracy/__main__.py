@@ -23,7 +23,7 @@ for row, column, published, run in cells():
     if re.search(options.only, f"{row} {column}"):
         start = time.perf_counter()
         scores = [run(seed, options.on) for seed in range(options.seeds or TABLES[cells])]
-        text = f"{np.mean(scores):.1f} ± {np.std(scores):.1f}" if scores[1:] else f"{scores[0]:.2f}"
+        text = f"{np.mean(scores):.2f}" + (f" ± {np.std(scores):.1f}" if np.ptp(scores) else "")
         rows.setdefault(row, {})[column] = text = text + (f" ({published})" if published else "")
         print(f"{row}, {column}: {text} in {time.perf_counter() - start:.0f} s", file=sys.stderr)
 columns = dict.fromkeys((column for found in rows.values() for column in found), "")

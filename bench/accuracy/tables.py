@@ -6,6 +6,7 @@ Models and settings are the papers'. The few that are ours were chosen with `--o
 import functools
 
 import numpy as np
+from scipy.stats import mannwhitneyu
 
 from bench.accuracy import data
 from specgcn import nn
@@ -106,23 +107,31 @@ def transfer():
     def trained(model, seed):
         return fit(model, graphs["DE"], seed)
 
+    def area_under_curve(seed, on, model, d):
+        """The chance that a positive node scores above a negative one."""
+        scores = trained(model, seed).predict_proba(d.features, d.graph)[:, 1]
+        positive, negative = scores[d.labels == 1], scores[d.labels == 0]
+        return 100 * mannwhitneyu(positive, negative).statistic / (len(positive) * len(negative))
+
     for name in sorted(set(graphs) - {"DE"}):
         d = graphs[name]
         share = 100 * np.bincount(d.labels).max() / len(d.labels)
-        yield "larger class", name, None, lambda seed, on, share=share: share
+        yield "Share of the larger class", name, None, lambda seed, on, share=share: share
         for model in (nn.GCN(), nn.GraphSAGE()):
             run = lambda seed, on, model=model, d=d: accuracy(trained(model, seed), d)  # noqa: E731
-            yield type(model).__name__, name, None, run
+            yield f"{type(model).__name__}, accuracy", name, None, run
+            run = functools.partial(area_under_curve, model=model, d=d)
+            yield f"{type(model).__name__}, ROC AUC", name, None, run
 
 
 def sage():
-    """GraphSAGE beside PyG's, with the same architecture and recipe."""
+    """GraphSAGE beside PyG's, with the same recipe, at a width that PyG trains in minutes."""
     from bench.peers import pyg_sage
 
     graphs = data.twitch()
     unseen = [d for name, d in graphs.items() if name != "DE"]
     for aggregator in ("mean", "max"):
-        model = nn.GraphSAGE(aggregator=aggregator)
+        model = nn.GraphSAGE(64, aggregator=aggregator, pool_width=64)
         for library, train in (("specgcn", fit), ("PyG", pyg_sage.Classifier)):
 
             def on_cora(seed, on, model=model, train=train):
@@ -133,7 +142,8 @@ def sage():
                 return np.mean([accuracy(estimator, d) for d in unseen])
 
             yield f"{aggregator}, {library}", "cora", None, on_cora
-            yield f"{aggregator}, {library}", "six unseen Twitch graphs", None, on_unseen
+            if aggregator == "mean":
+                yield f"{aggregator}, {library}", "six unseen Twitch graphs", None, on_unseen
 
 
 def mnist():

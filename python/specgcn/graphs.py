@@ -191,7 +191,11 @@ def _nearest_others(
     differs[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
     query_of = np.empty(n, dtype=np.intp)
     query_of[tree.indices] = np.cumsum(differs) - 1
-    found = tree.query(ordered.compress(differs, axis=0), k + 1, workers=get_num_threads() if n > _FEW_POINTS else 1)
+    found = tree.query(
+        ordered.compress(differs, axis=0),
+        k + 1,
+        workers=get_num_threads() if n > _FEW_POINTS else 1,
+    )
     distances, neighbours = np.asarray(found[0]), np.asarray(found[1], dtype=np.int32)
     if differs.all() and np.array_equal(neighbours[:, 0], tree.indices):
         return distances[:, 1:].take(query_of, axis=0), neighbours[:, 1:].take(query_of, axis=0)
