@@ -1,4 +1,4 @@
-"""GCN, the steps that lead to it, and the remedies for its limits."""
+"""The remedies for GCN's limits: its cost, its depth, its fixed filter and direction."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -9,86 +9,14 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.polynomial.chebyshev import Chebyshev, chebpts1, chebvander
 
-from .._arguments import as_real, check_choice
+from .._arguments import as_real
 from .._matrices import Array
 from ..filters import Filter
 from ..graph import Graph, as_graph
-from ..spectrum import lambda_max
 from . import layers as L
-from .model import MOST_DEGREE, MOST_LAYERS, Model, Recipe
-from .sparse import rows_of
+from .model import MOST_DEGREE, MOST_LAYERS, Model, Recipe, linear
 from .stacks import Polynomials
 from .tape import Tape, by_fan_in, constant
-
-# The rules that are polynomials in the normalised adjacency, with a row for each weight matrix.
-_POWERS_OF_S = {
-    "first_order": [[1, 0], [0, 1]],
-    "single_parameter": [[1, 1]],
-    "first_order_term": [[0, 1]],
-    "none": [[1]],
-}
-
-
-def linear(tape: Tape, name: str, x: Any, width: int, *, decay: float = 1) -> Any:
-    """Apply a dense layer with a bias, whose weights start small."""
-    inputs = x.shape[-1]
-    weights = tape.weight(name, (inputs, width), by_fan_in(1 / 3, inputs), decay=decay)
-    return tape(L.dense, x, weights, tape.bias(f"{name}.bias", width, decay=decay))
-
-
-@dataclass(frozen=True)
-class GCN(Model):
-    """Kipf and Welling (2017): ``softmax(P relu(P X W_0) W_1)``, at any depth.
-
-    With S the normalised adjacency, `propagation` makes a layer ``"renormalized"`` (P X W),
-    ``"chebyshev"`` (of `degree`, by default 2), ``"first_order"`` (X W_0 + S X W_1),
-    ``"single_parameter"`` ((I + S) X W), ``"first_order_term"`` (S X W) or ``"none"`` (X W).
-    """
-
-    hidden: int = 16
-    layers: int = 2
-    dropout: float = 0.5
-    propagation: str = "renormalized"
-    degree: int | None = None
-
-    def __post_init__(self) -> None:
-        self._check_counts("hidden")
-        self._check_counts("layers", most=MOST_LAYERS)
-        self._check_reals("dropout")
-        check_choice(self.propagation, "propagation", ("renormalized", "chebyshev", *_POWERS_OF_S))
-        if self.degree is not None:
-            self._check_counts("degree", least=0, most=MOST_DEGREE)
-            if self.propagation != "chebyshev":
-                raise ValueError('degree applies only to propagation="chebyshev"')
-
-    @property
-    def depth(self) -> int:
-        return self.layers
-
-    def prepare(self, X: Any, graph: Graph, constants: dict[str, Array]) -> tuple[Any, Any]:
-        if self.propagation == "renormalized":
-            return X, Polynomials(graph.renormalized_adjacency())
-        if self.propagation != "chebyshev":
-            return X, Polynomials(graph.normalized_adjacency(), _POWERS_OF_S[self.propagation])
-        laplacian, degree = self._laplacian(graph), 2 if self.degree is None else self.degree
-        return X, Polynomials.chebyshev(laplacian, degree, lambda_max=lambda_max(laplacian))
-
-    def batch(self, X: Any, context: Any, rows: Array, seed: int | None) -> tuple[Any, Any, Array]:
-        if self.propagation != "renormalized":
-            return super().batch(X, context, rows, seed)
-        blocks, nodes, places = context.narrowing(rows, self.layers)
-        return X if nodes is None else rows_of(X, nodes), blocks, places
-
-    def forward(self, tape: Tape, X: Any, context: Any, outputs: int) -> Any:
-        X = tape(L.dropout, X, **tape.noise(self.dropout))
-        for i, stack in enumerate(context if type(context) is list else [context] * self.layers):
-            if i:
-                X = tape(L.relu, X, in_place=True, **tape.noise(self.dropout))
-            shape = len(stack), X.shape[1], self.hidden if i < self.layers - 1 else outputs
-            X = tape(
-                L.graph_convolution, X, tape.weight(f"layer{i}", shape, decay=i == 0), stack=stack
-            )
-        return X
 
 
 @dataclass(frozen=True)

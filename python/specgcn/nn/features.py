@@ -1,0 +1,49 @@
+"""The gate for features."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from .._matrices import as_numbers
+from .._signals import as_signal, check_finite, densified
+from ..graph import Graph
+from .model import Model
+from .sparse import SparseRows
+
+# Dense features with at most this share of values that are not zero are faster as sparse ones.
+_SPARSE_SHARE, _LEAST_SPARSE_COLUMNS = 0.15, 64
+
+
+def as_features(
+    model: Model, X: Any, graph: Graph, trained: tuple[int, ...] | None, dtype: Any
+) -> Any:
+    """Return checked features: float32 if they are, or else float64, unless `dtype` says.
+
+    `trained` is the shape of the rows that the model has been trained on, if it has.
+    """
+    sparse = issparse(X) and not model.on_signals
+    X = X if sparse else as_numbers(densified(X, "X"), "X")
+    axis, wanted = (1, "(samples, {}, ...)") if model.on_signals else (0, "({}, features)")
+    if (
+        X.ndim < 2
+        or (X.ndim > 2 and not model.on_signals)
+        or X.shape[axis] != graph.n_nodes
+        or 0 in X.shape[1:]
+    ):
+        raise ValueError(
+            f"X has shape {X.shape}, but this graph needs {wanted.format(graph.n_nodes)}"
+        )
+    if trained and model.row_shape(X.shape[1:]) != model.row_shape(trained):
+        raise ValueError(
+            f"X's rows have shape {X.shape[1:]}, but the model was trained on {trained}"
+        )
+    if X.dtype.kind == "c":
+        raise TypeError("X is complex, but features must be real")
+    if sparse:
+        return SparseRows.of(X, dtype)
+    X = as_signal(X.astype(dtype, copy=False) if dtype else X, len(X))
+    check_finite(X)
+    if model.on_signals or X.shape[1] < _LEAST_SPARSE_COLUMNS:
+        return X
+    return SparseRows.of(X) if np.count_nonzero(X != 0) <= _SPARSE_SHARE * X.size else X
