@@ -330,3 +330,27 @@ WITH_NAN = np.where(np.arange(240)[:, None] == 7, np.nan, X)
 def test_refusals(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_data_frames_of_mixed_numbers_keep_their_columns(tmp_path):
+    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1] > 0, "c": pd.array(LABELS, "Int64")})
+    classifier().fit(frame, PARTIAL, G).save(tmp_path / "model")
+    clf, plain = nn.load(tmp_path / "model"), frame.astype(float).to_numpy()
+    assert_same_bits(clf.predict_proba(frame, G), clf.predict_proba(plain, G))
+    with pytest.raises(ValueError, match="columns"):
+        clf.predict(frame[["c", "b", "a"]], G)
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "category"])
+def test_large_integer_labels_with_gaps_stay_themselves(dtype):
+    y = pd.Series([2**60 + 1, 2**60 + 2, None] * 80, dtype="Int64").astype(dtype)
+    classes = classifier().fit(X, y, G).classes_
+    assert (classes.dtype, classes.tolist()) == (np.int64, [2**60 + 1, 2**60 + 2])
+
+
+def test_regression_keeps_small_variations_and_outgrows_a_constant():
+    model = nn.GCN(propagation="none", dropout=0)
+    times = nn.NodeRegressor(model).fit(X, 1.7e9 + X[:, 0].astype(float), G)
+    assert np.std(times.predict(X, G) - 1.7e9 - X[:, 0]) < 0.2
+    constant = nn.NodeRegressor(model).fit(X, np.full(240, 0.1), G)
+    assert np.std(constant.partial_fit(X, X[:, 0], G).predict(X, G) - X[:, 0]) < 0.2

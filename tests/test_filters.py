@@ -242,3 +242,11 @@ def test_a_filter_of_a_closure_pickles():
 def test_refusals(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_root_of_a_laplacian_that_is_passed_as_a_matrix(seed):
+    L, x = sg.graphs.knn(signal((100, 2), seed=seed), 6).laplacian().tocsr(), signal(100)
+    assert_allclose(
+        sg.Filter(L, np.sqrt, tol=1e-3) @ x, sg.FourierBasis(L).filter(x, np.sqrt), atol=0.01
+    )

@@ -71,6 +71,12 @@ PARTIAL = {
         5,
     ),
     "adjacency": (lambda: sg.Operator(awkward(True, 500)), 1),
+    "outliers": (
+        lambda: sg.graphs.knn(np.random.default_rng(0).standard_t(3, (1500, 2)), 8).laplacian(
+            "combinatorial"
+        ),
+        8,
+    ),
     "small": (lambda: sg.graphs.ring(12).laplacian(), 2),
 }
 

@@ -82,3 +82,9 @@ def test_the_spectrum(ax):
 def test_refusals(ax, arguments, message):
     with pytest.raises(ValueError, match=message):
         sg.plot.signal(GRID, *arguments, ax=ax)
+
+
+def test_styles_follow_their_nodes_and_may_use_aliases(ax):
+    coords = signal((20, 3))
+    sg.plot.signal(GRID, None, coords, ax=ax, s=np.exp(coords[:, 2]), lw=1)
+    assert_array_equal(ax.collections[0].get_sizes(), np.exp(np.sort(coords[:, 2])))

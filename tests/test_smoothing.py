@@ -131,3 +131,34 @@ def test_a_component_with_no_known_node_is_named():
 def test_refusals(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("kind", ["combinatorial", "rw", "sym"])
+@pytest.mark.parametrize("weak", [1e-7, 1e-40])
+def test_nodes_that_hang_on_by_tiny_weights_are_filled(kind, weak):
+    G = sg.Graph.from_edges([0, 1, 2, 3, 4, 1], [1, 2, 3, 4, 0, 5], [1, 1, weak, 1, 3 * weak, weak])
+    scale = np.sqrt(G.degrees) if kind == "sym" else 1
+    x = sg.interpolate(G.laplacian(kind), np.array([0.0, 0, 8, 0, 0, 0]) * scale, [0, 2])
+    assert_allclose(x / scale, [0, 4, 8, 2, 2, 4], atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_outliers_of_a_point_cloud_are_filled(seed):
+    points = np.random.default_rng(seed).standard_t(3 + 10 * seed, (3000, 2))
+    G, known = sg.graphs.knn(points, 8), np.arange(3000) % 4 == 0
+    L, y = (
+        G.laplacian("combinatorial"),
+        np.column_stack([np.full(3000, 288.0), np.tanh(points[:, 0])]),
+    )
+    x = sg.interpolate(L, y, known)
+    assert_allclose(x[:, 0], 288, rtol=2e-4)
+    assert_allclose((G.adjacency() @ x[:, 1] / G.degrees)[~known], x[~known, 1], atol=1e-3)
+    assert (
+        relative_error((L @ x)[~known], np.zeros((2250, 2)), (L @ (y * known[:, None]))[~known])
+        <= 1e-6
+    )
+
+
+def test_a_strength_that_would_lose_the_mean_is_refused():
+    with pytest.raises(ValueError, match="too large for float64"):
+        sg.denoise(PATH, np.ones(5), 1e20)

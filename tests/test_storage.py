@@ -41,7 +41,7 @@ def test_a_loaded_model_predicts_and_trains_on_like_the_original(model, tmp_path
 @pytest.mark.parametrize(
     ("y", "kind"),
     [
-        (np.array(["é\0", 7, 2.5], object)[LABELS], nn.NodeClassifier),
+        (np.array(["é\0", 7, 2.0], object)[LABELS], nn.NodeClassifier),
         (np.array(["1", "02", "x"])[LABELS], nn.NodeClassifier),
         (LABELS == 1, nn.NodeClassifier),
         (np.eye(3)[LABELS], nn.NodeClassifier),

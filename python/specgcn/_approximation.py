@@ -6,6 +6,7 @@ which an even or odd kernel has everywhere.
 """
 
 from collections.abc import Callable, Sequence
+from inspect import isfunction
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -42,6 +43,8 @@ def evaluate(kernel: AnyKernel, eigenvalues: Array) -> Array:
     """Return a kernel's finite values. It may take arrays, or only single numbers."""
     if not callable(kernel):
         raise TypeError(f"a kernel must be a function of the eigenvalue, not {kernel!r}")
+    if getattr(kernel, "__module__", None) == "specgcn.kernels" and isfunction(kernel):
+        raise TypeError(f"kernels.{kernel.__name__} makes a kernel; call it with its parameters")
     with np.errstate(all="ignore"):
         try:
             response = kernel(eigenvalues.copy())

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh, qr
-from scipy.sparse.linalg import LinearOperator, eigs, eigsh
+from scipy.sparse import csc_array, eye_array
+from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs, eigsh, splu
 
 from . import _core
 from ._matrices import Array, contiguous
@@ -22,10 +23,13 @@ from .spectrum import spectral_interval
 # costs products and digits.
 _LIFT = 3
 _MOST_DEGREE = 200
+_LEAST_SHARE = sinh(_LIFT / (2 * _MOST_DEGREE)) ** 2
+# Restarts before a crowded low end is given to a factorisation, and how far below it that is made.
+_RESTARTS, _SHIFT = 10, 1e-9
 # Rounds of block iteration that look for the k-th eigenvalue, and the block's vectors beyond k.
 _SCOUTING_ROUNDS, _SPARE_VECTORS = 4, 8
-# ARPACK's tolerance, and the difference in the polynomial below which two eigenvalues are one.
-_TOL, _SAME = 1e-12, 1e-9
+# ARPACK's tolerance, and the share of the spectrum's width within which eigenvalues are one.
+_TOL, _SAME = 1e-12, 1e-12
 
 
 def lowest_eigenpairs(operator: Operator, k: int) -> tuple[Array, Array]:
@@ -41,25 +45,34 @@ def lowest_eigenpairs(operator: Operator, k: int) -> tuple[Array, Array]:
         lift = _lifting(operator, low, cut, high)
         values, block = _rayleigh_ritz(operator, lift(lift(block)))
         cut = values[-1]
-    lift = _lifting(operator, low, cut, high)
+    crowded = cut - low < _LEAST_SHARE * (high - low)
+    try:
+        lift = _lifting(operator, low, cut, high)
+        return _all_copies(operator, lift, k, high - low, _RESTARTS if crowded else None)
+    except ArpackNoConvergence:
+        # No polynomial separates eigenvalues this close to the end, but an inverse does.
+        shifted = operator.tocsr() - (low - _SHIFT * (high - low)) * eye_array(n)
+        factors = splu(csc_array(shifted), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+        return _all_copies(operator, factors.solve, k, high - low, None)
 
-    vectors = np.zeros((n, 0), operator.dtype)
-    wanted, floor = k, -np.inf
+
+def _all_copies(
+    operator: Operator, lift: Callable[[Any], Array], k: int, width: float, restarts: int | None
+) -> tuple[Array, Array]:
+    rng, vectors = np.random.default_rng(1), np.zeros((operator.shape[0], 0), operator.dtype)
+    wanted, values = k, np.full(k, np.inf)
     while True:
-        heights, found = _highest_outside(lift, vectors, wanted, rng)
-        if heights.max() <= floor:
+        found = _highest_outside(lift, vectors, wanted, rng, restarts)
+        if _rayleigh_ritz(operator, found.copy())[0][0] >= values[k - 1] - _SAME * width:
             return values[:k], vectors[:, :k]
         wanted = min(2 * wanted, k) if vectors.size else 1
         values, vectors = _rayleigh_ritz(operator, np.hstack([vectors, found]))
         vectors = vectors[:, : 2 * k]
-        height = np.vdot(vectors[:, k - 1], lift(vectors[:, k - 1])).real
-        floor = height + _SAME * abs(height)
 
 
 def _lifting(operator: Operator, low: float, cut: float, high: float) -> Callable[[Any], Array]:
     """Return a polynomial in [1, 3] above the cut, which rises steadily below it."""
-    least = sinh(_LIFT / (2 * _MOST_DEGREE)) ** 2
-    share = max((cut - low) / (high - low), least)
+    share = max((cut - low) / (high - low), _LEAST_SHARE)
     if share > 0.8:  # Nothing to gain: a straight line is right everywhere.
         share, degree = 0.5, 1
     else:
@@ -77,9 +90,13 @@ def _rayleigh_ritz(operator: Operator, block: Array) -> tuple[Array, Array]:
 
 
 def _highest_outside(
-    lift: Callable[[Any], Array], vectors: Array, count: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Return the top eigenpairs of `lift` in the complement of some of its eigenvectors."""
+    lift: Callable[[Any], Array],
+    vectors: Array,
+    count: int,
+    rng: np.random.Generator,
+    restarts: int | None,
+) -> Array:
+    """Return the top eigenvectors of `lift` in the complement of some of its eigenvectors."""
     rows = np.ascontiguousarray(vectors.T)
     conjugates = rows.conj()
 
@@ -94,5 +111,5 @@ def _highest_outside(
     start = product(rng.standard_normal(n))
     # For complex matrices eigsh calls eigs, but without the generator that makes it repeatable.
     solver: Any = eigs if vectors.dtype.kind == "c" else eigsh
-    heights, found = solver(deflated, count, v0=start, tol=_TOL, rng=rng)
-    return heights.real, found
+    found: Array = solver(deflated, count, v0=start, tol=_TOL, maxiter=restarts, rng=rng)[1]
+    return found

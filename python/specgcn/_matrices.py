@@ -22,6 +22,12 @@ def as_numbers(values: Any, name: str) -> Array:
     if type(values) is not np.ndarray and np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values; say what they are with filled()")
     array = np.asarray(values)
+    if array.dtype == object and hasattr(
+        values, "to_numpy"
+    ):  # A frame of mixed or nullable numbers.
+        types = values.dtypes if array.ndim == 2 else [values.dtype]
+        if all(column.kind in "fiub" for column in types):
+            array = values.astype(float).to_numpy()
     if array.dtype.kind not in "fciub":
         raise TypeError(
             f"{name} must hold numbers, not {array.dtype} (it is a {type(values).__name__})"

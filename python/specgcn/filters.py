@@ -165,6 +165,9 @@ class FilterBank(_Approximated):
         operator = self._operator
         return apply_series(operator, operator._signal(X), self.coefficients, self.interval)
 
+    def __matmul__(self, X: Any) -> Array:
+        return self(X)
+
     def adjoint(self, C: Any) -> Array:
         """Return the sum of ``g_j(L)^H C[j]``, in one recurrence. It does not undo the bank."""
         return self._sum(self._operator._adjoint(), C, self.coefficients.conj())

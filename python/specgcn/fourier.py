@@ -65,7 +65,9 @@ class FourierBasis:
         else:
             with one_pool():
                 values, vectors = lowest_eigenpairs(operator, k)
-        self.eigenvalues: Array = np.maximum(values[:k], 0 if operator._is_laplacian else -np.inf)
+        # A zero that has been rounded below 0 would be NaN to a kernel such as the square root.
+        rounding = np.inf if operator._is_laplacian else 1e-12 * max(map(abs, operator.bounds))
+        self.eigenvalues: Array = np.where((-rounding < values) & (values < 0), 0, values)[:k]
         self.eigenvectors: Array = _with_fixed_phases(vectors[:, :k])
         self.eigenvalues.flags.writeable = self.eigenvectors.flags.writeable = False
         self._single: Array | None = None

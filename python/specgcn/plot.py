@@ -9,6 +9,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import scipy.sparse as sp
 from matplotlib.axes import Axes
+from matplotlib.cbook import normalize_kwargs
+from matplotlib.collections import PathCollection
 from numpy.polynomial import Chebyshev
 
 from . import _layout
@@ -63,11 +65,15 @@ def signal(
         _draw_edges(ax, graph, points[:, :2])
 
     order = np.argsort(points[:, 2]) if points.shape[1] == 3 else slice(None)
-    defaults: dict[str, Any] = {"s": np.clip(30_000 / max(n, 1), 0.6, 80), "linewidths": 0}
+    defaults: dict[str, Any] = {"s": np.clip(30_000 / max(n, 1), 0.6, 80), "linewidth": 0}
     defaults |= {"rasterized": n > _MOST_VECTOR_NODES, "zorder": 3}
     if values is not None:
         colours = plt.get_cmap(style.pop("cmap", None)).with_extremes(bad="0.8")
         defaults |= {"c": values.ravel()[order], "cmap": colours, "plotnonfinite": True}
+    style = {
+        name: np.asarray(value)[order] if np.ndim(value) and len(value) == n > 4 else value
+        for name, value in normalize_kwargs(style, PathCollection).items()
+    }
     dots = ax.scatter(points[order, 0], points[order, 1], **defaults | style)
     if values is not None and colorbar:
         ax.figure.colorbar(dots, ax=ax, shrink=0.7)

@@ -6,12 +6,18 @@ import numpy as np
 
 from . import _core, threads
 from ._arguments import as_real, as_tolerance
-from ._matrices import Array
+from ._harmonic import settle
+from ._matrices import Array, entries_of
 from ._signals import as_mask, as_signal, check_finite
-from .operator import Operator, as_operator
+from .operator import Operator, Recipe, as_operator
 from .spectrum import as_semidefinite
 
 _NONE_FIXED = np.zeros(0, bool)
+# An edge this far below the heaviest may escape a residual. A constant that is this many times tol
+# off shows that it has, and a large group of such nodes is solved again, to the finest tolerance.
+_WEAK, _ASTRAY, _FINEST = 1e-3, 100, 1e-12
+# Past this, the identity in I + strength L is mostly lost in the rounding of the diagonal.
+_STIFFEST = 1e12
 
 
 def dirichlet_energy(L: Any, X: Any) -> Any:
@@ -42,6 +48,11 @@ def denoise(L: Any, y: Any, strength: float, *, tol: float = 1e-6) -> Array:
     """
     operator, tol = as_semidefinite(L), as_tolerance(tol)
     strength = as_real(strength, "strength", least=0)
+    if strength * _largest_eigenvalue_bound(operator) > _STIFFEST:
+        raise ValueError(
+            f"strength={strength:g} is too large for float64 on this operator; "
+            "its limit is the projection on FourierBasis's lowest frequencies"
+        )
     signal = operator._signal(y, "y")
     solution = _solve(operator, strength, 1, _NONE_FIXED, _widened(signal), tol)
     return solution.astype(signal.dtype, copy=False)
@@ -67,8 +78,53 @@ def interpolate(L: Any, y: Any, known: Any, *, tol: float = 1e-6) -> Array:
     given[places] = signal[places]
     check_finite(given, "y")
     _require_known_in_each_component(operator, places)
-    given -= _solve(operator, 1, 0, mask, operator @ given, tol)
+    if _has_weak_edges(operator):
+        given = _fill_checked(operator, given, mask, tol)
+    else:
+        given -= _solve(operator, 1, 0, mask, operator @ given, tol)
     return given.astype(signal.dtype, copy=False)
+
+
+def _largest_eigenvalue_bound(operator: Operator) -> float:
+    if operator._recipe.kind == "combinatorial":  # Looser than `bounds`, and far cheaper.
+        return 2 * float(operator._matrix.row_sums(threads.requested).max(initial=0))
+    return operator.bounds[1]
+
+
+def _has_weak_edges(operator: Operator) -> bool:
+    if not operator._is_laplacian or operator._is_complex or operator._recipe.transposed:
+        return False
+    weights = operator._matrix.values()
+    return bool(weights.size and weights.min() < _WEAK * weights.max())
+
+
+def _fill_checked(operator: Operator, given: Array, known: Array, tol: float) -> Array:
+    """Fill in a constant as well. Where that goes wrong so has the rest."""
+    degrees = operator._matrix.row_sums(threads.requested)[:, None]
+    scale = np.sqrt(degrees + (degrees == 0)) if operator._recipe.kind == "sym" else 1
+    x = np.hstack([given.reshape(len(given), -1), scale * known[:, None]])
+    right = operator @ x
+    x -= _solve(operator, 1, 0, known, right, tol)
+    if len(loose := np.flatnonzero(abs(x[:, -1:] / scale - 1) > _ASTRAY * max(tol, 1e-12))):
+        links, means = entries_of(operator._matrix), x / scale
+        plain = operator._variant(Recipe("combinatorial", hermitian=True))
+        while len(group := settle(links, means, loose)):
+            fixed = np.ones(len(x), bool)
+            fixed[group] = False
+            means -= _solve(plain, 1, 0, fixed, plain @ means, _FINEST)
+            loose = group[abs(means[group, -1] - 1) > _ASTRAY * max(tol, 1e-12)]
+            if len(loose) == len(group):
+                raise ValueError(
+                    f"the {len(group)} nodes around node {group[0]} hang on to the known ones by "
+                    "weights too small for float64; give them a known node"
+                )
+        x[~known] = (means * scale)[~known]
+        # Their neighbours have yet to follow them.
+        residual = (operator @ x) * ~known[:, None]
+        found, allowed = (np.linalg.norm(r[~known], axis=0) for r in (residual, tol * right))
+        if (over := found > allowed).any():
+            x -= _solve(operator, 1, 0, known, residual, (allowed[over] / found[over]).min())
+    return x[:, :-1].reshape(given.shape)
 
 
 def _require_known_in_each_component(operator: Operator, known: Array) -> None:

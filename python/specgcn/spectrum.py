@@ -13,7 +13,7 @@ _CLEARLY_NEGATIVE = 1e-3
 _BARELY_NEGATIVE = 1e-5
 # How far a filter's interval may overshoot, as a share of its width. Slack costs degree, and
 # precision costs Lanczos steps. Kernels are steepest near 0, so an end there gets the finest.
-_LAPLACIAN_SLACK, _SLACK, _SLACK_AT_ZERO, _ZERO = 0.1, 1e-3, 1e-8, 1e-11
+_LAPLACIAN_SLACK, _SLACK, _ZERO = 0.1, 1e-3, 1e-11
 
 
 @collective
@@ -83,7 +83,7 @@ def spectral_interval(operator: Operator) -> tuple[float, float]:
         low = extreme_eigenvalue(operator, absolute=_SLACK * width, smallest=True)
         high = extreme_eigenvalue(operator, absolute=_SLACK * width)
     if -_SLACK * width < low < -_ZERO * width:
-        low = extreme_eigenvalue(operator, absolute=_SLACK_AT_ZERO * width, smallest=True)
+        low = extreme_eigenvalue(operator, absolute=_ZERO * width, smallest=True)
     return 0.0 if abs(low) <= _ZERO * width else low, max(low, high)
 
 

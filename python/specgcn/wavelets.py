@@ -70,7 +70,7 @@ class Wavelets(FilterBank):
             return responses
 
         rows = [lambda values, j=j: duals(values.tobytes())[j] for j in range(len(self))]
-        tol = max(self._tol / len(self), 1e-14)
+        tol = max(self._tol / len(self), 1e-12)  # Finer would chase chebval's rounding.
         return approximate(rows, self.interval, tol, samples=SMOOTH).coefficients
 
 

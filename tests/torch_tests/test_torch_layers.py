@@ -212,6 +212,11 @@ def test_a_model_compiles_and_nan_passes_through():
     assert_close(first(x, ends, weight), theirs(x, ends, weight), equal_nan=True)
 
 
+def test_tracing_is_refused_since_it_would_keep_one_graph():
+    with pytest.raises(RuntimeError, match="freeze"):
+        torch.jit.trace(ours.GCNConv(2, 2), (X, ENDS))
+
+
 X, ENDS = torch.ones(3, 2), torch.tensor([[0, 1], [1, 2]])
 
 

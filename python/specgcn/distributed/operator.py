@@ -71,3 +71,7 @@ class DistributedOperator(Operator):
     @collective
     def _matmat(self, X: Any) -> Array:
         return super()._matmat(X)
+
+    # SciPy checks shapes in these, before it calls us.
+    matvec, matmat = collective(Operator.matvec), collective(Operator.matmat)  # type: ignore[assignment]
+    rmatvec, rmatmat = collective(Operator.rmatvec), collective(Operator.rmatmat)  # type: ignore[assignment]

@@ -10,18 +10,24 @@ from .._signals import as_signal, check_finite, densified
 from ..graph import Graph
 from .model import Model
 from .sparse import SparseRows
+from .training import State
 
 # Dense features with at most this share of values that are not zero are faster as sparse ones.
 _SPARSE_SHARE, _LEAST_SPARSE_COLUMNS = 0.15, 64
 
 
-def as_features(
-    model: Model, X: Any, graph: Graph, trained: tuple[int, ...] | None, dtype: Any
-) -> Any:
+def column_names(X: Any) -> list[str] | None:
+    """Return a data frame's column names as text."""
+    return [str(name) for name in X.columns] if hasattr(X, "columns") else None
+
+
+def as_features(model: Model, X: Any, graph: Graph, state: State | None, dtype: Any) -> Any:
     """Return checked features: float32 if they are, or else float64, unless `dtype` says.
 
-    `trained` is the shape of the rows that the model has been trained on, if it has.
+    They must be like those that `state` was trained on.
     """
+    if state and state.columns and (names := column_names(X)) and names != state.columns:
+        raise ValueError(f"X has the columns {names}, but the model was trained on {state.columns}")
     sparse = issparse(X) and not model.on_signals
     X = X if sparse else as_numbers(densified(X, "X"), "X")
     axis, wanted = (1, "(samples, {}, ...)") if model.on_signals else (0, "({}, features)")
@@ -34,9 +40,9 @@ def as_features(
         raise ValueError(
             f"X has shape {X.shape}, but this graph needs {wanted.format(graph.n_nodes)}"
         )
-    if trained and model.row_shape(X.shape[1:]) != model.row_shape(trained):
+    if state and model.row_shape(X.shape[1:]) != model.row_shape(state.shape):
         raise ValueError(
-            f"X's rows have shape {X.shape[1:]}, but the model was trained on {trained}"
+            f"X's rows have shape {X.shape[1:]}, but the model was trained on {state.shape}"
         )
     if X.dtype.kind == "c":
         raise TypeError("X is complex, but features must be real")

@@ -73,6 +73,8 @@ class Convolution(torch.nn.Module):
         return int(self.flow == "source_to_target")
 
     def _edges(self, x: Any, edge_index: Any, edge_weight: Tensor | None) -> Edges:
+        if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+            raise RuntimeError("torch.jit.trace would freeze this graph in; use torch.compile")
         if isinstance(x, tuple | list):
             raise ValueError(f"{type(self).__name__} does not support bipartite message passing")
         edges = read_edges(edge_index, edge_weight, self._memory, x, x.shape[self.node_dim])
