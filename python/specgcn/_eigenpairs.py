@@ -64,10 +64,11 @@ def _all_copies(
     while True:
         found = _highest_outside(lift, vectors, wanted, rng, restarts)
         if _rayleigh_ritz(operator, found.copy())[0][0] >= values[k - 1] - _SAME * width:
-            return values[:k], vectors[:, :k]
-        wanted = min(2 * wanted, k) if vectors.size else 1
+            return values[:k], vectors
+        # Only so many more are sure to lie below the cut, where ARPACK finds them quickly.
+        wanted = min(2 * wanted, _SPARE_VECTORS // 2) if vectors.size else 1
         values, vectors = _rayleigh_ritz(operator, np.hstack([vectors, found]))
-        vectors = vectors[:, : 2 * k]
+        vectors = vectors[:, :k]
 
 
 def _lifting(operator: Operator, low: float, cut: float, high: float) -> Callable[[Any], Array]:
