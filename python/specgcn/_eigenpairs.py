@@ -24,8 +24,9 @@ from .spectrum import spectral_interval
 _LIFT = 3
 _MOST_DEGREE = 200
 _LEAST_SHARE = sinh(_LIFT / (2 * _MOST_DEGREE)) ** 2
-# Restarts before a crowded low end is given to a factorisation, and how far below it that is made.
-_RESTARTS, _SHIFT = 10, 1e-9
+# If the wanted eigenvalues lie within this share of the spectrum, they get this many restarts. Then
+# a factorisation takes over, shifted this far below them. On a well-knit graph it would fill in.
+_CROWDED, _RESTARTS, _SHIFT = 0.01, 20, 1e-12
 # Rounds of block iteration that look for the k-th eigenvalue, and the block's vectors beyond k.
 _SCOUTING_ROUNDS, _SPARE_VECTORS = 4, 8
 # ARPACK's tolerance, and the share of the spectrum's width within which eigenvalues are one.
@@ -45,7 +46,7 @@ def lowest_eigenpairs(operator: Operator, k: int) -> tuple[Array, Array]:
         lift = _lifting(operator, low, cut, high)
         values, block = _rayleigh_ritz(operator, lift(lift(block)))
         cut = values[-1]
-    crowded = cut - low < _LEAST_SHARE * (high - low)
+    crowded = cut - low < _CROWDED * (high - low)
     try:
         lift = _lifting(operator, low, cut, high)
         return _all_copies(operator, lift, k, high - low, _RESTARTS if crowded else None)
