@@ -51,9 +51,8 @@ void gather_rows(const T* from, Offset length, Offset width, std::span<const Ind
       count, ceil_div(kFlatBlock, width + 1),
       threads_for(count * (1 + width / kElementsPerEntry), threads), [&](Offset begin, Offset end) {
         int outside = 0;
-        for (Offset i = begin; i < end; ++i)
-          outside |= (rows[i] < 0) |
-                     (rows[i] > static_cast<Index>(std::min<Offset>(length - 1, INT32_MAX)));
+        const auto last = static_cast<Index>(std::min<Offset>(length - 1, INT32_MAX));
+        for (Offset i = begin; i < end; ++i) outside |= rows[i] < 0 || rows[i] > last;
         if (outside) throw std::invalid_argument("a row number is out of range");
         kernels<T>().move({from, rows.data(), width, out, nullptr, width, nullptr, width}, begin,
                           end);

@@ -152,7 +152,7 @@ Matrix validated(const RawCsr<I, V>& raw, Checks checks, int threads) {
     auto* values = reinterpret_cast<Wide<V>*>(matrix.data.data());
     const bool clean = sorted && holds_for_all(csr.entries(), threads, [&](Offset at) {
                          const Wide<V> value = values[at] = raw.data[at];
-                         return is_allowed(value, checks) & (value != 0.0);
+                         return int{is_allowed(value, checks)} & (value != 0.0);
                        });
     if (!clean) clean_up(raw, checks, csr, values);
     matrix.data.resize(csr.entries() * matrix.parts());
