@@ -271,6 +271,7 @@ def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_weights(run_python):
         import os, signal, threading
         import numpy as np
         import specgcn as sg
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         G, X, y = sg.graphs.ring(50), np.eye(50), np.arange(50) % 2
         clf = sg.nn.NodeClassifier(sg.nn.GCN(), max_epochs=2).fit(X, y, graph=G)
         before = clf.predict_proba(X, graph=G)

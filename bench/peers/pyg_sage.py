@@ -32,6 +32,9 @@ class Network(torch.nn.Module):
             for width in widths
         )
         self.output = torch.nn.Linear(model.hidden, outputs)
+        for name, parameter in self.named_parameters():
+            if name.endswith("bias"):  # As ours start.
+                torch.nn.init.zeros_(parameter)
 
     def forward(self, x, blocks):
         for i, (layer, (graph, count)) in enumerate(zip(self.layers, blocks, strict=True)):
