@@ -1,5 +1,7 @@
 """Time and memory at ten times the size, and how soon Ctrl-C and the limits answer."""
 
+import ctypes
+import functools
 import os
 import signal
 import sys
@@ -50,18 +52,16 @@ def problem(rows):
 @pytest.mark.parametrize("name", CALLS)
 def test_growth(results, name):
     found = []
-    for rows in (200, 200, 2000):  # The first run loads modules.
-        arguments = problem(rows)
+    for rows in (200, 2000):
+        call = functools.partial(CALLS[name], *problem(rows))
+        seconds = min(timed(call)[0] for _ in range(3))
+        ctypes.CDLL(None).malloc_trim(0)  # Or the call would reuse pages that count as before it.
         Path("/proc/self/clear_refs").write_text("5")
         before = memory_status("VmRSS")
-        found.append(
-            (timed(lambda a=arguments: CALLS[name](*a))[0], memory_status("VmHWM") - before)
-        )
-    (_, memory), (seconds, _), (more_seconds, more_memory) = found
-    cells = {
-        "Time": f"{more_seconds / seconds:.1f}x",
-        "Memory": f"{more_memory / max(memory, 1):.1f}x",
-    }
+        call()
+        found.append((seconds, memory_status("VmHWM") - before))
+    time_ratio, memory_ratio = np.divide(found[1], found[0])
+    cells = {"Time": f"{time_ratio:.1f}x", "Memory": f"{memory_ratio:.1f}x"}
     results.add_row("From 200,000 to 2,000,000 nodes", {"Call": name} | cells)
 
 

@@ -18,6 +18,7 @@ from torch.nn import functional
 from specgcn import nn
 
 warnings.filterwarnings("ignore", ".*[Ss]parse.*")
+PROBE_SECONDS = 0.2
 
 
 def csr_tensor(matrix):
@@ -149,7 +150,7 @@ class Problem:
         return functional.cross_entropy(network(self.x, *self.graph)[rows], self.y[rows])
 
 
-def fastest(model, d, probe_epochs=3):
+def fastest(model, d):
     """The `Problem` whose epochs are fastest, and the name of its form."""
     found = []
     for form in itertools.product(
@@ -157,10 +158,14 @@ def fastest(model, d, probe_epochs=3):
     ):
         problem = Problem(model, d, *form)
         try:
-            seconds = [_timed(problem, epochs) for epochs in (1, 1, 1 + probe_epochs)]
+            problem.fit(1)
+            # Quick forms get more epochs, so that noise does not choose among them.
+            once = _timed(problem, 1)
+            epochs = int(np.clip(PROBE_SECONDS / once, 2, 40))
+            seconds = min(_timed(problem, epochs) for _ in range(2))
         except (RuntimeError, NotImplementedError, ValueError, AssertionError, IndexError):
             continue  # This layer does not take this form.
-        found.append((seconds[2] - seconds[1], form))
+        found.append((seconds / epochs, form))
     form = min(found)[1]
     return Problem(model, d, *form), form
 

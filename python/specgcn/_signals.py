@@ -16,8 +16,8 @@ _NATIVE, _COMPLEX = (frozenset(map(np.dtype, codes)) for codes in ("fdFD", "FD")
 def as_signal(X: Any, rows: int, *, name: str = "X", force_complex: bool = False) -> Array:
     """Return `X` as a contiguous float or complex array with `rows` rows."""
     if type(X) is np.ndarray:
-        ready = X.dtype in (_COMPLEX if force_complex else _NATIVE) and X.shape[:1] == (rows,)
-        if ready and (flags := X.flags).c_contiguous and flags.aligned:
+        ready = X.dtype in (_COMPLEX if force_complex else _NATIVE) and X.ndim > 0
+        if ready and len(X) == rows and X.flags.carray:
             return X
     signal = as_numbers(densified(X, name), name)
     if signal.ndim == 0 or len(signal) != rows:

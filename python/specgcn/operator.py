@@ -119,6 +119,8 @@ class Operator(SignalOperator):
         self._recipe = recipe
         self._core = recipe.build(matrix)
         self._is_complex = matrix.is_complex
+        self._is_laplacian = recipe.kind in _LAPLACIANS
+        self._is_normalized_laplacian = recipe.kind in ("sym", "rw")
         self._token = register(self)
         # What has been worked out since. Threads that race store equal values.
         self._known: dict[Any, Any] = {}
@@ -147,14 +149,6 @@ class Operator(SignalOperator):
                 return -1.0, 1.0
         low, high = self._core.gershgorin_bounds(threads.requested)
         return 0.0 if self._is_laplacian else low, high
-
-    @property
-    def _is_laplacian(self) -> bool:
-        return self._recipe.kind in _LAPLACIANS
-
-    @property
-    def _is_normalized_laplacian(self) -> bool:
-        return self._recipe.kind in ("sym", "rw")
 
     def _require_square(self, purpose: str) -> None:
         if self.shape[0] != self.shape[1]:

@@ -14,6 +14,8 @@ from ._together import collective
 from .operator import Operator, as_operator
 from .spectrum import chebyshev_interval
 
+_FLOAT = np.dtype(float)
+
 
 @collective
 def chebyshev_basis(L: Any, X: Any, degree: int, *, lambda_max: float | None = None) -> Array:
@@ -127,6 +129,7 @@ def _as_coefficients(coefficients: ArrayLike) -> Array:
         )
     if series.shape[-1] - 1 > MAX_DEGREE:
         raise ValueError(f"degree is {series.shape[-1] - 1}, past the limit of {MAX_DEGREE:,}")
-    series = contiguous(series, complex if series.dtype.kind == "c" else float)
+    if series.dtype is not _FLOAT or not series.flags.carray:
+        series = contiguous(series, complex if series.dtype.kind == "c" else float)
     check_finite(series, "coefficients")
     return series
