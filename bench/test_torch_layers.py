@@ -37,10 +37,10 @@ def twins(name, width, **options):
     return layers
 
 
-def step(layer, x, graph):
+def step(layer, x, *graph):
     import torch
 
-    out = layer(x, graph)
+    out = layer(x, *graph)
     return torch.autograd.grad(out, [x, *layer.parameters()], x.detach())[0].numpy()
 
 
@@ -66,7 +66,8 @@ def test_layer(compare, graph, name, width):
 @pytest.mark.parametrize("width", [16, 64])
 @pytest.mark.parametrize("name", LAYERS)
 @pytest.mark.parametrize("size", [1, 32, 256])
-def test_new_batches(compare, size, name, width):
+@pytest.mark.parametrize("weights", ["unweighted", "weighted"])
+def test_new_batches(compare, weights, size, name, width):
     """Each call takes the next of some batches of molecule-sized graphs, so nothing can be kept."""
     import torch
 
@@ -77,10 +78,12 @@ def test_new_batches(compare, size, name, width):
         batches.append(torch.stack([torch.cat([sources, targets]), torch.cat([targets, sources])]))
     x, options = torch.randn(n, width, requires_grad=True), {"K": 3} if name == "ChebConv" else {}
 
+    extra = [torch.rand(n).repeat(2)] * (weights == "weighted")
+
     def stepping(layer):
         turns = itertools.cycle(batches)
-        return lambda: step(layer, x, next(turns))
+        return lambda: step(layer, x, next(turns), *extra)
 
     ours, theirs, _ = map(stepping, twins(name, width, **options))
-    row = Row(f"`{name}`, a new batch at every step", "PyG", ("pyg",), worst=1)
-    compare(Case(f"{size} graphs", width=width), ours, {"pyg": theirs}, [row])
+    row = Row(f"`{name}`, a new {weights} batch at every step", "PyG", ("pyg",), worst=1)
+    compare(Case(f"{size} graphs", weights, width=width), ours, {"pyg": theirs}, [row])
