@@ -27,6 +27,7 @@ file(GLOB sources CONFIGURE_DEPENDS
   cpp/bindings/*.cpp cpp/nn/*.cpp cpp/runner/*.cpp cpp/runtime/*.cpp cpp/sparse/*.cpp
   cpp/spectral/*.cpp)
 pybind11_add_module(_core ${sources})
+target_link_libraries(_core PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(_core PRIVATE
   SPECGCN_VERSION="${SKBUILD_PROJECT_VERSION_FULL}"
   SPECGCN_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")

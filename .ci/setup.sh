@@ -16,3 +16,8 @@ new_environment() {
   # shellcheck source=/dev/null
   source "$scratch/$1/bin/activate"
 }
+
+# Opens the files that earlier releases wrote, with the given Python, where they are at hand.
+check_stored_files() {
+  [ ! -f ../shared/stored/check.py ] || "$1" ../shared/stored/check.py
+}

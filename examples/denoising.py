@@ -6,12 +6,12 @@ import specgcn as sg
 
 rng = np.random.default_rng(0)
 points = rng.random((20_000, 2))
-L = sg.graphs.knn(points, 8).laplacian("combinatorial")
+G = sg.graphs.knn(points, 8)
 clean = np.sin(6 * points[:, 0]) * np.cos(4 * points[:, 1])
 noisy = clean + 0.5 * rng.standard_normal(len(clean))
 
-denoised = sg.denoise(L, noisy, strength=10)
-low_pass = sg.Filter(L, sg.kernels.lowpass(cutoff=0.1, width=0.1))
+denoised = sg.denoise(G, noisy, strength=10)
+low_pass = sg.Filter(G, sg.kernels.lowpass(cutoff=0.1, width=0.1))
 low_passed = low_pass @ noisy
 
 

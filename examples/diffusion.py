@@ -4,11 +4,11 @@ import numpy as np
 
 import specgcn as sg
 
-L = sg.graphs.grid(101, 101).laplacian("combinatorial")
+G = sg.graphs.grid(101, 101)
 source = np.zeros((101, 101))
 source[50, 50] = 1
 
 times = [1, 10, 100, 1000]
-spread = sg.heat(L, source.ravel(), times)
+spread = sg.heat(G, source.ravel(), times)
 for t, x in zip(times, spread, strict=True):
     print(f"t = {t:4}: peak {x.max():.6f}, total {x.sum():.9f}")

@@ -14,7 +14,7 @@ points = points[(radii > 0.3) & (radii < 1)]
 G = sg.graphs.knn(points, 12)
 x = np.where(points[:, 1] > 0.4 * np.sin(5 * points[:, 0]) + 0.35, 1.0, -1.0)
 
-W = sg.Wavelets(G.laplacian("combinatorial"))
+W = sg.Wavelets(G)
 C = W.transform(x)
 restored = W.inverse(C)
 print(f"{W}\nlargest error there and back: {abs(restored - x).max():.1e}")

@@ -1,6 +1,7 @@
 """The Planetoid files, from a folder and from a server on loopback, and quick accuracy checks."""
 
 import pickle
+import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -101,3 +102,9 @@ def test_a_short_run_of_the_deep_chebnet_on_mnist(data):
     graph = sg.graphs.knn(np.argwhere(np.ones((28, 28))), 8)
     clf = nn.SignalClassifier(nn.ChebNet(), max_epochs=2).fit(images[:5000], labels[:5000], graph)
     assert np.mean(clf.predict(images[5000:], graph) == labels[5000:6000]) > 0.92
+
+
+def test_the_files_open_without_the_modules_that_they_name(data, monkeypatch):
+    for module in ("scipy.sparse.csr", "numpy.core.multiarray"):
+        monkeypatch.setitem(sys.modules, module, None)
+    assert sg.datasets.planetoid("cora", data / "planetoid").features.nnz == 49_216

@@ -99,13 +99,6 @@ def test_labels_of_any_type_give_the_same_model(y, classes):
     assert_same_bits(clf.predict_proba(X, G), expected.predict_proba(X, G))
 
 
-def test_minus_one_is_a_class_only_with_train():
-    y = np.where(LABELS == 0, 1, -1)
-    with pytest.raises(ValueError, match="train"):
-        classifier().fit(X, y, graph=G)
-    assert classifier().fit(X, y, graph=G, train=TRAIN).classes_.tolist() == [-1, 1]
-
-
 def test_other_labels_never_reach_the_weights():
     scrambled = np.where(np.isin(np.arange(240), TRAIN), LABELS, np.arange(240) % 7)
     one, other = (

@@ -220,7 +220,7 @@ def test_dense_products_in_pieces(shapes, layout):
     }
     a, b = map(arrange[layout], arguments(shapes))
     bias, results = signal(b.shape[-1]), []
-    with _blas.one_pool():
+    with _blas.recycling():
         for threads in (1, 3):
             sg.set_num_threads(threads)
             results.append(_blas.matmul(a, b, bias))

@@ -71,7 +71,7 @@ def test_a_filter_is_self_adjoint_and_a_sum_over_the_basis(A, coefficients, seed
     assert_allclose(result, coefficients @ basis, atol=1e-11)
 
 
-labels = st.sampled_from([-3, 0, 1, 2**40, 0.5, "", "1", "a", (1, 2), (1, "a")])
+labels = st.sampled_from([-3, 0, 1, 2**40, 0.5, "", "2", "a", (1, 2), (1, "a")])
 
 
 @given(

@@ -72,8 +72,9 @@ def test_layout_changes_no_bit(L, call, layout):
     for dtype in DTYPES:
         X = signal((67, 5), dtype)
         actual = call(sg, L, LAYOUTS[layout](X))
-        assert type(actual) is np.ndarray
-        assert_same_bits(actual, call(sg, L, X), dtype)
+        is_frame = layout == "data frame" and actual.shape == X.shape
+        assert type(actual) is (pd.DataFrame if is_frame else np.ndarray)
+        assert_same_bits(np.asarray(actual), call(sg, L, X), dtype)
 
 
 @each_call

@@ -1,6 +1,8 @@
 """Saved models open whole, and anything else gets a clear error."""
 
 import os
+from dataclasses import dataclass, replace
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -114,3 +116,62 @@ def test_saving_again_keeps_a_private_file_private(tmp_path):
     path.chmod(0o600)
     estimator.save(path)
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+@dataclass(frozen=True)
+class Scaled(nn.GCN):
+    factor: float = 1
+    table: np.ndarray | None = None
+
+
+def test_a_model_that_is_not_the_saved_one_is_refused(tmp_path):
+    path = tmp_path / "model"
+    wrong = {
+        nn.GCN(layers=3): [(nn.GCN(), "layers=3, but model has layers=2"), (nn.SGC(), "a GCN")],
+        Scaled(factor=2): [(Scaled(), "factor=2"), (Scaled(factor=2, table=X), "table=None")],
+    }
+    for model, others in wrong.items():
+        nn.NodeClassifier(model, max_epochs=1).fit(X, LABELS, G).save(path)
+        assert nn.load(path, replace(model)).model == model
+        for other, message in others:
+            with pytest.raises(ValueError, match=message):
+                nn.load(path, other)
+
+
+def test_a_subclass_of_an_estimator_opens(tmp_path):
+    estimator, path = saved(tmp_path, X[:, 0], type("Mine", (nn.NodeRegressor,), {}))
+    assert_same_bits(nn.load(path).predict(X, G), estimator.predict(X, G))
+
+
+def test_saving_writes_into_a_pipe_and_through_a_link(tmp_path):
+    estimator, path = saved(tmp_path)
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    estimator.save(pipe)
+    assert pipe.is_fifo()
+    assert np.load(BytesIO(os.read(reader, 10**6)))["specgcn_format"] == 1
+    os.close(reader)
+    os.link(path, tmp_path / "twin")
+    estimator.partial_fit(X, LABELS, G).save(path)
+    assert nn.load(tmp_path / "twin").history_ == estimator.history_
+
+
+def test_saving_respects_a_read_only_file(run_python):
+    """Root may write to anything, so it saves as someone else."""
+    run_python("""
+        import os, pathlib, tempfile
+        import numpy as np, pytest, specgcn as sg
+        clf = sg.nn.NodeClassifier(sg.nn.GCN(), max_epochs=1)
+        clf.fit(np.eye(4), [0, 0, 1, 1], sg.graphs.path(4))
+        with tempfile.TemporaryDirectory() as folder:
+            clf.save(pathlib.Path(folder, "model"))  # It imports all that it needs, while it can.
+        if os.geteuid() == 0:
+            os.seteuid(65534)
+        with tempfile.TemporaryDirectory() as folder:
+            path = pathlib.Path(folder, "model")
+            path.write_text("precious")
+            path.chmod(0o444)
+            with pytest.raises(PermissionError):
+                clf.save(path)
+            assert path.read_text() == "precious"
+    """)

@@ -6,7 +6,9 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <chrono>
 #include <span>
+#include <thread>
 
 #include "sparse/matrix.hpp"
 
@@ -70,9 +72,30 @@ py::array_t<T> to_numpy(Array<T> values) {
   return py::array_t<T>(std::ssize(array), array.data(), owner);
 }
 
+// Releases the GIL while it lives.
+class ReleasedGil {
+ public:
+  ReleasedGil() = default;
+  ReleasedGil(const ReleasedGil&) = delete;
+
+  // Before 3.14, Python ends a daemon thread that asks for the GIL during shutdown, by unwinding
+  // its stack. Through a destructor that aborts the process, so the thread sleeps, as it does
+  // from 3.14.
+  ~ReleasedGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
 template <class Function>
 auto without_gil(Function function) {
-  py::gil_scoped_release released;
+  ReleasedGil released;
   return function();
 }
 

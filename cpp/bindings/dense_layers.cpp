@@ -1,5 +1,3 @@
-#include <climits>
-
 #include "bindings/tensors.hpp"
 #include "nn/dense.hpp"
 #include "nn/matmul.hpp"
@@ -7,36 +5,17 @@
 namespace specgcn {
 namespace {
 
-// SciPy publishes its BLAS for compiled code under these names.
-template <class T>
-Gemm<T> scipy_gemm() {
-  static Gemm<T> gemm = nullptr;
-  if (!gemm) {
-    const auto functions = py::module_::import("scipy.linalg.cython_blas").attr("__pyx_capi__");
-    gemm = reinterpret_cast<Gemm<T>>(
-        functions[sizeof(T) == 4 ? "sgemm" : "dgemm"].cast<py::capsule>().get_pointer());
-  }
-  return gemm;
-}
-
-// Views one matrix or a stack of them, replacing `array` by a copy if BLAS could not read it.
+// Views one matrix or a stack of them, replacing `array` by a copy if it has another type.
 template <class T>
 Strided<T> strided(py::array& array) {
+  if (!py::array_t<T>::check_(array) || !(array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_))
+    array = Tensor<T>(array);
+  const auto stride = [&](py::ssize_t axis, Offset unused) {
+    return axis >= 0 && array.shape(axis) > 1 ? array.strides(axis) / Offset{sizeof(T)} : unused;
+  };
   const auto axes = array.ndim();
-  const Offset rows = array.shape(axes - 2), columns = array.shape(axes - 1), size = sizeof(T);
-  if (py::array_t<T>::check_(array) && array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) {
-    const T* data = static_cast<const T*>(array.data());
-    const Offset batch = axes == 3 && array.shape(0) > 1 ? array.strides(0) / size : 0;
-    const Offset down = array.strides(axes - 2) / size, across = array.strides(axes - 1) / size;
-    if ((across == 1 || columns == 1) && rows == 1) return {data, batch, columns, 1};
-    if ((across == 1 || columns == 1) && down >= columns && down <= INT_MAX)
-      return {data, batch, down, 1};
-    if (down == 1 && across >= rows && across > 1 && across <= INT_MAX)
-      return {data, batch, 1, across};
-  }
-  array = Tensor<T>(array);
-  return {static_cast<const T*>(array.data()), axes == 3 && array.shape(0) > 1 ? rows * columns : 0,
-          columns, 1};
+  return {static_cast<const T*>(array.data()), stride(axes - 3, 0), stride(axes - 2, 0),
+          stride(axes - 1, 1)};
 }
 
 py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias, bool summed,
@@ -49,13 +28,11 @@ py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias,
   require(inner == b.shape(b.ndim() - 2) && (!bias || bias->size() == columns));
   require(std::min(batches_of(a), batches_of(b)) == 1 ||
           (batches_of(a) == batches_of(b) && batches > 0));
-  require(std::max({rows, inner, columns}) <= INT_MAX,
-          "a dense layer takes at most 2**31 - 1 rows");
   return in_precision(a, [&]<class T>(T) {
     const auto offsets = bias ? std::optional(Tensor<T>(*bias)) : std::nullopt;
-    const Matmul<T> product{scipy_gemm<T>(), strided<T>(a), strided<T>(b),
-                            batches,         rows,          inner,
-                            columns,         summed,        offsets ? offsets->data() : nullptr};
+    const Matmul<T> product{
+        strided<T>(a), strided<T>(b), batches, rows,
+        inner,         columns,       summed,  offsets ? offsets->data() : nullptr};
     const bool stacked = !summed && a.ndim() + b.ndim() > 4;
     const Output<T> out(stacked ? std::vector<py::ssize_t>{batches, rows, columns}
                                 : std::vector<py::ssize_t>{rows, columns});

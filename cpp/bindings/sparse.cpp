@@ -6,7 +6,7 @@
 namespace specgcn {
 namespace {
 
-using Released = py::call_guard<py::gil_scoped_release>;
+using Released = py::call_guard<ReleasedGil>;
 using SharedMatrix = std::shared_ptr<Matrix>;
 
 Matrix from_arrays(Offset rows, Offset columns, const py::array& indptr, const py::array& indices,
@@ -14,7 +14,7 @@ Matrix from_arrays(Offset rows, Offset columns, const py::array& indptr, const p
   return with_elements<std::int32_t, std::int64_t>(indptr, [&]<class I>(std::span<const I> starts) {
     const auto positions = with_elements<I>(indices, std::identity());
     return with_elements<float, double, Complex>(data, [&]<class V>(std::span<const V> values) {
-      py::gil_scoped_release released;
+      ReleasedGil released;
       return validated(RawCsr<I, V>{rows, columns, starts, positions, values},
                        {non_negative, is_transposed}, threads);
     });
@@ -42,6 +42,8 @@ void bind_sparse(py::module_& module) {
       .def_property_readonly(
           "shape", [](const Matrix& m) { return std::pair(m.pattern->rows, m.pattern->columns); })
       .def_property_readonly("entries", [](const Matrix& m) { return m.pattern->entries(); })
+      .def_property_readonly("longest_row",
+                             [](const Matrix& m) { return m.pattern->longest_row(); })
       .def_property_readonly("is_complex", [](const Matrix& m) { return m.parts() == 2; })
       .def_property_readonly("is_weighted", [](const Matrix& m) { return m.kind != Values::kNone; })
       .def("values",

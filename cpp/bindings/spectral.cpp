@@ -39,7 +39,7 @@ py::array run(const Operator& op, const Table& table, const py::array& signals,
   with_reals(signals, [&]<class T>(std::span<const T> inputs) {
     T* outputs = static_cast<T*>(result.mutable_data());
     const Offset reals = width * (signals.itemsize() / sizeof(T));
-    py::gil_scoped_release released;
+    ReleasedGil released;
     run_table(op, table, inputs.data(), outputs, reals, threads, halo.or_null());
   });
   return result;
@@ -87,10 +87,21 @@ void bind_spectral(py::module_& module) {
   module.def("run", run);
   module.def("solve", solve_system);
 
+  module.def("energies", [](const Operator& op, const py::array& signals, int threads) {
+    return with_elements<double, Complex>(signals, [&]<class V>(std::span<const V> values) {
+      const Csr& csr = op.pattern();
+      if (signals.ndim() != 2 || signals.shape(0) != csr.rows || csr.rows != csr.columns ||
+          sizeof(V) != sizeof(double) * op.weights->parts())
+        throw py::value_error("the signals do not fit the operator");
+      const Offset width = signals.shape(1);
+      return to_numpy(without_gil([&] { return energies(op, values.data(), width, threads); }));
+    });
+  });
+
   module.def("all_finite", [](const py::array& array, int threads) {
     return with_reals(array, [&](auto values) {
       // A short array takes less time than handing over the GIL.
-      std::optional<py::gil_scoped_release> released;
+      std::optional<ReleasedGil> released;
       if (values.size() > 4096) released.emplace();
       return all_finite(values.data(), std::ssize(values), threads);
     });
@@ -100,7 +111,7 @@ void bind_spectral(py::module_& module) {
                                       double relative, double absolute, bool smallest, int threads,
                                       py::handle exchange) {
     PythonHalo halo(exchange, op.pattern().columns);
-    py::gil_scoped_release released;
+    ReleasedGil released;
     return extreme_eigenvalue(*native_krylov_space(op, threads, halo.or_null()),
                               {bounds.first, bounds.second, relative, absolute, smallest});
   });

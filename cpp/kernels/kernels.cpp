@@ -2,6 +2,7 @@
 #include "kernels/kernels.hpp"
 
 #include "kernels/dense.hpp"
+#include "kernels/dense_product.hpp"
 #include "kernels/edges.hpp"
 #include "kernels/pointwise.hpp"
 #include "kernels/row_step.hpp"
@@ -10,12 +11,19 @@ namespace specgcn {
 namespace {
 
 template <class T>
-constexpr TypedKernels<T> kTyped{row_step<T>,       move_rows<T>,
-                                 combine<T>,        dot<T>,
-                                 all_finite<T>,     map<T>,
-                                 head_product<T>,   sampled_product<T>,
-                                 neighbour_max<T>,  attention_scores<T>,
-                                 normalise_rows<T>, attention_pullback<T>};
+constexpr TypedKernels<T> kTyped{row_step<T>,
+                                 move_rows<T>,
+                                 combine<T>,
+                                 dot<T>,
+                                 all_finite<T>,
+                                 dense_product<T>,
+                                 map<T>,
+                                 head_product<T>,
+                                 sampled_product<T>,
+                                 neighbour_max<T>,
+                                 attention_scores<T>,
+                                 normalise_rows<T>,
+                                 attention_pullback<T>};
 
 }  // namespace
 

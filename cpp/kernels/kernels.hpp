@@ -64,6 +64,21 @@ struct RowMove {
   int64_t width;
 };
 
+// out = start + A B, for A of `rows` x `inner` and B of `inner` x `columns`. Strides count
+// elements. The rows of B, `start` and `out` are padded to whole cache lines. `start` may be `out`.
+template <class T>
+struct DenseBlock {
+  const T* a;
+  int64_t a_row_stride, a_column_stride;
+  const T* b;
+  int64_t b_stride;
+  const T* start;
+  int64_t start_stride;
+  T* out;
+  int64_t out_stride;
+  int64_t rows, inner, columns;
+};
+
 enum class Map { kIdentity, kRelu, kElu, kReluPullback, kEluPullback, kExp };
 
 // out[i] = scale * kind(x[i]), or 0 where the random word for `key` and i is below `threshold`. A
@@ -101,6 +116,7 @@ struct TypedKernels {
   double (*dot)(const T* x, const T* y, const T* weights, int64_t count);
   bool (*all_finite)(const T* x, int64_t count);
 
+  void (*dense_product)(const DenseBlock<T>&);
   void (*map)(const Pointwise<T>&, int64_t begin, int64_t end);
   // out[i] = the sum of values[i, j] x[j].
   void (*head_product)(EdgePass<T>, const Chunk&);

@@ -12,38 +12,82 @@ constexpr double kProductsPerEntry = 32;
 constexpr Offset kPiece = 512, kShortestPiece = 32;
 // A long inner axis is cut into at most this many pieces, each of which needs its own result.
 constexpr Offset kMostPartialSums = 16;
+// A block of B stays in the second-level cache. A transposed A touches a line for each inner index,
+// and the first-level cache holds fewer of those.
+constexpr Offset kBlockColumns = 256, kBlockInner = 256, kBlockInnerTransposed = 64;
+// So few rows of A read B once, which cannot repay copying it.
+constexpr Offset kFewRows = 8;
 
 struct Range {
   Offset first, count;
 };
 
-// BLAS is column-major, so it is asked for out^T = b^T a^T.
+// Copies a block of B into rows of `stride` elements, unless the kernel can read it where it lies.
+template <class T>
+void place_right_factor(DenseBlock<T>& block, const Strided<T>& b, Offset stride, Array<T>& copy) {
+  const bool is_compact = b.row_stride == stride || block.rows <= kFewRows;
+  if (b.column_stride == 1 && block.columns == stride && is_compact) {
+    block.b = b.data;
+    block.b_stride = b.row_stride;
+    return;
+  }
+  if (std::ssize(copy) < block.inner * stride) copy = Array<T>(block.inner * stride, T{0});
+  block.b = copy.data();
+  block.b_stride = stride;
+  if (b.column_stride == 1)
+    return kernels<T>().move(
+        {b.data, nullptr, b.row_stride, copy.data(), nullptr, stride, nullptr, block.columns}, 0,
+        block.inner);
+  for (Offset k = 0; k < block.inner; ++k)
+    for (Offset j = 0; j < block.columns; ++j)
+      copy[k * stride + j] = b.data[k * b.row_stride + j * b.column_stride];
+}
+
+// Up to kBlockColumns columns of a piece. If they end within a cache line, they are summed in
+// padded rows, and then moved to `out`.
+template <class T>
+void run_columns(const Matmul<T>& product, Range batches, Range rows, Range inner, Range columns,
+                 T* out) {
+  const auto &a = product.a, &b = product.b;
+  const Offset stride = round_up(columns.count, kCacheLine / sizeof(T));
+  out += rows.first * product.columns + columns.first;
+  Array<T> padded(stride == columns.count ? 0 : rows.count * stride), copy;
+  T start[kBlockColumns];
+  std::fill_n(start, stride, T{0});
+  if (product.bias && inner.first == 0)
+    std::copy_n(product.bias + columns.first, columns.count, start);
+
+  DenseBlock<T> block{};
+  block.a_row_stride = a.row_stride;
+  block.a_column_stride = a.column_stride;
+  block.start = start;
+  block.out = padded.empty() ? out : padded.data();
+  block.out_stride = padded.empty() ? product.columns : stride;
+  block.rows = rows.count;
+  block.columns = columns.count;
+  if (inner.count == 0 || batches.count == 0) kernels<T>().dense_product(block);
+  const Offset depth = a.column_stride == 1 ? kBlockInner : kBlockInnerTransposed;
+  for (Offset batch = batches.first; batch < batches.first + batches.count; ++batch) {
+    for (Offset k = inner.first, end = k + inner.count; k < end; k += depth) {
+      block.a = a.from(batch, rows.first, k).data;
+      block.inner = std::min(depth, end - k);
+      place_right_factor(block, b.from(batch, k, columns.first), stride, copy);
+      kernels<T>().dense_product(block);
+      block.start = block.out;
+      block.start_stride = block.out_stride;
+    }
+  }
+  if (!padded.empty())
+    kernels<T>().move(
+        {padded.data(), nullptr, stride, out, nullptr, product.columns, nullptr, columns.count}, 0,
+        rows.count);
+}
+
 template <class T>
 void run_piece(const Matmul<T>& product, Range batches, Range rows, Range inner, Range columns,
                T* out) {
-  out += rows.first * product.columns + columns.first;
-  const bool biased = product.bias && inner.first == 0;
-  for (Offset row = 0; row < rows.count && (biased || inner.count == 0); ++row)
-    for (Offset j = 0; j < columns.count; ++j)
-      out[row * product.columns + j] = biased ? product.bias[columns.first + j] : 0;
-  if (inner.count == 0) return;
-
-  const auto &a = product.a, &b = product.b;
-  const auto leading = [](const Strided<T>& m) {
-    return int(m.column_stride == 1 ? m.row_stride : m.column_stride);
-  };
-  const int m = columns.count, n = rows.count, k = inner.count;
-  const int lda = leading(a), ldb = leading(b), ldc = product.columns;
-  for (Offset batch = batches.first; batch < batches.first + batches.count; ++batch) {
-    const T one = 1, kept = biased || batch > batches.first;
-    product.gemm(
-        b.column_stride == 1 ? "N" : "T", a.column_stride == 1 ? "N" : "T", &m, &n, &k, &one,
-        b.data + batch * b.batch_stride + inner.first * b.row_stride +
-            columns.first * b.column_stride,
-        &ldb,
-        a.data + batch * a.batch_stride + rows.first * a.row_stride + inner.first * a.column_stride,
-        &lda, &kept, out, &ldc);
-  }
+  for (Offset j = columns.first, end = j + columns.count; j < end; j += kBlockColumns)
+    run_columns(product, batches, rows, inner, {j, std::min(kBlockColumns, end - j)}, out);
 }
 
 }  // namespace
@@ -65,7 +109,7 @@ void multiply(const Matmul<T>& product, T* out, int threads) {
   Offset pieces = ceil_div(length, kPiece);
   if (axis == 1) pieces = std::min(pieces, ceil_div(kMostPartialSums, stacked));
   if (stacked == 1) pieces = round_up(pieces, 2);
-  if (threads_for(work, 2) == 1 && (axis == 1 || pieces <= 2)) pieces = 1;
+  if (!repays_threads(work) && (axis == 1 || pieces <= 2)) pieces = 1;
   const Offset piece = round_up(ceil_div(length, pieces), kShortestPiece);
   pieces = ceil_div(length, piece);
 

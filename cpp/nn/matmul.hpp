@@ -1,27 +1,28 @@
-// Dense products by SciPy's BLAS, cut into pieces for our own threads.
+// Dense products on our own threads, in pieces that depend on the shapes alone.
 //
-// When dense and sparse products alternate, two thread pools spin against each other. So training
-// holds BLAS to one thread and calls it from ours. The pieces depend on the shapes alone.
+// Training alternates dense and sparse products. BLAS's idle threads would spin against ours, at up
+// to ten times the cost of the work, and its thread count belongs to the whole process.
 #pragma once
 
 #include "runtime/array.hpp"
 
 namespace specgcn {
 
-template <class T>
-using Gemm = void (*)(const char*, const char*, const int*, const int*, const int*, const T*,
-                      const T*, const int*, const T*, const int*, const T*, T*, const int*);
-
-// A stack of matrices. Strides count elements, and the row or the column stride is 1.
+// A stack of matrices. Strides count elements.
 template <class T>
 struct Strided {
   const T* data;
   Offset batch_stride, row_stride, column_stride;
+
+  // The part that starts at this place.
+  Strided from(Offset batch, Offset row, Offset column) const {
+    return {data + batch * batch_stride + row * row_stride + column * column_stride, batch_stride,
+            row_stride, column_stride};
+  }
 };
 
 template <class T>
 struct Matmul {
-  Gemm<T> gemm;
   Strided<T> a, b;
   Offset batches, rows, inner, columns;
   bool summed;    // the products of the batches are added up, or else stacked

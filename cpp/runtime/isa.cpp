@@ -30,7 +30,8 @@ std::vector<Isa> detect() {
   return found;
 }
 
-const std::vector<Isa> isas = detect();
+// Never destroyed: a daemon thread may still be in a kernel while the process exits.
+const std::vector<Isa>& isas = *new std::vector<Isa>(detect());
 std::atomic<const Isa*> current{&isas.back()};
 
 }  // namespace

@@ -4,44 +4,57 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <fstream>
+#include <sstream>
 #include <string>
 
+#ifdef __linux__
+#include <dlfcn.h>
+#include <link.h>
+#endif
 #ifdef _OPENMP
 #include <omp.h>
 #endif
+
+#include "runtime/cgroup.hpp"
 
 namespace specgcn {
 namespace {
 
 #ifdef _OPENMP
-bool forked = false;
+// Whether this process may have inherited OpenMP's record of threads that it does not have: it was
+// forked and has not called exec, and another library, such as torch, loaded OpenMP before us.
+bool forked_before_loading() {
+#ifdef __linux__
+  // The flags are the seventh field after the name, which is in brackets and may hold anything.
+  constexpr unsigned long kForkedWithoutExec = 0x40;
+  std::string status, skipped;
+  std::getline(std::ifstream("/proc/self/stat"), status, '\0');
+  std::istringstream fields(status.substr(status.rfind(')') + 1));
+  unsigned long flags = 0;
+  for (int field = 0; field < 6; ++field) fields >> skipped;
+  if (!(fields >> flags) || !(flags & kForkedWithoutExec)) return false;
+
+  // Libraries are listed in the order of their loading, and ours before those that it brought.
+  Dl_info ours, openmp;
+  if (!dladdr(reinterpret_cast<void*>(forked_before_loading), &ours) ||
+      !dladdr(reinterpret_cast<void*>(omp_get_max_threads), &openmp))
+    return true;
+  std::vector<std::string> names;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t, void* list) {
+        static_cast<std::vector<std::string>*>(list)->emplace_back(library->dlpi_name);
+        return 0;
+      },
+      &names);
+  return std::ranges::find(names, openmp.dli_fname) < std::ranges::find(names, ours.dli_fname);
+#else
+  return false;
+#endif
+}
+
+bool forked = forked_before_loading();
 [[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-
-// Cores granted in one cgroup folder, of version 2 or 1. "max" and -1 mean no limit.
-int quota_in(const std::string& folder) {
-  Offset quota = 0, period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup" + folder + "/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu" + folder + "/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu" + folder + "/cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? static_cast<int>(ceil_div(quota, period)) : INT_MAX;
-}
-
-// A limit on any ancestor of the process's own group binds it too.
-int cgroup_quota() {
-  int cores = quota_in("");
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const bool governs_cpu = line.starts_with("0::") || line.find(":cpu:") != line.npos ||
-                             line.find(":cpu,") != line.npos;
-    if (!governs_cpu) continue;
-    for (auto end = line.size(), root = line.find('/'); root < end; end = line.rfind('/', end - 1))
-      cores = std::min(cores, quota_in(line.substr(root, end - root)));
-  }
-  return cores;
-}
 #endif
 
 CacheSizes read_cache_sizes() {
@@ -61,11 +74,16 @@ int available_threads([[maybe_unused]] int requested) {
 #ifdef _OPENMP
   if (forked) return 1;
   if (requested > 0) return requested;
-  static const int quota = cgroup_quota();
+  static const int quota = static_cast<int>(cgroup_limits().cores);
   return std::min({omp_get_max_threads(), omp_get_num_procs(), quota});
 #else
   return 1;
 #endif
+}
+
+Offset available_memory() {
+  static const Offset limit = cgroup_limits().bytes;
+  return std::min(limit, Offset{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGE_SIZE));
 }
 
 bool has_openmp() {

@@ -9,6 +9,9 @@ namespace specgcn {
 // the affinity mask and the cgroup quota. A forked child always gets 1: libgomp hangs there.
 int available_threads(int requested);
 
+// The bytes of physical memory, or the cgroup's limit if that is less.
+Offset available_memory();
+
 bool has_openmp();
 
 struct CacheSizes {

@@ -71,10 +71,11 @@ void Team::barrier() {
   }
 }
 
+bool repays_threads(double work) { return work >= 2 * kWorkPerThread; }
+
 int threads_for(double work, int requested) {
-  const double useful = work / kWorkPerThread;
-  if (useful < 2) return 1;
-  return static_cast<int>(std::min<double>(useful, available_threads(requested)));
+  if (!repays_threads(work)) return 1;
+  return static_cast<int>(std::min<double>(work / kWorkPerThread, available_threads(requested)));
 }
 
 void parallel([[maybe_unused]] int threads, const std::function<void(Team&)>& body) {

@@ -38,6 +38,9 @@ class Team {
   Shared& shared_;
 };
 
+// Whether a second thread would be worth waking. Unlike a count, this may decide how to round.
+bool repays_threads(double work);
+
 // Threads worth waking for `work`, counted in entries of a one-column product. `requested` is the
 // caller's count, or 0 for the default.
 int threads_for(double work, int requested);

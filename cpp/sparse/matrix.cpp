@@ -50,6 +50,12 @@ Offset Pattern::diagonal_entries(int threads) const {
   });
 }
 
+Offset Pattern::longest_row() const {
+  Offset longest = 0;
+  for (Index row = 0; row < rows; ++row) longest = std::max(longest, length(row));
+  return longest;
+}
+
 // An entry above the diagonal adds its hash, and its mirror image takes the same hash away.
 bool is_hermitian(const Matrix& matrix, int threads) {
   const Csr& csr = *matrix.pattern;

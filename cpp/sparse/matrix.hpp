@@ -20,6 +20,7 @@ class Pattern : public Csr {
   explicit Pattern(Csr csr) : Csr(std::move(csr)) {}
 
   Offset diagonal_entries(int threads) const;
+  Offset longest_row() const;
 
   const Layout& plain(int threads) const {
     return plain_.get([&] { return plain_layout(*this, threads); });

@@ -85,7 +85,7 @@ const Prepared<T>& Operator::prepared(const Layout& layout, bool can_scale, int 
   const bool unweighted = weights->kind == Values::kNone;
   const bool scaled = unweighted && can_scale && !right.empty();
   const bool with_values = !unweighted || (!scaled && !right.empty());
-  const auto& form = layout.planned() ? forms.planned : scaled ? forms.scaled : forms.unscaled;
+  const auto& form = forms.of[layout.planned()][scaled];
   return form.get([&] { return prepare<T>(*this, layout, with_values, threads); });
 }
 

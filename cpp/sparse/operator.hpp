@@ -61,14 +61,13 @@ class Operator : public Factors {
   }
 
   // If the caller can scale its signals on the way in and out, an unweighted graph needs no values.
-  // All callers that use one operator's plan must agree on that.
   template <class T>
   const Prepared<T>& prepared(const Layout& layout, bool can_scale, int threads) const;
 
  private:
   template <class T>
   struct Forms {
-    Lazy<Prepared<T>> unscaled, scaled, planned;
+    Lazy<Prepared<T>> of[2][2];  // by whether the layout is planned, and the signals scaled
   };
   std::tuple<Forms<float>, Forms<double>> forms_;
 };
@@ -81,5 +80,9 @@ std::pair<Csr, Array<double>> assembled(const Operator& op, int threads);
 
 // An interval that is proven to hold the real part of every eigenvalue.
 std::pair<double, double> gershgorin_bounds(const Operator& op, int threads);
+
+// x^H M x for each of the `width` columns of x, for a Hermitian M. V is Complex if M is complex.
+template <class V>
+Array<double> energies(const Operator& op, const V* x, Offset width, int threads);
 
 }  // namespace specgcn

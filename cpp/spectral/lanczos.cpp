@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <stdexcept>
 #include <vector>
 
 #include "runtime/parallel.hpp"
@@ -21,9 +22,13 @@ namespace {
 // The start's component along the wanted eigenvector may be this small, where a typical one is
 // about 1/2. It is roughly the chance of a miss on a worst-case spectrum; the iterations grow with
 // its logarithm.
-constexpr double kSmallestComponent = 1e-4;
+constexpr double kSmallestComponent = 1e-9;
 // Below this share of the operator's norm, differences are rounding.
 constexpr double kRounding = 16 * DBL_EPSILON;
+
+[[noreturn]] void refuse_scale() {
+  throw std::invalid_argument("the weights are too near the limits of float64; rescale them");
+}
 
 struct Tridiagonal {
   std::vector<double> alpha, beta;
@@ -54,6 +59,7 @@ struct Tridiagonal {
 
 double extreme_eigenvalue(KrylovSpace& space, const EigenvalueQuery& query) {
   if (query.low == query.high) return query.high;
+  if (!std::isfinite(2 * (query.high - query.low))) refuse_scale();
   // Work on M / unit, whose spectrum lies in [-1, 1] with the wanted end on top: no square can
   // overflow, and all tolerances are relative.
   const int exponent = std::ilogb(std::max(std::abs(query.low), std::abs(query.high))) + 1;
@@ -70,6 +76,7 @@ double extreme_eigenvalue(KrylovSpace& space, const EigenvalueQuery& query) {
     const double alpha = space.multiply(1 / length / unit, -memory) / length;
     previous_length = length;
     length = std::sqrt(space.advance(-alpha / length));
+    if (!std::isfinite(length)) refuse_scale();
     matrix.alpha.push_back(alpha);
     matrix.beta.push_back(std::max(length, DBL_MIN));
 

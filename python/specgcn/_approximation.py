@@ -10,7 +10,6 @@ from inspect import isfunction
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import scipy
 
 from ._arguments import MAX_DEGREE
 from ._matrices import Array, as_numbers
@@ -21,6 +20,7 @@ AnyKernel: TypeAlias = Callable[[Any], Any]
 SEARCHING = 2**15
 #: Samples to begin with for a kernel that hides nothing between them.
 SMOOTH = 2**8
+# The most samples of one kernel, and of all those that are held at once.
 _MOST_SAMPLES = 2**20
 # With this many samples per degree, the error between them is at most 2% above that at them.
 _SAMPLES_PER_DEGREE, _BETWEEN_SAMPLES = 8, 1.02
@@ -37,6 +37,11 @@ class Series(NamedTuple):
     errors: Array  # each relative to its kernel's largest value
     eigenvalues: Array
     responses: Array  # (kernels, eigenvalues)
+    gain: float = np.inf  # how much an operator may magnify the errors before they pass tol
+
+    def conjugated(self) -> "Series":
+        """Return the series of the conjugate kernels."""
+        return self._replace(coefficients=self.coefficients.conj(), responses=self.responses.conj())
 
 
 def evaluate(kernel: AnyKernel, eigenvalues: Array) -> Array:
@@ -63,6 +68,13 @@ def evaluate(kernel: AnyKernel, eigenvalues: Array) -> Array:
     return values
 
 
+def cosine_transform(rows: Array) -> Array:
+    """Return each row's DCT-I. SciPy's aborts the process if a daemon thread is in it at exit."""
+    if rows.dtype.kind == "c":
+        return cosine_transform(rows.real) + 1j * cosine_transform(rows.imag)
+    return np.fft.rfft(np.concatenate([rows, rows[..., -2:0:-1]], axis=-1)).real
+
+
 def jackson(degree: int) -> Array:
     """Return the factors on the coefficients that trade sharpness for no overshoot."""
     k, angle = np.arange(degree + 1), np.pi / (degree + 2)
@@ -70,6 +82,7 @@ def jackson(degree: int) -> Array:
     return factors / (degree + 2)
 
 
+@np.errstate(under="ignore")
 def approximate(
     kernels: Sequence[AnyKernel],
     interval: tuple[float, float],
@@ -80,6 +93,11 @@ def approximate(
 ) -> Series:
     """Return the series of the given `degree`, or else of the lowest that keeps `tol`."""
     while samples <= _MOST_SAMPLES:
+        if len(kernels) * samples > _MOST_SAMPLES:
+            # In halves, so that memory stays bounded and a refusal comes from one kernel's work.
+            halves = kernels[len(kernels) // 2 :], kernels[: len(kernels) // 2]
+            parts = [approximate(half, interval, tol, degree, damped, samples) for half in halves]
+            return _stacked(parts[::-1], kernels)
         if (degree or 0) * _SAMPLES_PER_DEGREE <= samples:
             sampled = _Sampled(kernels, interval, samples)
             if (chosen := sampled.lowest_degree(tol) if degree is None else degree) is not None:
@@ -90,6 +108,19 @@ def approximate(
         f"{interval[1]:.6g}]: the kernel has a jump, or is too steep. Give it a transition width, "
         'as kernels.lowpass does, or pass a degree, with damping="jackson" against ringing'
     )
+
+
+def _stacked(parts: list[Series], kernels: Sequence[AnyKernel]) -> Series:
+    """Join series, with zeros after the shorter ones."""
+    longest = max(parts, key=lambda part: part.coefficients.shape[1])
+    count = longest.coefficients.shape[1]
+    coefficients = np.vstack(
+        [np.pad(rows, ((0, 0), (0, count - rows.shape[1]))) for rows, *_ in parts]
+    )
+    coefficients.flags.writeable = False
+    responses = np.array([evaluate(kernel, longest.eigenvalues) for kernel in kernels])
+    errors = np.concatenate([part.errors for part in parts])
+    return longest._replace(coefficients=coefficients, errors=errors, responses=responses)
 
 
 class _Sampled:
@@ -109,13 +140,13 @@ class _Sampled:
         )
         self.scales[self.scales == 0] = 1
         # All but the first and the last of these are half a coefficient.
-        self.halves = scipy.fft.dct(self.responses / self.scales[:, None], 1) / (2 * N)
+        self.halves = cosine_transform(self.responses / self.scales[:, None]) / (2 * N)
         self.unseen = _ALIASING * self._size_beyond(N // 2)
 
     def _size_beyond(self, degree: int, factors: Any = 1) -> Array:
         rest = self.halves.copy()
         rest[:, : degree + 1] *= 1 - factors
-        size: Array = abs(scipy.fft.dct(rest, 1, overwrite_x=True)).max(axis=1)
+        size: Array = abs(cosine_transform(rest)).max(axis=1)
         return size
 
     def errors(self, degree: int, factors: Any = 1) -> Array:

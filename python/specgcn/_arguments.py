@@ -10,6 +10,15 @@ MAX_NODES = 2**31 - 1
 MAX_DEGREE = 100_000
 #: Two numbers that differ by no more than this, relative, are the same but for rounding.
 ROUNDING = 1e-6
+# The same for numbers that were computed in less precision. Distances in float32 lose three digits.
+_ROUNDING_IN = {"f": 1e-4, "F": 1e-4, "e": 4e-3}
+
+
+def rounding_in(dtype: Any) -> tuple[float, float]:
+    """Return by how much rounding can part two equal numbers of a type: relative, and absolute."""
+    if (relative := _ROUNDING_IN.get(np.dtype(dtype).char)) is None:
+        return ROUNDING, 0
+    return relative, float(np.finfo(dtype).smallest_normal) * relative
 
 
 def as_count(value: Any, name: str, least: int = 0, most: int | None = None) -> int:

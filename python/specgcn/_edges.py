@@ -11,15 +11,14 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ._arguments import ROUNDING
+from ._arguments import rounding_in
+from ._columns import culprit, is_missing
 from ._labels import (
     Describe,
     as_vector,
     factorize,
-    is_missing,
     label_array,
     number_nodes,
     show_label,
@@ -40,7 +39,8 @@ def adjacency_from_edges(
     """Return the canonical CSR adjacency of an edge list, and the label of each row.
 
     Rows follow the labels' sorted order (numbers, then text, then tuples), unless ``nodes`` gives
-    a count or a sequence. Without weights a repeated edge is one edge of weight 1. With them,
+    a count or a sequence. Without weights each listing has the weight 1, and a repeated edge is one
+    edge unless ``duplicates="sum"``. With them,
     ``duplicates="error"`` lets an undirected edge be listed once, or once each way with weights
     that agree; ``"sum"`` and ``"max"`` combine all the listings of an edge, in either direction.
 
@@ -62,7 +62,7 @@ def adjacency_from_edges(
 
     rows, columns, labels = number_nodes(tails, heads, nodes, describe)
     n = len(labels)
-    if weights is None:
+    if weights is None and duplicates != "sum":
         keys = _keys(rows, columns)
         if not directed:
             keys = np.concatenate([keys, _keys(columns, rows)])
@@ -70,7 +70,7 @@ def adjacency_from_edges(
         keys = keys[_starts_run(keys)]
         return _from_keys(keys, np.ones(len(keys)), n), labels
 
-    values = _weights(weights, len(rows), describe)
+    values = _weights(np.ones(len(rows)) if weights is None else weights, len(rows), describe)
     keys, values = _merge_repeats(rows, columns, values, directed, duplicates, describe)
     if directed:
         return _from_keys(keys, values, n), labels
@@ -108,8 +108,8 @@ def adjacency_from_networkx(graph: Any) -> tuple[Adjacency, Array, bool]:
 # Weights
 
 
-def _weights(weights: Any, n_edges: int, describe: Describe) -> NDArray[np.float64]:
-    """Return one finite, non-negative float64 for each edge."""
+def _weights(weights: Any, n_edges: int, describe: Describe) -> Array:
+    """Return one finite, non-negative float for each edge, in the precision that it came in."""
     array = as_vector(weights, "weights")
     if len(array) != n_edges:
         raise ValueError(
@@ -120,7 +120,7 @@ def _weights(weights: Any, n_edges: int, describe: Describe) -> NDArray[np.float
         real = (Real, Decimal, np.bool_)
         wrong = {kind for kind in set(map(type, items)) if not issubclass(kind, real)}
         if wrong:
-            position = next(i for i, item in enumerate(items) if type(item) in wrong)
+            position = culprit(items, [i for i, item in enumerate(items) if type(item) in wrong])
             item = items[position]
             error = ValueError if np.ndim(item) == 0 and is_missing(item) else TypeError
             raise error(
@@ -128,7 +128,7 @@ def _weights(weights: Any, n_edges: int, describe: Describe) -> NDArray[np.float
                 "number; convert it, or drop that edge"
             )
         array = np.array([_float(item) for item in items])
-    values = array.astype(np.float64, copy=False)
+    values = array if array.dtype.char in "ef" else array.astype(np.float64, copy=False)
     valid = (values >= 0) & (values < np.inf)
     if not valid.all():
         position = int(np.argmin(valid))
@@ -157,12 +157,12 @@ def _merge_repeats(
     else:
         keys = _keys(np.minimum(rows, columns), np.maximum(rows, columns))
     keys, order = _stable_sort(keys)
-    values = values[order]
+    values, rounding = values[order].astype(np.float64, copy=False), rounding_in(values.dtype)
     first = _starts_run(keys)
     if not first.all():
         starts = np.flatnonzero(first)
         if duplicates == "error":
-            _check_repeats(np.flatnonzero(~first), first, order, rows, values, describe)
+            _check_repeats(first, order, rows, values, rounding, describe)
         with np.errstate(over="ignore"):
             values = (np.add if duplicates == "sum" else np.maximum).reduceat(values, starts)
         if values.max() == np.inf:
@@ -173,12 +173,19 @@ def _merge_repeats(
 
 
 def _check_repeats(
-    later: Array, first: Array, order: Array, rows: Array, values: Array, describe: Describe
+    first: Array,
+    order: Array,
+    rows: Array,
+    values: Array,
+    rounding: tuple[float, float],
+    describe: Describe,
 ) -> None:
-    """Refuse each ``later`` listing of an edge, unless it is the second and mirrors the first."""
+    """Refuse each later listing of an edge, unless it is the second and mirrors the `first`."""
+    later, (relative, absolute) = np.flatnonzero(~first), rounding
     mirrors = first[later - 1] & (rows[order[later]] != rows[order[later - 1]])
     before, after = values[later - 1], values[later]
-    agrees = np.abs(after - before) <= ROUNDING * np.maximum(before, after)
+    with np.errstate(under="ignore"):
+        agrees = np.abs(after - before) <= relative * np.maximum(before, after) + absolute
     refused = later[~(mirrors & agrees)]
     if len(refused):
         at = refused[np.argmin(order[refused])]

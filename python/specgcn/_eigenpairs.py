@@ -17,7 +17,7 @@ from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs, eigsh
 from . import _core
 from ._matrices import Array, contiguous
 from .operator import Operator
-from .spectrum import spectral_interval
+from .spectrum import proven_bounds, spectral_interval
 
 # The polynomial is cosh of this at the lowest eigenvalue. More lift saves ARPACK's own steps, and
 # costs products and digits.
@@ -36,7 +36,8 @@ _TOL, _SAME = 1e-12, 1e-12
 def lowest_eigenpairs(operator: Operator, k: int) -> tuple[Array, Array]:
     """Return the k lowest eigenvalues, ascending, and orthonormal eigenvectors."""
     rng, n = np.random.default_rng(0), operator.shape[0]
-    low, high = spectral_interval(operator)
+    # An eigenvalue above `high` would be lifted too, so that end must be proven.
+    low, high = spectral_interval(operator)[0], proven_bounds(operator)[1]
     if low == high:
         return np.full(k, low), np.eye(n, k, dtype=operator.dtype)
 

@@ -1,6 +1,7 @@
 """Node labels of any type, and the row that each one gets.
 
-Two labels are the same node if Python finds them equal: 1 and 1.0 are, 1 and "1" are not.
+Two labels are the same node if Python finds them equal, as 1 and 1.0 are. Labels such as 1 and "1",
+or "b" and " b", are two nodes only if the caller lists both.
 """
 
 from collections import defaultdict
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ._arguments import check_node_count
+from ._columns import as_number, is_missing
 from ._matrices import Array
 
 # Integer labels are ranked through a table, with no sort, if it needs at most this many slots for
@@ -142,6 +144,10 @@ def number_nodes(
     if nodes is None:
         codes, labels = factorize(_concatenate([tails.distinct, heads.distinct]), "labels")
         check_node_count(len(labels))
+        check_distinct(
+            labels,
+            "read the table with dtype=str and skipinitialspace=True, or list both in nodes=",
+        )
         if labels.dtype == object:
             order = _sorted_order(labels.tolist())
             codes, labels = np.argsort(order)[codes], label_array(labels[order].tolist())
@@ -204,11 +210,29 @@ def _missing(labels: Array) -> Array:
     return np.fromiter(map(is_missing, labels), bool, len(labels))
 
 
-def is_missing(item: Any) -> bool:
-    try:
-        return item is None or bool(item != item)
-    except TypeError:  # pandas' NA is neither equal nor unequal to itself.
-        return True
+def check_distinct(labels: Array, remedy: str) -> None:
+    """Refuse two of these unequal labels that differ only in their type or in surrounding space.
+
+    A reader of CSV makes such pairs when it finds text in one column only, or a space after commas.
+    """
+    if labels.dtype.kind not in "OUT":
+        return
+    items = labels.tolist()
+    texts = [item for item in items if isinstance(item, str)]
+    if len(texts) == len(items) == len(set(map(str.strip, texts))):
+        return
+    others = [item for item in items if not isinstance(item, str)]
+    numbers = {item: item for item in others if isinstance(item, Real)}
+    seen = {(item.decode("latin1") if type(item) is bytes else str(item)): item for item in others}
+    for text in texts:
+        twin = seen.setdefault(text.strip(), text)
+        if twin is text and numbers:
+            twin = numbers.get(as_number(text), text)  # type: ignore[arg-type]
+        if twin is not text:
+            raise ValueError(
+                f"the labels {show_label(twin)} and {show_label(text)} differ only in type or "
+                f"surrounding space; {remedy}"
+            )
 
 
 def _sorted_order(labels: list[Any]) -> Array:

@@ -7,7 +7,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from . import _core, threads
-from ._arguments import ROUNDING, check_node_count
+from ._arguments import ROUNDING, check_node_count, rounding_in
+from ._columns import numbers_in_table
 
 Array: TypeAlias = NDArray[Any]
 Sparse: TypeAlias = "sp.csr_array[Any]"
@@ -15,19 +16,25 @@ Sparse: TypeAlias = "sp.csr_array[Any]"
 State: TypeAlias = tuple[Array | None, Array, Array, tuple[int, int]]
 
 _CORE_VALUES = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.complex128))
+_FOREIGN_GRAPHS = {
+    "igraph": "sg.Graph(g.to_networkx()) or sg.Graph(g.get_adjacency_sparse())",
+    "pygsp": "sg.Graph(g.W)",
+    "rustworkx": "sg.Graph(rustworkx.adjacency_matrix(g))",
+    "torch_geometric": "sg.Graph.from_edges(*g.edge_index.numpy(), nodes=g.num_nodes)",
+}
 
 
 def as_numbers(values: Any, name: str) -> Array:
     """Return `values` as an array of booleans, integers, reals or complex numbers."""
-    if type(values) is not np.ndarray and np.ma.is_masked(values):
-        raise ValueError(f"{name} has masked values; say what they are with filled()")
+    if type(values) is not np.ndarray:
+        is_nested = isinstance(values, list | tuple) and values and hasattr(values[0], "shape")
+        if any(map(np.ma.is_masked, values if is_nested else [values])):
+            raise ValueError(f"{name} has masked values; say what they are with filled()")
+        if call := _FOREIGN_GRAPHS.get(type(values).__module__.partition(".")[0]):
+            raise TypeError(f"{name} is another library's graph; for such a g, pass {call}")
+        if hasattr(values, "to_numpy") and hasattr(values, "head"):
+            values = numbers_in_table(values, name)
     array = np.asarray(values)
-    if array.dtype == object and hasattr(
-        values, "to_numpy"
-    ):  # A frame of mixed or nullable numbers.
-        types = values.dtypes if array.ndim == 2 else [values.dtype]
-        if all(column.kind in "fiub" for column in types):
-            array = values.astype(float).to_numpy()
     if array.dtype.kind not in "fciub":
         raise TypeError(
             f"{name} must hold numbers, not {array.dtype} (it is a {type(values).__name__})"
@@ -53,10 +60,14 @@ def checked_coo(matrix: Any) -> "sp.coo_array[Any]":
     return sp.coo_array((entries.data, entries.coords), shape=entries.shape)
 
 
+def as_matrix(matrix: Any, name: str) -> Any:
+    """Return a sparse matrix as it is, and anything else as an array of numbers."""
+    return matrix if sp.issparse(matrix) else as_numbers(matrix, name)
+
+
 def to_core(matrix: Any, name: str, *, weights: bool) -> _core.Matrix:
     """Check and copy a sparse or dense matrix. If it holds `weights`, none may be negative."""
-    if not sp.issparse(matrix):
-        matrix = as_numbers(matrix, name)
+    matrix = as_matrix(matrix, name)
     if matrix.ndim != 2:
         raise ValueError(f"{name} must be 2-D, not of shape {matrix.shape}")
     if weights and matrix.shape[0] != matrix.shape[1]:
@@ -118,24 +129,41 @@ def to_state(matrix: _core.Matrix) -> State:
     return values if matrix.is_weighted else None, indices, indptr, matrix.shape
 
 
-def from_state(state: State) -> _core.Matrix:
-    """Undo `to_state`, with all checks."""
+def from_state(state: State, *, weights: bool = False, hermitian: bool = False) -> _core.Matrix:
+    """Undo `to_state`, with all checks, and those for a matrix of `weights` or a Hermitian one."""
     data, indices, indptr, shape = state
     data = np.ones(len(indices), np.float32) if data is None else data
-    index = np.int32 if len(indices) < 2**31 else np.int64
-    arrays = contiguous(indptr, index), contiguous(indices, index), contiguous(data, None)
-    return _core.Matrix(*shape, *arrays, False, False, threads.requested)
+    if indptr.size and indptr[-1] != len(indices):
+        raise ValueError(f"indptr ends at {indptr[-1]}, but there are {len(indices)} indices")
+    # Narrowing an index that is out of range could wrap it into range.
+    fits = indices.dtype == np.int32 and np.array_equal(indptr, indptr.astype(np.int32))
+    arrays = (contiguous(array, np.int32 if fits else np.int64) for array in (indptr, indices))
+    matrix = _core.Matrix(
+        *shape,
+        next(arrays),
+        next(arrays),
+        contiguous(data, None),
+        weights,
+        False,
+        threads.requested,
+    )
+    if hermitian and not matrix.is_hermitian(threads.requested):
+        raise ValueError("the pickle is damaged: its matrix was symmetric, and is not now")
+    return matrix
 
 
 def first_asymmetry(
-    matrix: Sparse, mirror: Any = None, *, entrywise: bool
+    matrix: Sparse, mirror: Any = None, *, entrywise: bool, dtype: Any = float
 ) -> tuple[int, int] | None:
     """Return the first place where `matrix` and `mirror` differ by more than rounding.
 
-    `mirror` defaults to the adjoint. Rounding is relative to each entry, or else to the largest.
+    `mirror` defaults to the adjoint, and `dtype` is the type in which the entries came. Rounding
+    is relative to each entry, and unless `entrywise` also to the largest.
     """
     mirror = matrix.T.conj(copy=False).tocsr() if mirror is None else mirror
-    difference = abs(matrix - mirror)
-    scale = matrix.maximum(mirror) if entrywise else abs(matrix).max()
-    rows, columns = (difference > ROUNDING * scale).nonzero()
+    relative, absolute = rounding_in(dtype)
+    sizes = abs(matrix).maximum(abs(mirror))
+    with np.errstate(under="ignore"):
+        excess = abs(matrix - mirror) - relative * sizes
+        rows, columns = (excess > (absolute if entrywise else ROUNDING * sizes.max())).nonzero()
     return (int(rows[0]), int(columns[0])) if rows.size else None

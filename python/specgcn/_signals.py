@@ -53,14 +53,14 @@ def as_signals(C: Any, count: int, rows: int, *, name: str, force_complex: bool)
 
 def as_mask(selection: Any, rows: int, name: str) -> Array:
     """Return a boolean mask, or a list of row numbers, as a mask."""
-    chosen = np.asarray(sorted(selection) if isinstance(selection, set | frozenset) else selection)
+    chosen = np.asarray(selection)
     if chosen.dtype == bool:
         if chosen.shape != (rows,):
             raise ValueError(f"as a mask, {name} must have shape ({rows},), not {chosen.shape}")
         return chosen.copy()
     if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "iu"):
         raise TypeError(
-            f"{name} must be a boolean mask or a list of row numbers, "
+            f"{name} must be a boolean mask or a list of row numbers or labels, "
             f"not {chosen.dtype} of shape {chosen.shape}"
         )
     mask = np.zeros(rows, bool)

@@ -3,8 +3,8 @@
 import hashlib
 import os
 import pickle
-import warnings
 from importlib.resources import files
+from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -82,6 +82,24 @@ def _checked_bytes(file: str, root: str | os.PathLike[str] | None) -> bytes:
     return content
 
 
+class _StoredCsr:
+    """The attributes of a pickled SciPy matrix, whose class has moved since it was stored."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+    _shape: tuple[int, int]
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith("scipy.sparse"):
+            return _StoredCsr
+        return super().find_class(module.replace("numpy.core", "numpy._core"), name)
+
+
 def _unpickle(content: bytes) -> Any:
-    with warnings.catch_warnings(action="ignore"):  # They name modules that have since moved.
-        return pickle.loads(content, encoding="latin1")
+    found = _Unpickler(BytesIO(content), encoding="latin1").load()
+    if isinstance(found, _StoredCsr):
+        return sp.csr_array((found.data, found.indices, found.indptr), found._shape)
+    return found

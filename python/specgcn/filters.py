@@ -3,23 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from math import prod, sqrt
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from . import kernels as standard_kernels
-from ._approximation import SMOOTH, AnyKernel, Series, approximate
+from ._accuracy import design, needs_double, refuse_growth
+from ._approximation import SMOOTH, AnyKernel, Series
 from ._arguments import MAX_DEGREE, as_count, as_tolerance, check_choice
+from ._linear import SignalOperator
 from ._matrices import Array
 from ._signals import as_signals
+from ._tables import Nodes, restored
 from ._together import collective
-from .operator import Operator, SignalOperator, as_operator
-from .polynomials import apply_series, sum_series
-from .spectrum import as_semidefinite, spectral_interval
+from .graph import as_laplacian
+from .operator import Operator
+from .polynomials import apply_series, in_precision, sum_series
+from .spectrum import as_semidefinite, proven_bounds
 
-# Columns times the root of t lambda_max, from which Lanczos saves more products than it takes.
-_PRODUCTS_TO_TIGHTEN = 60
+_ALL = slice(None)
+
+
+def _filtered(
+    operator: Operator, series: Series, signal: Array, rows: int | slice, summed: bool = False
+) -> Array:
+    """Apply some `rows` of a series within its tolerance: to one signal, or `summed` over many."""
+    refuse_growth(operator, series, signal, int(summed))
+    work = partial(
+        sum_series if summed else apply_series,
+        operator,
+        series=series.coefficients[rows],
+        interval=series.interval,
+    )
+    return in_precision(signal.dtype.char in "fF" and needs_double(operator, series), signal, work)
 
 
 class _Approximated:
@@ -38,9 +55,8 @@ class _Approximated:
             check_choice(damping, "damping", ("jackson",))
             if degree is None:
                 raise ValueError("damping gives up tol, so it needs a degree")
-        self._operator = as_operator(L, distributed=True)
-        interval = spectral_interval(self._operator)
-        self._series = approximate(kernels, interval, tol, degree, damping is not None)
+        self._operator = as_laplacian(L, distributed=True)
+        self._series = design(self._operator, kernels, tol, degree, damping is not None)
 
     @property
     def _ranks(self) -> Any:
@@ -73,12 +89,15 @@ class Filter(_Approximated, SignalOperator):
     The degree is the lowest at which the Chebyshev series is within `tol` of the kernel on the
     whole spectrum, relative to the kernel's largest value. If there is none, as for a jump, that is
     an error. A given `degree` overrides `tol`, and ``damping="jackson"`` then stops the ringing.
+    `L` is a Hermitian operator, an rw Laplacian, or a graph, which means its combinatorial one.
 
     >>> import specgcn as sg
-    >>> f = Filter(sg.graphs.ring(4).laplacian(), sg.kernels.lowpass(0.5, 0.4))
+    >>> f = Filter(sg.graphs.ring(4), sg.kernels.lowpass(1, 0.8))
     >>> (f @ [4, 0, 0, 0]).round(4)
     array([1., 1., 1., 1.])
     """
+
+    _passes_nan = False
 
     def __init__(
         self,
@@ -90,8 +109,20 @@ class Filter(_Approximated, SignalOperator):
         damping: str | None = None,
     ) -> None:
         self._design(L, [kernel], tol, degree, damping)
+        self._adopt(self._operator, self._series)
+
+    def _adopt(self, operator: Operator, series: Series) -> None:
+        self._operator, self._series = operator, series
+        self._axes: tuple[Nodes, Nodes] = operator._axes
         dtype = np.result_type(self._operator.dtype, self.coefficients)
         SignalOperator.__init__(self, dtype, self._operator.shape)  # type: ignore[call-arg]
+
+    # What SciPy keeps on an operator differs between its versions, so it stays out of pickles.
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_operator": self._operator, "_series": self._series}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._adopt(state["_operator"], state["_series"])
 
     def __repr__(self) -> str:
         return f"<Filter: {self._summary()}>"
@@ -103,22 +134,19 @@ class Filter(_Approximated, SignalOperator):
         return row
 
     @collective
-    def _matmat(self, X: Any) -> Array:
-        operator = self._operator
-        return apply_series(operator, operator._signal(X), self.coefficients, self.interval)
+    def _apply(self, X: Any) -> Array:
+        return _filtered(self._operator, self._series, self._operator._signal(X), 0)
 
     def _with(self, operator: Operator, series: Series) -> Filter:
         other: Filter = object.__new__(Filter)
-        vars(other).update(vars(self), _operator=operator, _series=series)
+        other._adopt(operator, series)
         return other
 
     def _transpose(self) -> Filter:
         return self._with(self._operator._transpose(), self._series)
 
     def _adjoint(self) -> Filter:
-        series = self._series
-        conjugates = {name: getattr(series, name).conj() for name in ("coefficients", "responses")}
-        return self._with(self._operator._adjoint(), series._replace(**conjugates))
+        return self._with(self._operator._adjoint(), self._series.conjugated())
 
 
 class FilterBank(_Approximated):
@@ -127,7 +155,7 @@ class FilterBank(_Approximated):
     Each kernel keeps `tol` relative to its own largest value. The options are those of `Filter`.
 
     >>> import specgcn as sg
-    >>> bank = FilterBank(sg.graphs.ring(8).laplacian(), [np.sin, np.cos, np.exp])
+    >>> bank = FilterBank(sg.graphs.ring(8), [np.sin, np.cos, np.exp])
     >>> bank(np.ones((8, 5))).shape
     (3, 8, 5)
     """
@@ -162,31 +190,33 @@ class FilterBank(_Approximated):
     @collective
     def __call__(self, X: Any) -> Array:
         """Return every filter's output, with shape ``(len(bank), *X.shape)``."""
-        operator = self._operator
-        return apply_series(operator, operator._signal(X), self.coefficients, self.interval)
+        signal, order = self._operator._gather(X)
+        result: Array = restored(_filtered(self._operator, self._series, signal, _ALL), order, 1)
+        return result
 
     def __matmul__(self, X: Any) -> Array:
         return self(X)
 
-    def adjoint(self, C: Any) -> Array:
+    def adjoint(self, C: Any) -> Any:
         """Return the sum of ``g_j(L)^H C[j]``, in one recurrence. It does not undo the bank."""
-        return self._sum(self._operator._adjoint(), C, self.coefficients.conj())
+        return self._sum(self._operator._adjoint(), C, self._series.conjugated())
 
     @collective
-    def _sum(self, operator: Operator, C: Any, coefficients: Array) -> Array:
+    def _sum(self, operator: Operator, C: Any, series: Series) -> Any:
+        C, order = operator._axes[1].gather_stack(C, "C")
         rows, is_complex = operator.shape[1], operator._is_complex
         signals = as_signals(C, len(self), rows, name="C", force_complex=is_complex)
-        return sum_series(operator, signals, coefficients, self.interval)
+        return order.restore(_filtered(operator, series, signals, _ALL, summed=True))
 
 
 @collective
-def heat(L: Any, X: Any, t: float | Sequence[float] | Array, *, tol: float = 1e-6) -> Array:
+def heat(L: Any, X: Any, t: float | Sequence[float] | Array, *, tol: float = 1e-6) -> Any:
     """Return ``exp(-t L) X`` within `tol`, for any ``t >= 0``. A sequence adds a leading axis.
 
-    On a combinatorial Laplacian the total heat is kept, but for rounding.
+    On a graph, which means its combinatorial Laplacian, the total heat is kept but for rounding.
 
     >>> import specgcn as sg
-    >>> heat(sg.graphs.path(3).laplacian("combinatorial"), [3, 0, 0], [0, 100]).round(4) + 0
+    >>> heat(sg.graphs.path(3), [3, 0, 0], [0, 100]).round(4) + 0
     array([[3., 0., 0.],
            [1., 1., 1.]])
     """
@@ -195,15 +225,13 @@ def heat(L: Any, X: Any, t: float | Sequence[float] | Array, *, tol: float = 1e-
         raise ValueError(f"t must be a number or a sequence, not of shape {leading}")
     times: Any = t if leading else [t]
     kernels = [standard_kernels.heat(time) for time in times]
-    signal = operator._signal(X)
+    signal, order = operator._gather(X)
     if not kernels:
         return np.empty((0, *signal.shape), signal.dtype)
-    # The degree grows only like a square root, so a short job cannot repay a tight interval.
-    products = prod(signal.shape[1:]) * sqrt(max(times) * abs(operator.bounds[1]))
-    brief = operator._is_laplacian and products < _PRODUCTS_TO_TIGHTEN
-    interval = operator.bounds if brief else spectral_interval(operator)
+    bounds = proven_bounds(operator)
     try:
-        series = approximate(kernels, interval, tol / 2, samples=SMOOTH)
+        interval = bounds if operator._is_laplacian else None
+        series = design(operator, kernels, tol / 2, samples=SMOOTH, interval=interval)
     except ValueError:
         raise ValueError(
             f"t={max(times):g} needs a degree past the limit of {MAX_DEGREE:,} to keep "
@@ -213,4 +241,7 @@ def heat(L: Any, X: Any, t: float | Sequence[float] | Array, *, tol: float = 1e-
     coefficients = series.coefficients.copy()
     at_lowest = coefficients[:, ::2].sum(axis=1) - coefficients[:, 1::2].sum(axis=1)
     coefficients[:, 0] += series.responses[:, 0] - at_lowest
-    return apply_series(operator, signal, coefficients if leading else coefficients[0], interval)
+    series = series._replace(coefficients=coefficients)
+    return restored(
+        _filtered(operator, series, signal, _ALL if leading else 0), order, len(leading)
+    )

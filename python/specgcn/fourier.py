@@ -1,30 +1,25 @@
-"""The graph Fourier transform, and the density of its frequencies."""
+"""The graph Fourier transform."""
 
-import os
-from math import ceil, prod
+from math import prod
 from typing import Any
 
 import numpy as np
-import scipy
 from scipy.linalg import eigh
 
 from . import _core
-from ._approximation import evaluate, jackson
-from ._arguments import MAX_DEGREE, as_count
-from ._blas import one_pool
+from ._approximation import evaluate
+from ._arguments import as_count
 from ._eigenpairs import lowest_eigenpairs
 from ._matrices import Array, as_numbers
 from ._signals import as_signal, check_finite
-from .operator import as_operator
-from .spectrum import spectral_interval
+from ._tables import Nodes, Order
+from .graph import as_laplacian
 
 # LAPACK's fast solver indexes its 2 n^2 of work space with 32 bits, beside the matrix itself.
 _MOST_DENSE_NODES, _DENSE_COPIES = 32_000, 3
 # Up to this many nodes, or nodes per wanted pair, the dense solver is the faster one.
 _FEW_NODES, _FEW_NODES_PER_PAIR = 300, 12
 _SPARSE_COPIES = 8
-# Random values that a density is averaged over, and the bytes of Chebyshev terms held at once.
-_PROBE_VALUES, _BASIS_BYTES = 500_000, 2**26
 
 
 class FourierBasis:
@@ -35,13 +30,15 @@ class FourierBasis:
     frequencies. A full basis takes O(n^3) time, so to filter a large graph use `Filter`.
 
     >>> import specgcn as sg
-    >>> U = FourierBasis(sg.graphs.path(3).laplacian("combinatorial"))
+    >>> U = FourierBasis(sg.graphs.path(3))
     >>> U.eigenvalues.round(6), U.inverse(U.transform([1, 2, 4])).round(6)
     (array([0., 1., 3.]), array([1., 2., 4.]))
     """
 
+    _nodes = Nodes()  # for pickles that hold none
+
     def __init__(self, L: Any, k: int | None = None) -> None:
-        operator = as_operator(L)
+        operator = as_laplacian(L)
         operator._require_hermitian("FourierBasis")
         n = operator.shape[0]
         k = n if k is None else as_count(k, "k", 1)
@@ -53,8 +50,7 @@ class FourierBasis:
             * n
             * np.dtype(operator.dtype).itemsize
         )
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        if size > memory or (dense and n > _MOST_DENSE_NODES):
+        if size > _core.available_memory() or (dense and n > _MOST_DENSE_NODES):
             raise ValueError(
                 f"{k:,} eigenvectors of {n:,} nodes need about {size / 1e9:,.0f} GB, which is too "
                 "large; pass a small k for the lowest frequencies, or use Filter, which needs none"
@@ -63,14 +59,14 @@ class FourierBasis:
             options: Any = {"subset_by_index": (0, k - 1)} if k < n / 4 else {"driver": "evd"}
             values, vectors = eigh(operator.tocsr().toarray("F"), overwrite_a=True, **options)
         else:
-            with one_pool():
-                values, vectors = lowest_eigenpairs(operator, k)
+            values, vectors = lowest_eigenpairs(operator, k)
         # A zero that has been rounded below 0 would be NaN to a kernel such as the square root.
         rounding = np.inf if operator._is_laplacian else 1e-12 * max(map(abs, operator.bounds))
         self.eigenvalues: Array = np.where((-rounding < values) & (values < 0), 0, values)[:k]
         self.eigenvectors: Array = _with_fixed_phases(vectors[:, :k])
         self.eigenvalues.flags.writeable = self.eigenvectors.flags.writeable = False
         self._single: Array | None = None
+        self._nodes = operator._axes[0]
 
     def __repr__(self) -> str:
         n, k = self.eigenvectors.shape
@@ -78,25 +74,27 @@ class FourierBasis:
 
     def transform(self, X: Any) -> Array:
         """Return ``U^H X``, with the frequencies on axis 0."""
-        return self._transform(X, "X")
+        return self._transform(X, "X")[0]
 
     def inverse(self, coefficients: Any) -> Array:
-        """Return ``U @ coefficients``."""
+        """Return ``U @ coefficients``, with its rows in the order of the graph's nodes."""
         spectrum = as_signal(coefficients, len(self.eigenvalues), name="coefficients")
         check_finite(spectrum, "coefficients")
         return _product(self._vectors_for(spectrum), spectrum)
 
-    def convolve(self, f: Any, h: Any) -> Array:
+    def convolve(self, f: Any, h: Any) -> Any:
         """Return ``U ((U^H h) * (U^H f))``. `h` is one signal, or has the shape of `f`.
 
         Unlike filtering, this depends on the choice of eigenvectors.
         """
-        first, second = self._transform(f, "f"), self._transform(h, "h")
+        (first, order), (second, _) = self._transform(f, "f"), self._transform(h, "h")
+        if self._nodes.labels is None:
+            order.rows_of(h, "h")  # Two tables must then be in one order.
         if second.ndim > 1 and second.shape != first.shape:
             raise ValueError(f"h must be one signal or have shape {np.shape(f)}, not {np.shape(h)}")
-        return self.inverse((first.T * second.T).T)
+        return order.restore(self.inverse((first.T * second.T).T))
 
-    def filter(self, X: Any, response: Any) -> Array:
+    def filter(self, X: Any, response: Any) -> Any:
         """Return ``U diag(response) U^H X``, for a kernel or for a value at each eigenvalue."""
         if callable(response):
             gains = evaluate(response, self.eigenvalues)
@@ -107,14 +105,16 @@ class FourierBasis:
             )
         gains = as_signal(gains, len(gains), name="response")
         check_finite(gains, "response")
-        spectrum = self._transform(X, "X")
+        spectrum, order = self._transform(X, "X")
         precision = np.result_type(spectrum, 1j if gains.dtype.kind == "c" else 1.0)
-        return self.inverse((spectrum.T * gains.astype(precision)).T)
+        with np.errstate(under="ignore"):
+            return order.restore(self.inverse((spectrum.T * gains.astype(precision)).T))
 
-    def _transform(self, X: Any, name: str) -> Array:
+    def _transform(self, X: Any, name: str) -> tuple[Array, Order]:
+        X, order = self._nodes.gather(X, name)
         signal = as_signal(X, len(self.eigenvectors), name=name)
         check_finite(signal, name)
-        return _product(self._vectors_for(signal).T, signal.conj()).conj()
+        return _product(self._vectors_for(signal).T, signal.conj()).conj(), order
 
     def _vectors_for(self, signal: Array) -> Array:
         if signal.real.dtype == np.float64:
@@ -145,41 +145,3 @@ def _with_fixed_phases(vectors: Array) -> Array:
     leaders = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=0), axis=0)
     fixed: Array = vectors * np.sign(vectors[leaders, np.arange(len(leaders))]).conj()
     return fixed
-
-
-def spectral_density(L: Any, *, degree: int = 100) -> tuple[Array, Array]:
-    """Return a grid of eigenvalues and the share of the spectrum per unit there, which sums to 1.
-
-    It needs no eigendecomposition: Chebyshev moments are estimated on fixed random signals and
-    smoothed by Jackson's kernel. Features narrower than the spectrum over `degree` are blurred.
-
-    >>> import specgcn as sg
-    >>> grid, density = spectral_density(sg.graphs.grid(30, 30).laplacian())
-    >>> round(np.trapezoid(grid * density, grid).item(), 2)
-    1.0
-    """
-    operator = as_operator(L)._hermitian_twin()
-    half = (as_count(degree, "degree", 1, MAX_DEGREE) + 1) // 2
-    n = operator.shape[0]
-    if n == 0:
-        return np.zeros(0), np.zeros(0)
-    low, high = spectral_interval(operator)
-    if high - low <= 1e-9 * abs(high):
-        low, high = low - max(1, abs(low)), high + max(1, abs(high))
-
-    rng, count = np.random.default_rng(0), ceil(_PROBE_VALUES / n)
-    probes = np.eye(n, dtype="f") if count >= n else rng.choice(np.array([-1, 1], "f"), (n, count))
-    table = _core.basis_table((low, high), range(half + 1))
-    moments = np.zeros(2 * half + 1)
-    for batch in np.array_split(probes, ceil(probes.nbytes * half / _BASIS_BYTES), axis=1):
-        terms = operator._run(table, operator._signal(batch), (half + 1,)).reshape(half + 1, -1)
-        # T_2k = 2 T_k T_k - T_0 and T_2k+1 = 2 T_k T_k+1 - T_1 halve the products.
-        moments[0::2] += np.vecdot(terms, terms).real
-        moments[1::2] += np.vecdot(terms[:-1], terms[1:]).real
-    moments = (2 * moments - np.resize(moments[:2], len(moments))) / moments[0]
-
-    points = max(1024, 8 * degree)
-    angles = np.pi * (np.arange(points) + 0.5) / points
-    density = scipy.fft.dct(moments[: degree + 1] * jackson(degree), 3, points) / np.sin(angles)
-    grid = low + (high - low) * np.cos(angles / 2) ** 2
-    return grid[::-1], np.maximum(density[::-1], 0) * 2 / (np.pi * (high - low))

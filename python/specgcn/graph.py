@@ -2,24 +2,40 @@
 
 from __future__ import annotations
 
+import re
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy
 
 from . import _core, threads
-from ._arguments import ROUNDING, as_real, check_choice
+from ._arguments import as_real, check_choice, rounding_in
 from ._edges import adjacency_from_edges, adjacency_from_networkx
-from ._matrices import Array, State, entries_of, first_asymmetry, from_state, to_core, to_state
-from .operator import Operator, Recipe
+from ._frames import adjacency_of_frame
+from ._matrices import (
+    Array,
+    State,
+    as_matrix,
+    entries_of,
+    first_asymmetry,
+    from_state,
+    to_core,
+    to_state,
+)
+from ._tables import Nodes
+from .operator import Operator, Recipe, as_operator, is_graph
 
 
 class Graph:
     """An immutable graph with finite, non-negative weights.
 
-    `adjacency` is a SciPy sparse matrix of any format, a dense array or a NetworkX graph.
-    ``A[i, j]`` is the edge i -> j. A stored zero is no edge, and repeated entries add. Unless
-    `directed` is set, the matrix must be symmetric but for rounding (1e-6, relative).
+    `adjacency` is a SciPy sparse matrix of any format, a dense array, a pandas frame or a NetworkX
+    graph. ``A[i, j]`` is the edge i -> j. A stored zero is no edge, and repeated entries add.
+    Unless `directed` is set, the matrix must be symmetric but for the rounding of its type.
+
+    A frame's rows and columns are matched by name. Its names, or NetworkX's, become the graph's
+    labels, by which a Series or frame is then matched to the nodes in every call.
 
     >>> G = Graph([[0, 2, 0], [2, 0, 1], [0, 1, 0]])
     >>> G
@@ -29,18 +45,24 @@ class Graph:
     """
 
     def __init__(self, adjacency: Any, *, directed: bool = False) -> None:
-        labels = None
         if hasattr(adjacency, "is_multigraph"):
             adjacency, labels, _ = adjacency_from_networkx(adjacency)
         elif isinstance(adjacency, Operator):
-            adjacency = adjacency.tocsr()
-        matrix = to_core(adjacency, "the adjacency", weights=True)
-        self._adopt(matrix if directed else _symmetric(matrix, labels), bool(directed), labels)
+            adjacency, labels = adjacency.tocsr(), adjacency._axes[0].labels
+        else:
+            adjacency, labels = adjacency_of_frame(adjacency)
+        adjacency = as_matrix(adjacency, "the adjacency")
+        matrix, given_type = _checked_weights(adjacency, labels), adjacency.dtype.char
+        matrix = matrix if directed else _symmetric(matrix, labels, given_type)
+        self._adopt(matrix, bool(directed), labels, given_type)
 
-    def _adopt(self, matrix: _core.Matrix, directed: bool, labels: Array | None) -> Graph:
+    def _adopt(
+        self, matrix: _core.Matrix, directed: bool, labels: Array | None, given_type: str = "d"
+    ) -> Graph:
         self._matrix = matrix
         self._directed = directed
-        self._labels = labels
+        self._nodes = Nodes(labels)
+        self._given_type = given_type  # It says how much asymmetry is rounding.
         self._degrees: Array | None = None
         self._operators: dict[str, Operator] = {}
         return self
@@ -59,9 +81,10 @@ class Graph:
         """Build a graph from its edges, whose ends may have any labels.
 
         Rows follow the labels' sorted order, unless `nodes`, a count or a sequence, sets it.
-        Undirected edges may be listed once or in both directions. Without `weights`, a repeated
-        edge is one edge. A weighted pair that repeats, or whose two directions disagree, needs
-        `duplicates` to be ``"sum"`` or ``"max"``.
+        With a count, the graph has no labels. Undirected edges may be listed once or in both
+        directions. Without `weights`, a repeated edge is one edge, unless `duplicates` is
+        ``"sum"``, which counts its listings. A weighted pair that repeats, or whose two directions
+        disagree, needs ``"sum"`` or ``"max"``.
 
         >>> Graph.from_edges(["b", "b"], ["a", "c"]).nodes.tolist()
         ['a', 'b', 'c']
@@ -70,11 +93,14 @@ class Graph:
             sources, targets, weights, nodes, directed, duplicates
         )
         graph = cls(adjacency, directed=directed)
-        graph._labels = labels
+        graph._nodes = Nodes(None if isinstance(nodes, int | np.integer) else labels)
+        if hasattr(weights, "dtype"):
+            graph._given_type = np.asarray(weights[:0]).dtype.char
         return graph
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (to_state(self._matrix), self._directed, self._labels)
+        state = to_state(self._matrix)
+        return _restore, (state, self._directed, self._nodes.labels, self._given_type)
 
     def __repr__(self) -> str:
         kind = "directed" if self._directed else "undirected"
@@ -99,10 +125,13 @@ class Graph:
 
     @property
     def nodes(self) -> Array:
-        """The label of each row, read-only. A graph from a matrix has 0 to n - 1."""
-        if self._labels is None:
-            self._labels = np.arange(self.n_nodes)
-        return _read_only(self._labels)
+        """The label of each row, read-only. A graph without labels gives 0 to n - 1."""
+        labels = self._nodes.labels
+        return _read_only(self._row_numbers if labels is None else labels)
+
+    @cached_property
+    def _row_numbers(self) -> Array:
+        return np.arange(self.n_nodes)
 
     @property
     def degrees(self) -> Array:
@@ -115,7 +144,7 @@ class Graph:
         """Return the graph of ``(A + A.T) / 2``, in which a one-way edge has half its weight."""
         if not self._directed:
             return self
-        return Graph.__new__(Graph)._adopt(_averaged(self._matrix), False, self._labels)
+        return Graph.__new__(Graph)._adopt(_averaged(self._matrix), False, self._nodes.labels)
 
     def adjacency(self) -> Operator:
         """Return A."""
@@ -142,6 +171,7 @@ class Graph:
         self._require_undirected("Laplacian")
         return self._operator(kind)
 
+    @np.errstate(under="ignore")
     def magnetic_laplacian(self, q: float = 0.25, kind: str = "sym") -> Operator:
         """Return the Hermitian Laplacian that keeps each edge's direction in a phase.
 
@@ -158,9 +188,12 @@ class Graph:
         half: Any = entries_of(self._matrix) / 2
         H = half + 1j * half.T
         there, back = H.data.real, H.data.imag
-        signs = np.sign(there - back) * (abs(there - back) > ROUNDING * np.maximum(there, back))
+        relative, absolute = rounding_in(self._given_type)
+        signs = np.sign(there - back)
+        signs *= abs(there - back) > relative * np.maximum(there, back) + absolute
         H.data = (there + back) * np.array([1, phase, phase.conjugate()])[signs.astype(np.intp)]
-        return Operator._from_recipe(to_core(H, "H", weights=False), Recipe(kind, hermitian=True))
+        matrix, axes = to_core(H, "H", weights=False), (self._nodes, self._nodes)
+        return Operator._from_recipe(matrix, Recipe(kind, hermitian=True), axes)
 
     def gradient(self) -> Operator:
         """Return the operator with a row ``sqrt(a_ij) (f_j - f_i)`` for each edge i < j.
@@ -179,7 +212,8 @@ class Graph:
             roots, ends = np.sqrt(weights[upper]), np.column_stack([rows[upper], columns[upper]])
             data, starts = np.column_stack([-roots, roots]).ravel(), np.arange(0, ends.size + 1, 2)
             matrix = from_state((data, ends.ravel(), starts, (len(ends), self.n_nodes)))
-            self._operators["gradient"] = Operator._from_recipe(matrix, Recipe())
+            axes = Nodes(), self._nodes
+            self._operators["gradient"] = Operator._from_recipe(matrix, Recipe(), axes)
         return self._operators["gradient"]
 
     def _require_undirected(self, wanted: str) -> None:
@@ -191,8 +225,8 @@ class Graph:
 
     def _operator(self, kind: str) -> Operator:
         if kind not in self._operators:
-            recipe = Recipe(kind, hermitian=not self._directed)
-            self._operators[kind] = Operator._from_recipe(self._matrix, recipe)
+            recipe, axes = Recipe(kind, hermitian=not self._directed), (self._nodes, self._nodes)
+            self._operators[kind] = Operator._from_recipe(self._matrix, recipe, axes)
         return self._operators[kind]
 
 
@@ -201,12 +235,38 @@ def as_graph(graph: Any) -> Graph:
     return graph if isinstance(graph, Graph) else Graph(graph)
 
 
-def _symmetric(matrix: _core.Matrix, labels: Array | None) -> _core.Matrix:
+def as_laplacian(L: Any, *, distributed: bool = False) -> Operator:
+    """Return the combinatorial Laplacian of a graph, and `as_operator` of anything else."""
+    if not isinstance(L, Operator):
+        L = Graph(L, directed=L.is_directed()) if hasattr(L, "is_multigraph") else L
+        L = L.laplacian("combinatorial") if is_graph(L) else L
+    return as_operator(L, distributed=distributed)
+
+
+def _checked_weights(adjacency: Any, labels: Array | None) -> _core.Matrix:
+    """Return `to_core` of an adjacency, whose errors name labels and recognise a Laplacian."""
+    try:
+        return to_core(adjacency, "the adjacency", weights=True)
+    except ValueError as error:
+        if not (edge := re.match(r"edge \((\d+), (\d+)\)", message := str(error))):
+            raise
+        if labels is not None:
+            ends = tuple(labels[list(map(int, edge.groups()))].tolist())
+            message = f"edge {ends}{message[edge.end() :]}"
+        if "weight -" in message and adjacency.diagonal().any():
+            message += (
+                ". If this is a Laplacian, pass it to the filters as it is, or as sg.Operator(L), "
+                "and as -L if its diagonal is negative"
+            )
+        raise ValueError(message) from None
+
+
+def _symmetric(matrix: _core.Matrix, labels: Array | None, given_type: str) -> _core.Matrix:
     """Return an exactly symmetric matrix, or raise if that would drop a direction."""
     if matrix.is_hermitian(threads.requested):
         return matrix
     entries = entries_of(matrix)
-    if place := first_asymmetry(entries, entrywise=True):
+    if place := first_asymmetry(entries, entrywise=True, dtype=given_type):
         edge = place if labels is None else tuple(labels[list(place)].tolist())
         raise ValueError(
             f"the adjacency is not symmetric: edge {edge} has weight {entries[place]:.9g}, and "
@@ -216,6 +276,7 @@ def _symmetric(matrix: _core.Matrix, labels: Array | None) -> _core.Matrix:
     return _averaged(matrix)
 
 
+@np.errstate(under="ignore")
 def _averaged(matrix: _core.Matrix) -> _core.Matrix:
     half = entries_of(matrix) / 2
     return to_core(half + half.T, "the adjacency", weights=True)
@@ -227,5 +288,9 @@ def _read_only(array: Array) -> Array:
     return view
 
 
-def _restore(state: State, directed: bool, labels: Array | None) -> Graph:
-    return Graph.__new__(Graph)._adopt(from_state(state), directed, labels)
+def _restore(state: State, directed: bool, labels: Array | None, given_type: str = "d") -> Graph:
+    matrix = from_state(state, weights=True, hermitian=not directed)
+    rows, columns = matrix.shape
+    if rows != columns or matrix.is_complex or (labels is not None and len(labels) != rows):
+        raise ValueError("the pickle is damaged: its shape, weights and labels are no graph's")
+    return Graph.__new__(Graph)._adopt(matrix, directed, labels, given_type)

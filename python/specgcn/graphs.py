@@ -1,14 +1,16 @@
 """Standard graphs: paths, rings, grids and nearest-neighbour graphs of point clouds."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
 from ._arguments import as_count, check_node_count
 from ._matrices import as_numbers
 from ._signals import check_finite
+from ._tables import Nodes, index_of, is_table, labels_of
 from .graph import Graph
 from .threads import get_num_threads
 
@@ -16,8 +18,8 @@ __all__ = ["correlation", "grid", "knn", "path", "ring"]
 
 # A stored zero is no edge, so a weight that underflows is raised to this to keep its edge.
 _SMALLEST_WEIGHT = float(np.finfo(np.float64).tiny)
-# Up to this many points, starting threads takes longer than the search.
-_FEW_POINTS = 1000
+# Coordinates that one task searches for. More repay a thread, and fewer answer Ctrl-C sooner.
+_COORDINATES_AT_ONCE = 8192
 # Features whose correlations are held at once.
 _CORRELATION_ROWS = 1024
 
@@ -71,6 +73,7 @@ def grid(rows: int, cols: int) -> Graph:
     return Graph(_adjacency(lengths, indices, np.ones(len(indices), np.float32)))
 
 
+@np.errstate(under="ignore")
 def knn(points: ArrayLike, k: int) -> Graph:
     """Return the graph that joins each point to its k nearest others, with Gaussian weights.
 
@@ -82,7 +85,8 @@ def knn(points: ArrayLike, k: int) -> Graph:
     Parameters
     ----------
     points
-        Finite coordinates of shape ``(n, dimensions)``, or ``(n,)`` for points on a line.
+        Finite coordinates of shape ``(n, dimensions)``, or ``(n,)`` for points on a line. The index
+        of a pandas object becomes the graph's labels.
     k
         How many neighbours each point chooses, from 1 to n - 1.
 
@@ -104,14 +108,16 @@ def knn(points: ArrayLike, k: int) -> Graph:
     weights = np.maximum(np.exp(-np.square(distances / scale)), _SMALLEST_WEIGHT)
     chosen = _adjacency(np.full(n, k), neighbours.ravel(), weights.ravel())
     chosen.sort_indices()
-    return Graph(chosen.maximum(chosen.T))
+    return _either_end(chosen, labels_of(index_of(points), "the index of points"))
 
 
+@np.errstate(under="ignore")
 def correlation(samples: ArrayLike, k: int) -> Graph:
     """Return a graph on the columns of ``(samples, features)`` data that comes with none.
 
     Each feature chooses the k others with which it has the largest absolute correlation, and that
-    is the weight. An edge is kept if either end chose it. A constant feature has no edge.
+    is the weight. An edge is kept if either end chose it. A constant feature has no edge. A frame's
+    column names become the graph's labels.
 
     >>> correlation([[1, -2, 0], [2, -4, 1], [3, -6, 0]], k=1).degrees.round(6).tolist()
     [1.0, 1.0, 0.0]
@@ -135,7 +141,17 @@ def correlation(samples: ArrayLike, k: int) -> Graph:
         neighbours.append(np.sort(np.argpartition(-block, k - 1)[:, :k]))
         weights.append(np.take_along_axis(block, neighbours[-1], 1))
     chosen = _adjacency(np.full(n, k), np.vstack(neighbours).ravel(), np.vstack(weights).ravel())
-    return Graph(chosen.maximum(chosen.T))
+    if is_table(samples):
+        return _either_end(chosen, labels_of(index_of(samples, 1), "the header of samples"))
+    names = getattr(samples, "columns", None)  # those of polars
+    return _either_end(chosen, None if names is None else np.array(names, object))
+
+
+def _either_end(chosen: "csr_array[Any]", labels: NDArray[Any] | None) -> Graph:
+    """Return the graph of the edges that either of their ends has chosen."""
+    graph = Graph(chosen.maximum(chosen.T))
+    graph._nodes = Nodes(labels)
+    return graph
 
 
 def _adjacency(
@@ -150,12 +166,11 @@ def _adjacency(
 
 def _coordinates(points: ArrayLike) -> NDArray[np.float64]:
     """Return checked points as a fresh ``(n, dimensions)`` array, scaled to lie within [-1, 1]."""
-    array = np.asarray(points)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(
-            f"points must be a dense array of real numbers, not {type(points).__name__} of dtype "
-            f"{array.dtype}; pass np.asarray(points, dtype=float), or toarray() if it is sparse"
-        )
+    if issparse(points):
+        raise TypeError("points must be a dense array of real numbers; call toarray() on them")
+    array = as_numbers(points, "points")
+    if array.dtype.kind == "c":
+        raise TypeError(f"points must be a dense array of real numbers, not of {array.dtype}")
     if array.ndim not in (1, 2) or 0 in array.shape[1:]:
         raise ValueError(
             f"points must have shape (n, dimensions) or (n,), not {array.shape}; reshape it to "
@@ -191,12 +206,7 @@ def _nearest_others(
     differs[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
     query_of = np.empty(n, dtype=np.intp)
     query_of[tree.indices] = np.cumsum(differs) - 1
-    found = tree.query(
-        ordered.compress(differs, axis=0),
-        k + 1,
-        workers=get_num_threads() if n > _FEW_POINTS else 1,
-    )
-    distances, neighbours = np.asarray(found[0]), np.asarray(found[1], dtype=np.int32)
+    distances, neighbours = _search(tree, ordered.compress(differs, axis=0), k + 1)
     if differs.all() and np.array_equal(neighbours[:, 0], tree.indices):
         return distances[:, 1:].take(query_of, axis=0), neighbours[:, 1:].take(query_of, axis=0)
 
@@ -205,3 +215,25 @@ def _nearest_others(
     others = neighbours != np.arange(n)[:, None]
     others[others.all(axis=1), -1] = False
     return distances[others].reshape(n, k), neighbours[others].reshape(n, k)
+
+
+def _search(
+    tree: Any, points: NDArray[np.float64], k: int
+) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    """Query a k-d tree on threads of our own. After Ctrl-C, SciPy's would write to freed arrays."""
+    distances, neighbours = np.empty((len(points), k)), np.empty((len(points), k), np.int32)
+    count = max(_COORDINATES_AT_ONCE // max(points.shape[1], 8), 1)
+
+    def search(first: int) -> None:
+        part = slice(first, first + count)
+        distances[part], neighbours[part] = tree.query(points[part], k)
+
+    if len(points) <= count:
+        search(0)
+        return distances, neighbours
+    pool = ThreadPoolExecutor(get_num_threads())
+    try:
+        list(pool.map(search, range(0, len(points), count)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return distances, neighbours

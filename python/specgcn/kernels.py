@@ -24,6 +24,7 @@ class Kernel:
     #: Eigenvalues at which it is large, however narrow it may be.
     peaks: tuple[float, ...] = ()
 
+    @np.errstate(under="ignore")
     def __call__(self, eigenvalues: ArrayLike) -> Array:
         response: Array = self.formula(np.asarray(eigenvalues, float))
         return response

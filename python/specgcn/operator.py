@@ -9,10 +9,14 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from . import _core, threads
+from ._arguments import check_choice
+from ._frames import operator_of_frame
+from ._linear import SignalOperator
 from ._matrices import (
     Array,
     Sparse,
     State,
+    as_matrix,
     first_asymmetry,
     from_state,
     to_core,
@@ -20,6 +24,7 @@ from ._matrices import (
     to_state,
 )
 from ._signals import as_signal, check_finite
+from ._tables import Nodes, Order, is_table
 from ._tokens import register
 
 _PRODUCT = _core.basis_table(None, [1])
@@ -55,25 +60,6 @@ class Recipe(NamedTuple):
         return core
 
 
-class SignalOperator(LinearOperator):
-    """A SciPy `LinearOperator` whose products take signals of shape ``(columns, ...)``."""
-
-    def _matmat(self, X: Any) -> Array:
-        raise NotImplementedError
-
-    def _matvec(self, x: Any) -> Array:
-        return self._matmat(x)
-
-    def dot(self, x: Any) -> Any:
-        """Return ``self @ x``."""
-        if type(x) is not np.ndarray and (isinstance(x, LinearOperator) or np.isscalar(x)):
-            return super().dot(x)  # type: ignore[arg-type]
-        return self._matmat(x)
-
-    def __matmul__(self, x: Any) -> Any:
-        return self._matmat(x) if type(x) is np.ndarray else super().__matmul__(x)
-
-
 class Operator(SignalOperator):
     """A finite sparse matrix, checked once and ready for fast products.
 
@@ -82,37 +68,53 @@ class Operator(SignalOperator):
     used often reorders itself for speed, which never changes a result.
 
     In ``M @ X``, `X` has shape ``(columns, ...)`` and sets the precision. NaN and infinity pass
-    through.
+    through. The operators of a labelled graph or frame match a Series or frame by its index.
 
     >>> Operator([[0, 2], [1, 0]]) @ [1, 10]
     array([20.,  1.])
     """
 
     _is_distributed = False
+    #: The type in which the entries came, which says how much asymmetry is rounding.
+    _given_type = "d"
 
     def __init__(self, matrix: Any) -> None:
         if isinstance(matrix, Operator):
             if matrix._is_distributed:
                 raise TypeError("this call needs the whole operator, and each rank holds only part")
-            self._adopt(matrix._matrix, matrix._recipe)
+            self._adopt(matrix._matrix, matrix._recipe, matrix._axes)
+            self._given_type = matrix._given_type
             return
-        if hasattr(matrix, "laplacian"):
-            raise TypeError("a graph is no operator; pass G.laplacian() or G.adjacency()")
+        if is_graph(matrix) or hasattr(matrix, "is_multigraph"):
+            raise TypeError(
+                "a graph has several matrices; pass G.adjacency(), G.renormalized_adjacency() or "
+                "G.laplacian(), for a specgcn Graph G"
+            )
         if isinstance(matrix, LinearOperator):
             raise TypeError(
                 "a lazy sum or product has no entries to work on; "
                 "combine the operators' tocsr() matrices instead"
             )
-        self._adopt(to_core(matrix, "the matrix", weights=False), Recipe())
+        axes = None
+        if is_table(matrix) and matrix.ndim == 2:
+            matrix, axes = operator_of_frame(matrix)
+        matrix = as_matrix(matrix, "the matrix")
+        self._adopt(to_core(matrix, "the matrix", weights=False), Recipe(), axes)
+        self._given_type = matrix.dtype.char
 
     @classmethod
-    def _from_recipe(cls, matrix: _core.Matrix, recipe: Recipe) -> Operator:
+    def _from_recipe(
+        cls, matrix: _core.Matrix, recipe: Recipe, axes: tuple[Nodes, Nodes] | None = None
+    ) -> Operator:
         operator: Operator = object.__new__(cls)
-        operator._adopt(matrix, recipe)
+        operator._adopt(matrix, recipe, axes)
         return operator
 
-    def _adopt(self, matrix: _core.Matrix, recipe: Recipe) -> None:
+    def _adopt(
+        self, matrix: _core.Matrix, recipe: Recipe, axes: tuple[Nodes, Nodes] | None = None
+    ) -> None:
         shape = matrix.shape[::-1] if recipe.transposed else matrix.shape
+        self._axes = axes or (nodes := Nodes(), nodes if shape[0] == shape[1] else Nodes())
         dtype: Any = complex if matrix.is_complex else float
         super().__init__(dtype, shape)  # type: ignore[call-arg]
         self._matrix = matrix
@@ -126,7 +128,11 @@ class Operator(SignalOperator):
         self._known: dict[Any, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (to_state(self._matrix), *self._recipe)
+        rest = {"_axes": self._axes, "_given_type": self._given_type}
+        return _restore, (to_state(self._matrix), *self._recipe), rest
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
 
     def tocsr(self) -> Sparse:
         """Return the entries as a fresh ``csr_array`` of float64 or complex128."""
@@ -161,7 +167,9 @@ class Operator(SignalOperator):
         if not self._recipe.hermitian and "hermitian" not in self._known:
             self._require_square("a spectral call")
             exact = self._matrix.is_hermitian(threads.requested)
-            if not exact and (place := first_asymmetry(self.tocsr(), entrywise=False)):
+            if not exact and (
+                place := first_asymmetry(self.tocsr(), entrywise=False, dtype=self._given_type)
+            ):
                 raise ValueError(
                     f"a spectral call needs a symmetric or Hermitian matrix, but entries {place} "
                     f"and {place[::-1]} disagree; use a graph's laplacian() or "
@@ -175,7 +183,12 @@ class Operator(SignalOperator):
             raise ValueError(f'{purpose} needs a Hermitian operator; use laplacian("sym"), not rw')
 
     def _like(self, recipe: Recipe) -> Operator:
-        return Operator._from_recipe(self._matrix, recipe)
+        is_flipped = recipe.transposed != self._recipe.transposed
+        other = Operator._from_recipe(
+            self._matrix, recipe, self._axes[::-1] if is_flipped else self._axes
+        )
+        other._given_type = self._given_type
+        return other
 
     def _variant(self, recipe: Recipe) -> Operator:
         if recipe not in self._known:
@@ -206,6 +219,17 @@ class Operator(SignalOperator):
         check_finite(signal, name)
         return signal
 
+    def _gather(self, X: Any, name: str = "X") -> tuple[Array, Order | None]:
+        """Return `_signal` of a caller's `X`, and its order unless that is the nodes' own."""
+        if type(X) is np.ndarray:
+            return self._signal(X, name), None
+        X, order = self._axes[1].gather(X, name)
+        return self._signal(X, name), order
+
+    def _from_all_ranks(self, values: Any) -> Array:
+        """Return each process's `values` along a leading axis. Here there is only one."""
+        return np.array([values])
+
     def _run(
         self,
         table: _core.Table,
@@ -233,12 +257,22 @@ class Operator(SignalOperator):
         if self.shape[0] == self.shape[1]:
             self._core.plan(threads.requested)
 
-    def _matmat(self, X: Any) -> Array:
+    def _apply(self, X: Any) -> Array:
         return self._run(_PRODUCT, as_signal(X, self.shape[1], force_complex=self._is_complex))
 
 
-def _restore(state: State, *recipe: Any) -> Operator:
-    return Operator._from_recipe(from_state(state), Recipe(*recipe))
+def _restore(state: State, *fields: Any) -> Operator:
+    recipe = Recipe(*fields)
+    check_choice(recipe.kind, "a pickled kind", ("matrix", "mean", *_LAPLACIANS, *_LOOP_WEIGHTS))
+    is_graphs = recipe.kind != "matrix" or recipe.hermitian
+    weights = is_graphs and not np.iscomplexobj(state[0])  # type: ignore[arg-type]
+    matrix = from_state(state, weights=weights, hermitian=recipe.hermitian)
+    return Operator._from_recipe(matrix, recipe)
+
+
+def is_graph(thing: Any) -> bool:
+    """Whether `thing` is one of our graphs, whole or distributed."""
+    return hasattr(thing, "renormalized_adjacency")
 
 
 def as_operator(matrix: Any, *, distributed: bool = False) -> Operator:

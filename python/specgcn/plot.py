@@ -16,8 +16,9 @@ from numpy.polynomial import Chebyshev
 from . import _layout
 from ._matrices import Array, as_numbers
 from ._signals import as_signal
+from .density import spectral_density
 from .filters import Filter, FilterBank
-from .fourier import FourierBasis, spectral_density
+from .fourier import FourierBasis
 from .graph import Graph, as_graph
 
 __all__ = ["layout", "response", "signal", "spectrum"]
@@ -51,7 +52,18 @@ def signal(
     """
     graph = as_graph(G)
     n = graph.n_nodes
-    points: Any = layout(graph) if coords is None else as_numbers(coords, "coords")
+    x, order = graph._nodes.gather(x, "x", finite=False)
+
+    def by_node(values: Any, name: str) -> Any:
+        if graph._nodes.labels is None:
+            order.rows_of(values, name)  # Two tables must then be in one order.
+        theirs = graph._nodes.order_of(values, name)
+        return values if theirs.index is None else theirs.to_nodes(np.asarray(values))
+
+    points: Any = (
+        layout(graph) if coords is None else as_numbers(by_node(coords, "coords"), "coords")
+    )
+    style = {name: by_node(value, name) for name, value in style.items()}
     if points.shape not in ((n, 2), (n, 3)):
         raise ValueError(f"coords must have shape ({n}, 2) or ({n}, 3), not {points.shape}")
     values = None if x is None else as_signal(x, n, name="x")
@@ -64,17 +76,17 @@ def signal(
     if graph.n_edges <= _MOST_EDGES if edges is None else edges:
         _draw_edges(ax, graph, points[:, :2])
 
-    order = np.argsort(points[:, 2]) if points.shape[1] == 3 else slice(None)
+    depth = np.argsort(points[:, 2]) if points.shape[1] == 3 else slice(None)
     defaults: dict[str, Any] = {"s": np.clip(30_000 / max(n, 1), 0.6, 80), "linewidth": 0}
     defaults |= {"rasterized": n > _MOST_VECTOR_NODES, "zorder": 3}
     if values is not None:
         colours = plt.get_cmap(style.pop("cmap", None)).with_extremes(bad="0.8")
-        defaults |= {"c": values.ravel()[order], "cmap": colours, "plotnonfinite": True}
+        defaults |= {"c": values.ravel()[depth], "cmap": colours, "plotnonfinite": True}
     style = {
-        name: np.asarray(value)[order] if np.ndim(value) and len(value) == n > 4 else value
+        name: np.asarray(value)[depth] if np.ndim(value) and len(value) == n > 4 else value
         for name, value in normalize_kwargs(style, PathCollection).items()
     }
-    dots = ax.scatter(points[order, 0], points[order, 1], **defaults | style)
+    dots = ax.scatter(points[depth, 0], points[depth, 1], **defaults | style)
     if values is not None and colorbar:
         ax.figure.colorbar(dots, ax=ax, shrink=0.7)
     ax.set_aspect("equal")
@@ -125,7 +137,7 @@ def response(f: Filter | FilterBank, *, ax: Axes | None = None) -> Axes:
 
 
 def spectrum(L: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw the estimated density of an operator's eigenvalues, or those of a `FourierBasis`."""
+    """Draw the density of a graph's or operator's eigenvalues, or those of a `FourierBasis`."""
     if isinstance(L, FourierBasis):
         ax = ax or plt.gca()
         ax.plot(L.eigenvalues, ".")

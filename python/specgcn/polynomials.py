@@ -1,6 +1,6 @@
 """Polynomials of an operator, applied to signals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,19 @@ from . import _core
 from ._arguments import MAX_DEGREE, as_count
 from ._matrices import Array, as_numbers, contiguous
 from ._signals import check_finite
+from ._tables import restored
 from ._together import collective
+from .graph import as_laplacian
 from .operator import Operator, as_operator
 from .spectrum import chebyshev_interval
 
 _FLOAT = np.dtype(float)
+#: Past this degree, a float32 signal is worked on in float64. Rounding grows with its square.
+MOST_SINGLE_DEGREE = 32
 
 
 @collective
-def chebyshev_basis(L: Any, X: Any, degree: int, *, lambda_max: float | None = None) -> Array:
+def chebyshev_basis(L: Any, X: Any, degree: int, *, lambda_max: float | None = None) -> Any:
     """Return ``T_k(S) X`` for k from 0 to `degree`, with shape ``(degree + 1, *X.shape)``.
 
     ``S = 2 L / lambda_max - I``, ``T_0 = I``, ``T_1 = S`` and ``T_k = 2 S T_k-1 - T_k-2``.
@@ -30,17 +34,20 @@ def chebyshev_basis(L: Any, X: Any, degree: int, *, lambda_max: float | None = N
            [-1., -1., -1.],
            [ 1.,  1.,  1.]])
     """
-    operator = as_operator(L, distributed=True)
+    operator = as_laplacian(L, distributed=True)
     degree = as_count(degree, "degree", most=MAX_DEGREE)
-    signal = operator._signal(X)
+    signal, order = operator._gather(X)
     table = _core.basis_table(chebyshev_interval(operator, degree, lambda_max), range(degree + 1))
-    return operator._run(table, signal, (degree + 1,))
+    terms = in_precision(
+        degree > MOST_SINGLE_DEGREE, signal, lambda x: operator._run(table, x, (degree + 1,))
+    )
+    return restored(terms, order, 1)
 
 
 @collective
 def chebyshev_filter(
     L: Any, X: Any, coefficients: ArrayLike, *, lambda_max: float | None = None
-) -> Array:
+) -> Any:
     """Return the sum of ``coefficients[k] T_k(2 L / lambda_max - I) X``.
 
     The coefficients are those of `numpy.polynomial.chebyshev`: the first is not halved. A 2-D array
@@ -54,15 +61,15 @@ def chebyshev_filter(
     >>> chebyshev_filter(sg.graphs.path(3).laplacian("rw"), [0, 4, 0], [0.5, -0.5])
     array([2., 2., 2.])
     """
-    operator = as_operator(L, distributed=True)
+    operator = as_laplacian(L, distributed=True)
     series = _as_coefficients(coefficients)
-    signal = operator._signal(X)
+    signal, order = operator._gather(X)
     interval = chebyshev_interval(operator, series.shape[-1] - 1, lambda_max)
-    return apply_series(operator, signal, series, interval)
+    return restored(_filter(operator, signal, series, interval), order, series.ndim - 1)
 
 
 @collective
-def polynomial_filter(M: Any, X: Any, coefficients: ArrayLike) -> Array:
+def polynomial_filter(M: Any, X: Any, coefficients: ArrayLike) -> Any:
     """Return the sum of ``coefficients[k] M^k X``, for any square `M`.
 
     A 2-D array of coefficients is a bank, as in `chebyshev_filter`.
@@ -73,11 +80,12 @@ def polynomial_filter(M: Any, X: Any, coefficients: ArrayLike) -> Array:
     operator = as_operator(M, distributed=True)
     operator._require_square("polynomial_filter")
     series = _as_coefficients(coefficients)
-    return apply_series(operator, operator._signal(X), series, None)
+    signal, order = operator._gather(X)
+    return restored(_filter(operator, signal, series, None), order, series.ndim - 1)
 
 
 @collective
-def propagate(M: Any, X: Any, hops: int | Sequence[int] | Array) -> Array:
+def propagate(M: Any, X: Any, hops: int | Sequence[int] | Array) -> Any:
     """Return ``M^hops X``, for any square `M`. A sequence of hops adds a leading axis.
 
     >>> import specgcn as sg
@@ -92,7 +100,27 @@ def propagate(M: Any, X: Any, hops: int | Sequence[int] | Array) -> Array:
         raise ValueError(f"hops must be a number or a sequence, not of shape {leading}")
     listed: Any = hops if leading else [hops]
     degrees = [as_count(hop, "hops", most=MAX_DEGREE) for hop in listed]
-    return operator._run(_core.basis_table(None, degrees), operator._signal(X), leading)
+    (signal, order), table = operator._gather(X), _core.basis_table(None, degrees)
+    is_long = max(degrees, default=0) > MOST_SINGLE_DEGREE
+    powers = in_precision(is_long, signal, lambda x: operator._run(table, x, leading))
+    return restored(powers, order, len(leading))
+
+
+def in_precision(double: bool, signal: Array, work: Callable[[Array], Array]) -> Array:
+    """Return ``work(signal)`` in the signal's precision, working in float64 if `double`."""
+    if not double or signal.dtype.char in "dD":
+        return work(signal)
+    result = work(signal.astype(np.promote_types(signal.dtype, float)))
+    with np.errstate(under="ignore"):
+        return result.astype(np.complex64 if result.dtype.kind == "c" else np.float32)
+
+
+def _filter(
+    operator: Operator, signal: Array, series: Array, interval: tuple[float, float] | None
+) -> Array:
+    if series.shape[-1] <= MOST_SINGLE_DEGREE + 1:
+        return apply_series(operator, signal, series, interval)
+    return in_precision(True, signal, lambda x: apply_series(operator, x, series, interval))
 
 
 def apply_series(

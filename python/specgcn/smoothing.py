@@ -1,5 +1,6 @@
 """How smooth a signal is, and the smoothest signals that fit some data."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,12 @@ import numpy as np
 from . import _core, threads
 from ._arguments import as_real, as_tolerance
 from ._harmonic import settle
+from ._labels import show_label
 from ._matrices import Array, entries_of
-from ._signals import as_mask, as_signal, check_finite
-from .operator import Operator, Recipe, as_operator
+from ._signals import as_signal, check_finite
+from ._tables import restored
+from .graph import as_laplacian
+from .operator import Operator, Recipe
 from .spectrum import as_semidefinite
 
 _NONE_FIXED = np.zeros(0, bool)
@@ -23,27 +27,32 @@ _STIFFEST = 1e12
 def dirichlet_energy(L: Any, X: Any) -> Any:
     """Return ``x^H L x`` for each signal x in `X`, with shape ``X.shape[1:]``.
 
-    On a combinatorial Laplacian that is the sum over the edges of ``a_ij |x_i - x_j|^2``.
+    On a graph that is the sum over the edges of ``a_ij |x_i - x_j|^2``, whatever offset x has.
 
     >>> import specgcn as sg
-    >>> dirichlet_energy(sg.graphs.path(3).laplacian("combinatorial"), [0, 1, 3]).item()
+    >>> dirichlet_energy(sg.graphs.path(3), [0, 1, 3]).item()
     5.0
     """
-    operator = as_operator(L)
+    operator = as_laplacian(L)
     operator._require_hermitian("dirichlet_energy")
-    signal = operator._signal(X)
-    wide = _widened(signal)  # The terms of a smooth signal cancel.
-    energy = np.einsum("i...,i...->...", wide.conj(), operator @ wide).real
-    return (np.maximum(energy, 0) if operator._is_laplacian else energy).astype(signal.real.dtype)
+    signal = operator._gather(X)[0]
+    columns = _widened(signal).reshape(len(signal), prod(signal.shape[1:]))
+    if signal.dtype.kind == "c" and not operator._is_complex:
+        parts = _core.energies(operator._core, columns.view(float), threads.requested)
+        energies = parts[::2] + parts[1::2]
+    else:
+        energies = _core.energies(operator._core, columns, threads.requested)
+    return energies.astype(signal.real.dtype).reshape(signal.shape[1:])[()]
 
 
-def denoise(L: Any, y: Any, strength: float, *, tol: float = 1e-6) -> Array:
-    """Return the x that minimises ``|x - y|^2 + strength x^H L x``.
+def denoise(L: Any, y: Any, strength: float, *, tol: float = 1e-6) -> Any:
+    """Return the x that solves ``(I + strength L) x = y``, to a residual of `tol` times y's norm.
 
-    It solves ``(I + strength L) x = y`` until each signal's residual is within `tol` of its norm.
+    On a Hermitian L, that x minimises ``|x - y|^2 + strength x^H L x``. On rw it minimises
+    ``sum d_i |x_i - y_i|^2 + strength x^H (D - A) x``, so a node counts as much as its degree.
 
     >>> import specgcn as sg
-    >>> denoise(sg.graphs.path(2).laplacian(), [3, 0], 1).round(5)
+    >>> denoise(sg.graphs.path(2), [3, 0], 1).round(5)
     array([2., 1.])
     """
     operator, tol = as_semidefinite(L), as_tolerance(tol)
@@ -53,36 +62,37 @@ def denoise(L: Any, y: Any, strength: float, *, tol: float = 1e-6) -> Array:
             f"strength={strength:g} is too large for float64 on this operator; "
             "its limit is the projection on FourierBasis's lowest frequencies"
         )
-    signal = operator._signal(y, "y")
+    signal, order = operator._gather(y, "y")
     solution = _solve(operator, strength, 1, _NONE_FIXED, _widened(signal), tol)
-    return solution.astype(signal.dtype, copy=False)
+    return restored(solution.astype(signal.dtype, copy=False), order)
 
 
-def interpolate(L: Any, y: Any, known: Any, *, tol: float = 1e-6) -> Array:
+def interpolate(L: Any, y: Any, known: Any, *, tol: float = 1e-6) -> Any:
     """Return the signal of least Dirichlet energy that equals `y` at the `known` nodes.
 
-    `known` is a boolean mask or a list of row numbers. `y` has a row for every node; at the other
-    nodes it is ignored, and may be NaN. `tol` bounds the relative residual. On the combinatorial
-    and rw Laplacians each filled value is the weighted mean of its neighbours.
+    `known` is a boolean mask, or lists rows of `y` or labels. `y` has a row for every node; at the
+    other nodes it is ignored, and may be NaN. `tol` bounds the relative residual. On a graph, and
+    on its rw Laplacian, each filled value is the weighted mean of its neighbours.
 
     >>> import specgcn as sg
-    >>> interpolate(sg.graphs.path(4).laplacian("rw"), [0, np.nan, np.nan, 3], [0, 3]).round(5)
+    >>> interpolate(sg.graphs.path(4), [0, np.nan, np.nan, 3], [0, 3]).round(5)
     array([0., 1., 2., 3.])
     """
     operator, tol = as_semidefinite(L), as_tolerance(tol)
     rows = operator.shape[0]
+    y, order = operator._axes[1].gather(y, "y", finite=False)
     signal = as_signal(y, rows, name="y", force_complex=operator._is_complex)
-    mask = as_mask(known, rows, "known")
+    mask = order.to_nodes(order.mask(known, rows, "known"))
     given = np.zeros_like(signal, np.promote_types(signal.dtype, float))
     places = np.flatnonzero(mask)
     given[places] = signal[places]
-    check_finite(given, "y")
+    check_finite(order.to_caller(given), "y")
     _require_known_in_each_component(operator, places)
     if _has_weak_edges(operator):
         given = _fill_checked(operator, given, mask, tol)
     else:
         given -= _solve(operator, 1, 0, mask, operator @ given, tol)
-    return given.astype(signal.dtype, copy=False)
+    return order.restore(given.astype(signal.dtype, copy=False))
 
 
 def _largest_eigenvalue_bound(operator: Operator) -> float:
@@ -98,6 +108,7 @@ def _has_weak_edges(operator: Operator) -> bool:
     return bool(weights.size and weights.min() < _WEAK * weights.max())
 
 
+@np.errstate(under="ignore")
 def _fill_checked(operator: Operator, given: Array, known: Array, tol: float) -> Array:
     """Fill in a constant as well. Where that goes wrong so has the rest."""
     degrees = operator._matrix.row_sums(threads.requested)[:, None]
@@ -133,9 +144,11 @@ def _require_known_in_each_component(operator: Operator, known: Array) -> None:
     reached[first_nodes[known]] = True
     if not (reached := reached[first_nodes]).all():
         first = reached.argmin()
+        labels, size = operator._axes[0].labels, np.count_nonzero(first_nodes == first)
         raise ValueError(
-            f"the component of node {first}, of size {np.count_nonzero(first_nodes == first)}, has "
-            "no known node, so nothing decides its values; give it one, or remove it"
+            f"the component of node {show_label(first if labels is None else labels[first])}, of "
+            f"size {size}, has no known node, so nothing decides its values; "
+            "give it one, or remove it"
         )
 
 

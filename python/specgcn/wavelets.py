@@ -7,7 +7,8 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebval
 
 from . import kernels
-from ._approximation import SMOOTH, approximate
+from ._accuracy import design
+from ._approximation import SMOOTH, Series
 from ._arguments import as_count, as_tolerance
 from ._matrices import Array
 from ._together import collective
@@ -28,7 +29,7 @@ class Wavelets(FilterBank):
     recurrence, and each keeps `tol`.
 
     >>> import specgcn as sg
-    >>> W = Wavelets(sg.graphs.path(3).laplacian())
+    >>> W = Wavelets(sg.graphs.path(3))
     >>> C = W.transform([1, 2, 3])
     >>> C.shape, W.inverse(C).round(4)
     ((5, 3), array([1., 2., 3.]))
@@ -39,26 +40,26 @@ class Wavelets(FilterBank):
         n_scales = as_count(n_scales, "n_scales", 1, _MOST_SCALES)
         self._tol = as_tolerance(tol)
         self._operator = as_semidefinite(L, distributed=True)
-        interval = spectral_interval(self._operator)
+        largest = spectral_interval(self._operator)[1]
         ratio = _SPAN ** (1 / (max(n_scales, _BANDS_TO_SPAN) - 1))
-        self.scales: Array = ratio ** np.arange(n_scales)[::-1] / (interval[1] or 1)
+        self.scales: Array = ratio ** np.arange(n_scales)[::-1] / (largest or 1)
         bands = [partial(_mexican_hat, scale) for scale in self.scales]
         low_pass = kernels.heat(self.scales[0])
-        self._series = approximate([low_pass, *bands], interval, self._tol, samples=SMOOTH)
+        self._series = design(self._operator, [low_pass, *bands], self._tol, samples=SMOOTH)
 
     def transform(self, X: Any) -> Array:
         """Return the coefficients, with shape ``(n_scales + 1, *X.shape)``."""
         return self(X)
 
-    def inverse(self, C: Any) -> Array:
+    def inverse(self, C: Any) -> Any:
         """Return the signal whose transform is closest to `C`, so X if C is ``transform(X)``.
 
         On an rw Laplacian, closeness weighs each node by its degree.
         """
-        return self._sum(self._operator, C, self._dual)
+        return self._sum(self._operator, C, self._duals)
 
     @cached_property
-    def _dual(self) -> Array:
+    def _duals(self) -> Series:
         """The least-squares inverse is a bank too: ``p_j / sum(p_i^2)``, for our polynomials p."""
         low, high = self.interval
 
@@ -71,7 +72,7 @@ class Wavelets(FilterBank):
 
         rows = [lambda values, j=j: duals(values.tobytes())[j] for j in range(len(self))]
         tol = max(self._tol / len(self), 1e-12)  # Finer would chase chebval's rounding.
-        return approximate(rows, self.interval, tol, samples=SMOOTH).coefficients
+        return design(self._operator, rows, tol, samples=SMOOTH, interval=self.interval)
 
 
 def _mexican_hat(scale: float, eigenvalues: Array) -> Array:

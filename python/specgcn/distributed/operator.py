@@ -69,8 +69,8 @@ class DistributedOperator(Operator):
         return _core.extreme_eigenvalue(self._core, *query, self._ranks.threads, self._exchange)
 
     @collective
-    def _matmat(self, X: Any) -> Array:
-        return super()._matmat(X)
+    def _apply(self, X: Any) -> Array:
+        return super()._apply(X)
 
     # SciPy checks shapes in these, before it calls us.
     matvec, matmat = collective(Operator.matvec), collective(Operator.matmat)  # type: ignore[assignment]

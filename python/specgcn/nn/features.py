@@ -7,6 +7,7 @@ from scipy.sparse import issparse
 
 from .._matrices import as_numbers
 from .._signals import as_signal, check_finite, densified
+from .._tables import Order
 from ..graph import Graph
 from .model import Model
 from .sparse import SparseRows
@@ -16,17 +17,28 @@ from .training import State
 _SPARSE_SHARE, _LEAST_SPARSE_COLUMNS = 0.15, 64
 
 
-def column_names(X: Any) -> list[str] | None:
-    """Return a data frame's column names as text."""
-    return [str(name) for name in X.columns] if hasattr(X, "columns") else None
+def order_of(model: Model, X: Any, graph: Graph) -> Order:
+    """Return how X's nodes are ordered: its rows, or the columns of a table of signals."""
+    return graph._nodes.order_of(X, "X", int(model.on_signals))
 
 
-def as_features(model: Model, X: Any, graph: Graph, state: State | None, dtype: Any) -> Any:
-    """Return checked features: float32 if they are, or else float64, unless `dtype` says.
+def column_names(model: Model, X: Any, order: Order) -> list[str] | None:
+    """Return a data frame's column names as text, in the order in which the model sees them."""
+    if not hasattr(X, "columns"):
+        return None
+    names = np.array([str(name) for name in X.columns], object)
+    return list(order.to_nodes(names) if model.on_signals else names)
 
-    They must be like those that `state` was trained on.
+
+def as_features(
+    model: Model, X: Any, graph: Graph, order: Order, state: State | None, dtype: Any
+) -> Any:
+    """Return checked features in the nodes' order: float32 if they are, or else float64.
+
+    `dtype` overrides that. They must be like those that `state` was trained on.
     """
-    if state and state.columns and (names := column_names(X)) and names != state.columns:
+    names = column_names(model, X, order)
+    if state and state.columns and names and names != state.columns:
         raise ValueError(f"X has the columns {names}, but the model was trained on {state.columns}")
     sparse = issparse(X) and not model.on_signals
     X = X if sparse else as_numbers(densified(X, "X"), "X")
@@ -50,6 +62,7 @@ def as_features(model: Model, X: Any, graph: Graph, state: State | None, dtype: 
         return SparseRows.of(X, dtype)
     X = as_signal(X.astype(dtype, copy=False) if dtype else X, len(X))
     check_finite(X)
+    X = order.to_nodes(X, axis)
     if model.on_signals or X.shape[1] < _LEAST_SPARSE_COLUMNS:
         return X
     return SparseRows.of(X) if np.count_nonzero(X != 0) <= _SPARSE_SHARE * X.size else X

@@ -1,0 +1,152 @@
+"""What it takes for a series that keeps `tol` on an interval to keep it on the user's signal.
+
+Three things can come between the two: an eigenvalue outside the interval, the rw Laplacian's
+scaling by degrees, and the rounding of float32.
+"""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from . import _core, threads
+from ._approximation import SEARCHING, AnyKernel, Series, approximate, evaluate
+from ._matrices import Array
+from .operator import Operator
+from .spectrum import holds_spectrum, proven_bounds, spectral_interval
+
+# The finest error that a series is asked for, to make up for degrees. Below it lies rounding.
+_FINEST = 1e-12
+# Eigenvalues at which a kernel is compared inside and outside an estimated interval.
+_SHARES = np.sin(np.linspace(0, np.pi / 2, 129)) ** 2
+# Terms T_k x, evenly spaced up to the last, that are watched for growth.
+_WATCHED_TERMS = 4
+
+#: What float32 may add to a filter's error.
+_SINGLE_ERROR = 1e-5
+# How far float32 moves an eigenvalue, over half the interval: for a step, and for each entry that a
+# row sums in turn. Both were measured on constant signals, whose errors do not cancel.
+_STEP_ROUNDING, _ENTRY_ROUNDING, _ENTRIES_IN_TURN = 2e-7, 6e-9, 128
+# On rw, past this spread of the degrees, rounding can double with each step after the first few.
+_WIDE_SPREAD, _FEW_STEPS = 100, 8
+
+
+def design(
+    operator: Operator,
+    kernels: Sequence[AnyKernel],
+    tol: float,
+    degree: int | None = None,
+    damped: bool = False,
+    samples: int = SEARCHING,
+    interval: tuple[float, float] | None = None,
+) -> Series:
+    """Return a series whose error on this operator is within `tol`, or else one of `degree`."""
+    interval = interval or _interval_for(operator, kernels)
+    if degree is not None:
+        return approximate(kernels, interval, tol, degree, damped, samples)
+    gain = min(degree_spread(operator), max(tol / _FINEST, 1))
+    try:
+        return approximate(kernels, interval, tol / gain, samples=samples)._replace(gain=gain)
+    except ValueError as error:
+        if gain > 1:
+            error.add_note(f"On this rw Laplacian, the degrees magnify errors {gain:.3g} times.")
+        raise
+
+
+def _interval_for(operator: Operator, kernels: Sequence[AnyKernel]) -> tuple[float, float]:
+    """Return the proven bounds of a Laplacian, unless a kernel is larger on their spare part.
+
+    That would loosen `tol`, which is relative to the kernel's largest value.
+    """
+    low, high = proven_bounds(operator)
+    # A Laplacian's largest eigenvalue is at least its largest degree, so half of its bound.
+    if operator._is_normalized_laplacian or (
+        operator._is_laplacian and _stay_small(kernels, high / 2, high)
+    ):
+        return low, high
+    start, end = spectral_interval(operator)
+    is_laplacian = start == 0 and high <= 2 * end and holds_spectrum(operator, (0, high))
+    return (0.0, high) if is_laplacian and _stay_small(kernels, end, high) else (start, end)
+
+
+def _stay_small(kernels: Sequence[AnyKernel], end: float, bound: float) -> bool:
+    """Whether each kernel is about as large on [0, end] as it gets on [end, bound]."""
+    eigenvalues = np.concatenate([end * _SHARES, end + (bound - end) * _SHARES])
+    try:
+        sizes = [
+            abs(evaluate(kernel, eigenvalues)).reshape(2, -1).max(axis=1) for kernel in kernels
+        ]
+    except (ValueError, ArithmeticError):  # It is not defined out there.
+        return False
+    return all(outside <= 1.01 * inside for inside, outside in sizes)
+
+
+def degree_spread(operator: Operator) -> float:
+    """Return how much ``D^-1/2 E D^1/2`` can exceed an error E of sym: 1 unless on rw."""
+    if operator._recipe.kind != "rw":
+        return 1
+    if "spread" not in operator._known:
+        degrees = operator._matrix.row_sums(threads.requested)
+        roots = np.sqrt(degrees[degrees > 0])
+        ends = operator._from_all_ranks([roots.max(initial=0), roots.min(initial=np.inf)])
+        operator._known["spread"] = max(float(ends[:, 0].max()) / float(ends[:, 1].min()), 1)
+    return float(operator._known["spread"])
+
+
+def refuse_growth(operator: Operator, series: Series, signal: Array, node_axis: int = 0) -> None:
+    """Raise if the Chebyshev terms of this signal grow by more than the series allows for.
+
+    The error is the series' tail times those terms. Where the interval is proven and the series
+    makes up for all of the degrees, they cannot. Elsewhere a mixture of the columns is watched.
+    """
+    spread = degree_spread(operator)
+    if spread <= series.gain and holds_spectrum(operator, series.interval):
+        return
+    shape = prod(signal.shape[:node_axis]), signal.shape[node_axis], -1 if signal.size else 0
+    columns = signal.reshape(shape)
+    weights = np.cos(np.arange(columns.shape[0] * columns.shape[2])).reshape(len(columns), -1)
+    mixture = np.ascontiguousarray(np.einsum("snw,sw->n", columns, weights))
+    degrees = np.linspace(0, series.coefficients.shape[1], _WATCHED_TERMS + 1).astype(int).tolist()
+    terms = operator._run(_core.basis_table(series.interval, degrees), mixture, (len(degrees),))
+    lengths = np.hypot.reduce(operator._from_all_ranks(_lengths(terms)))
+    if lengths.max() <= 2 * min(spread, series.gain) * lengths[0]:
+        return
+    if spread > series.gain:
+        raise ValueError(
+            f"the degrees span a factor of {spread:.3g} squared, so on the rw Laplacian this "
+            "signal's errors would grow past tol; use the sym or the combinatorial Laplacian"
+        )
+    raise ValueError(
+        f"the operator has an eigenvalue outside {series.interval}, the interval that this filter "
+        "was made for, and the signal would blow up there; make the filter again"
+    )
+
+
+def _lengths(rows: Array) -> Array:
+    """Return the rows' norms, without overflow."""
+    sizes = abs(rows)
+    with np.errstate(all="ignore"):
+        sizes /= (unit := sizes[0].max(initial=0) or 1)
+        lengths: Array = np.sqrt(np.einsum("ij,ij->i", sizes, sizes)) * unit
+    return lengths
+
+
+def needs_double(operator: Operator, series: Series) -> bool:
+    """Whether float32 could add more than 1e-5 to the result.
+
+    Rounding acts like a small move of the eigenvalues, which the polynomial's slope multiplies.
+    T_k has the slope k^2 at the ends of the interval, where smooth signals lie, and k between.
+    """
+    degree = series.coefficients.shape[1] - 1
+    if degree > _FEW_STEPS and degree_spread(operator) > _WIDE_SPREAD:
+        return True
+    if "longest row" not in operator._known:
+        operator._known["longest row"] = operator._from_all_ranks(
+            operator._matrix.longest_row
+        ).max()
+    entries = min(operator._known["longest row"], _ENTRIES_IN_TURN)
+    steepest = _SINGLE_ERROR / (_STEP_ROUNDING + _ENTRY_ROUNDING * entries)
+    slopes = series.coefficients * np.arange(degree + 1) ** 2
+    at_ends = abs(slopes[:, ::2].sum(axis=1)) + abs(slopes[:, 1::2].sum(axis=1))
+    sizes = abs(series.responses).max(axis=1)
+    return bool(degree / 4 > steepest or (at_ends > steepest * sizes).any())

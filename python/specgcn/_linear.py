@@ -1,0 +1,150 @@
+"""SciPy's `LinearOperator`, made to follow labels and to take signals of any shape."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from scipy.sparse.linalg import LinearOperator
+
+from ._matrices import Array, as_numbers
+from ._tables import Nodes, is_table
+from ._together import collective
+
+
+class LabelledOperator(LinearOperator):
+    """All of its products pass the gate for labels, and so do those of its sums and multiples."""
+
+    #: What its rows and its columns stand for. Where they are the same nodes, they are one object.
+    _axes: tuple[Nodes, Nodes]
+    _passes_nan = True
+
+    @collective
+    def _gated(self, product: Callable[[Any], Any], X: Any, adjoint: bool = False) -> Any:
+        rows, columns = self._axes[::-1] if adjoint else self._axes
+        X, order = columns.gather(X, finite=not self._passes_nan)
+        result = product(as_numbers(X, "X") if np.ma.isMaskedArray(X) else X)
+        return order.restore(result) if rows is columns else result
+
+    def matvec(self, x: Any) -> Any:
+        """Return ``self @ x``, for the shapes that SciPy's `matvec` takes."""
+        return self._gated(super().matvec, x)
+
+    def matmat(self, X: Any) -> Any:
+        """Return ``self @ X``, for the shapes that SciPy's `matmat` takes."""
+        return self._gated(super().matmat, X)
+
+    def rmatvec(self, x: Any) -> Any:
+        """Return ``self.H @ x``, for the shapes that SciPy's `rmatvec` takes."""
+        return self._gated(super().rmatvec, x, adjoint=True)
+
+    def rmatmat(self, X: Any) -> Any:
+        """Return ``self.H @ X``, for the shapes that SciPy's `rmatmat` takes."""
+        return self._gated(super().rmatmat, X, adjoint=True)
+
+    def _apply(self, X: Any) -> Array:
+        """Return ``self @ X`` for a signal in the nodes' order."""
+        return super().dot(X)
+
+    def dot(self, x: Any) -> Any:
+        """Return ``self @ x``."""
+        if isinstance(x, LinearOperator):
+            return _Combination(super().dot(x), _axes_of_product(self, x))
+        if np.isscalar(x):
+            return _Combination(super().dot(x), self._axes)  # type: ignore[arg-type]
+        return self._gated(self._apply, x)
+
+    def __matmul__(self, x: Any) -> Any:
+        if type(x) is np.ndarray:
+            return self._apply(x)
+        return self.dot(x) if is_table(x) else super().__matmul__(x)
+
+    def __rmul__(self, x: Any) -> Any:
+        if np.isscalar(x):
+            return self.dot(x)
+        if is_table(x):
+            return (self.T @ x.T).T
+        is_array = not (isinstance(x, LinearOperator) or issparse(x))
+        return super().__rmul__(as_numbers(x, "X") if is_array else x)
+
+    def __add__(self, other: Any) -> Any:
+        if not isinstance(other, LinearOperator):
+            return NotImplemented
+        total, pairs = super().__add__(other), zip(self._axes, _axes_of(other), strict=True)
+        return _Combination(total, _joined(*(_common(*pair) for pair in pairs), total))
+
+    def __neg__(self) -> Any:
+        return self.dot(-1)
+
+    def __truediv__(self, divisor: Any) -> Any:
+        return _Combination(super().__truediv__(divisor), self._axes)
+
+    def __pow__(self, exponent: Any) -> Any:
+        power = super().__pow__(exponent)
+        return power if power is NotImplemented else _Combination(power, self._axes)
+
+
+class SignalOperator(LabelledOperator):
+    """An operator whose `_apply` takes signals of shape ``(columns, ...)``.
+
+    From 1.18, SciPy's own methods take batches, with the nodes on the last axis or the one before.
+    """
+
+    def _batched(self, X: Any, node_axis: int) -> Array:
+        return np.moveaxis(self._apply(np.moveaxis(X, node_axis, 0)), 0, node_axis)
+
+    def _matvec(self, x: Any) -> Array:
+        is_one = x.shape in ((self.shape[1],), (self.shape[1], 1))
+        return self._apply(x) if is_one else self._batched(x, -1)
+
+    def _matmat(self, X: Any) -> Array:
+        return self._apply(X) if X.ndim == 2 else self._batched(X, -2)
+
+
+class _Combination(LabelledOperator):
+    """One of SciPy's lazy sums, products, multiples and powers, with the labels of its parts."""
+
+    def __init__(self, lazy: Any, axes: tuple[Nodes, Nodes]) -> None:
+        super().__init__(lazy.dtype, lazy.shape)  # type: ignore[call-arg]
+        self._lazy, self._axes = lazy, axes
+
+    def _matvec(self, x: Any) -> Any:
+        return self._lazy.matvec(x)
+
+    def _matmat(self, X: Any) -> Any:
+        return self._lazy.matmat(X)
+
+    def _transpose(self) -> _Combination:
+        return _Combination(self._lazy.T, self._axes[::-1])
+
+    def _adjoint(self) -> _Combination:
+        return _Combination(self._lazy.H, self._axes[::-1])
+
+
+def _axes_of(operator: Any) -> tuple[Nodes, Nodes]:
+    return operator._axes if isinstance(operator, LabelledOperator) else (Nodes(), Nodes())
+
+
+def _common(first: Nodes, second: Nodes) -> Nodes:
+    if not first.agrees_with(second):
+        raise ValueError(
+            "the two operators' graphs have other labels, or the same in another order; "
+            "build both with the same nodes="
+        )
+    return second if first.labels is None else first
+
+
+def _joined(rows: Nodes, columns: Nodes, operator: Any) -> tuple[Nodes, Nodes]:
+    """Make the two axes one object if they can be the same nodes."""
+    if operator.shape[0] == operator.shape[1] and rows.agrees_with(columns):
+        rows = columns = _common(rows, columns)
+    return rows, columns
+
+
+def _axes_of_product(left: LabelledOperator, right: Any) -> tuple[Nodes, Nodes]:
+    (rows, first), (second, columns) = left._axes, _axes_of(right)
+    inner = _common(first, second)
+    rows, columns = inner if rows is first else rows, inner if columns is second else columns
+    return _joined(rows, columns, np.broadcast_to(0, (left.shape[0], right.shape[1])))

@@ -1,0 +1,309 @@
+"""The gate for labels: which row of a caller's Series or frame belongs to which node.
+
+pandas is never imported here. Whoever holds one of its objects has imported it already.
+"""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ._labels import check_distinct, label_array, show_label
+from ._matrices import Array, as_numbers
+from ._signals import as_mask
+
+
+def is_table(values: Any) -> bool:
+    """Whether `values` is a pandas Series or frame."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(values, pandas.Series | pandas.DataFrame)
+
+
+def index_of(values: Any, axis: int = 0) -> Any:
+    """Return the labels along an axis of a pandas object, or None if there are none."""
+    if type(values) is Reordered and values.order is not None and values.node_axis == axis:
+        return values.order.index
+    return values.axes[axis] if is_table(values) and axis < values.ndim else None
+
+
+def is_default(index: Any) -> bool:
+    """Whether an index is the unnamed 0, 1, 2, ... that pandas makes when it is given none."""
+    is_range = isinstance(index, sys.modules["pandas"].RangeIndex)
+    return is_range and index.start == 0 and index.step == 1 and index.name is None
+
+
+def labels_of(index: Any, name: str) -> Array | None:
+    """Return an index as the labels of a graph's nodes, or None if it is a default one."""
+    if index is None or is_default(index):
+        return None
+    index = index.to_flat_index()
+    is_plain = isinstance(index.dtype, np.dtype) and index.dtype.kind in "iufmM"
+    labels = index.to_numpy(copy=True) if is_plain else label_array(index.tolist())
+    if index.hasnans:
+        raise ValueError(f"{name} has a missing label, so it cannot name the nodes; fill it in")
+    if not index.is_unique:
+        raise ValueError(
+            f"{name} repeats the label {show_label(index[index.duplicated()][0])}, so it cannot "
+            "name the nodes; make the labels distinct, or pass to_numpy()"
+        )
+    check_distinct(labels, "make them agree, or pass to_numpy()")
+    return labels
+
+
+class Nodes:
+    """What the rows of a signal stand for: a graph's nodes, with their labels if it has any."""
+
+    def __init__(self, labels: Array | None = None) -> None:
+        self.labels = labels
+        self._last: tuple[Any, Order] | None = None  # An index is immutable, and often comes again.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Nodes, (self.labels,)
+
+    @cached_property
+    def _index(self) -> Any:
+        return sys.modules["pandas"].Index(self.labels, tupleize_cols=False)
+
+    def agrees_with(self, other: Nodes) -> bool:
+        """Whether a row means the same node to both, as far as their labels tell."""
+        if self is other or self.labels is None or other.labels is None:
+            return True
+        return np.array_equal(self.labels, other.labels)
+
+    def order_of(self, values: Any, name: str, axis: int = 0) -> Order:
+        """Return how an axis of `values` is ordered. Only pandas objects differ from the nodes."""
+        if (index := index_of(values, axis)) is None:
+            return Order(self)
+        if self.labels is None:
+            return Order(self, index)
+        if (last := self._last) and last[0] is index:
+            return last[1]
+        if is_default(index):
+            _refuse_two_readings(index, self._index, name, "the graph's nodes")
+            order = Order(self, index)
+        else:
+            order = self._matched(index, name)
+        self._last = index, order
+        return order
+
+    def _matched(self, index: Any, name: str) -> Order:
+        known, given = self._index, index.to_flat_index()
+        node_of_row = known.get_indexer(given)
+        if np.array_equal(node_of_row, np.arange(len(known))):
+            return Order(self, index)
+        hint = "; it is matched to G.nodes by its labels, so if it has none pass to_numpy()"
+        if (foreign := node_of_row < 0).any():
+            like = f", whose labels are like {show_label(known[0])}" if len(known) else ""
+            raise ValueError(
+                f"{name} has the label {show_label(given[foreign.argmax()])}, which is no node of "
+                f"the graph{like}{hint}"
+            )
+        counts = np.bincount(node_of_row, minlength=len(known))
+        if counts.max() > 1:
+            raise ValueError(f"{name} repeats the label {show_label(known[counts.argmax()])}{hint}")
+        if counts.min() == 0:
+            raise ValueError(
+                f"{name} is missing the label {show_label(known[counts.argmin()])}; "
+                "give it every node, as reindex(G.nodes) does"
+            )
+        row_of_node = np.empty_like(node_of_row)
+        row_of_node[node_of_row] = np.arange(len(known))
+        return Order(self, index, node_of_row, row_of_node)
+
+    def gather(self, X: Any, name: str = "X", *, finite: bool = True) -> tuple[Any, Order]:
+        """Return a signal in the nodes' order, and the order that it came in.
+
+        With `finite`, a NaN in a table is refused here, where its label is still known.
+        """
+        order = self.order_of(X, name)
+        if order.index is None:
+            return X, order
+        array = as_numbers(X, name)
+        if type(X) is Reordered:
+            return order.to_nodes(array), order.like(X.table)
+        if finite and self.labels is not None and not (valid := np.isfinite(array)).all():
+            place = np.unravel_index(valid.argmin(), array.shape)
+            where = ", ".join(show_label(axis[i]) for axis, i in zip(X.axes, place, strict=True))
+            raise ValueError(
+                f"{name}[{where}] is {array[place]}, but it must be finite: "
+                "NaN and infinity would spread"
+            )
+        return order.to_nodes(array), order.like(X)
+
+    def gather_stack(self, C: Any, name: str) -> tuple[Any, Order]:
+        """The same for a stack of signals: a list of tables, or an array with nodes on axis 1."""
+        if isinstance(C, list | tuple) and any(map(is_table, C)):
+            pairs = [self.gather(signal, f"{name}[{j}]") for j, signal in enumerate(C)]
+            return [signal for signal, _ in pairs], pairs[0][1]
+        order = self.order_of(C, name, 1)
+        if order.index is None:
+            return C, order
+        table = C.table if type(C) is Reordered else None
+        return order.to_nodes(as_numbers(C, name), 1), order.like(table)
+
+
+@dataclass(frozen=True)
+class Order:
+    """The order of a caller's rows. Without the two permutations it is that of the nodes."""
+
+    nodes: Nodes
+    index: Any = None
+    node_of_row: Array | None = None
+    row_of_node: Array | None = None
+    table: Any = None  # the Series or frame that a result of its shape is to resemble
+
+    def like(self, table: Any) -> Order:
+        """Return this order, for results that resemble `table`."""
+        return Order(self.nodes, self.index, self.node_of_row, self.row_of_node, table)
+
+    def to_nodes(self, array: Array, axis: int = 0) -> Array:
+        """From the caller's order to the nodes'."""
+        return array if self.row_of_node is None else array.take(self.row_of_node, axis)
+
+    def to_caller(self, array: Array, axis: int = 0) -> Array:
+        """From the nodes' order to the caller's."""
+        return array if self.node_of_row is None else array.take(self.node_of_row, axis)
+
+    def restore(self, result: Array, node_axis: int = 0) -> Any:
+        """Return a result in the caller's order, and as a table if it has the signal's shape."""
+        if (table := self.table) is None:
+            return self.to_caller(result, node_axis)
+        result, pandas = self.to_caller(result, node_axis), sys.modules["pandas"]
+        if node_axis or result.shape != table.shape:
+            return result if self.node_of_row is None else Reordered.of(result, self, node_axis)
+        if table.ndim == 1:
+            return pandas.Series(result, table.index, name=table.name, copy=False)
+        return pandas.DataFrame(result, table.index, table.columns, copy=False)
+
+    def rows_of(self, values: Any, name: str) -> Array | None:
+        """For another argument of the same call: its row for each of the caller's rows, or None.
+
+        An array, or a table whose labels cannot be matched, has the caller's rows.
+        """
+        if (index := index_of(values)) is None:
+            return None
+        if self.nodes.labels is not None and not is_default(index):
+            theirs = self.nodes.order_of(values, name).row_of_node
+            return self.node_of_row if theirs is None else self.to_caller(theirs)
+        if self.nodes.labels is not None:
+            if self.node_of_row is None:
+                self.nodes.order_of(values, name)
+            else:
+                _refuse_two_readings(index, self.index, name, "the other table")
+        elif self.index is not None and _is_shuffled(index, self.index):
+            raise ValueError(
+                f"{name} has the labels of the other table in another order, and there are no node "
+                f"labels to match both to; pass {name}.loc[X.index] to pair them by label, or "
+                f"{name}.to_numpy() to pair them by row"
+            )
+        return None
+
+    def mask(self, selection: Any, count: int, name: str) -> Array:
+        """Return a mask, row numbers or labels as a mask over the caller's `count` rows."""
+        pandas = sys.modules.get("pandas")
+        if isinstance(selection, set | frozenset):
+            selection = list(selection)
+        if pandas and isinstance(selection, pandas.Index) and selection.dtype.kind != "b":
+            return self._mask_of_labels(selection.tolist(), count, name)
+        if np.ma.is_masked(selection):
+            raise ValueError(f"{name} has masked values; say what they are with filled()")
+        if isinstance(selection, list) and any(type(item) is tuple for item in selection[:1]):
+            return self._mask_of_labels(selection, count, name)
+        chosen = np.asarray(selection)
+        if chosen.ndim == 1 and chosen.dtype.kind in "OUSTM":
+            items = list(selection)
+            if all(isinstance(item, bool | np.bool_) for item in items):
+                chosen = chosen.astype(bool if items else int)
+            elif all(isinstance(item, int | np.integer) for item in items):
+                chosen = chosen.astype(int)
+            else:
+                return self._mask_of_labels(items, count, name)
+        rows = self.rows_of(selection, name) if chosen.dtype == bool else None
+        return as_mask(chosen if rows is None else chosen[rows], count, name)
+
+    def _mask_of_labels(self, wanted: list[Any], count: int, name: str) -> Array:
+        labels: Any = range(count)
+        if self.nodes.labels is not None:
+            labels = self.to_caller(self.nodes.labels)
+            labels = self.to_caller(self.nodes._index) if labels.dtype.kind in "mM" else labels
+        elif self.index is not None:
+            labels = self.index
+        row_of = dict(zip(labels, range(count), strict=True))
+        if len(row_of) < count:
+            raise ValueError(f"{name} lists labels, but the table repeats some; pass a mask")
+        if foreign := [label for label in wanted if label not in row_of]:
+            raise ValueError(f"{name} has the label {show_label(foreign[0])}, which is no node's")
+        mask = np.zeros(count, bool)
+        mask[[row_of[label] for label in wanted]] = True
+        return mask
+
+
+class Reordered(np.ndarray[Any, Any]):
+    """A stack of results in a table's row order, which it remembers.
+
+    A plain array would be read in the nodes' order when it comes back, as wavelet coefficients do.
+    The order outlasts arithmetic, `copy`, `np.where` and picking along the leading axis.
+    """
+
+    order: Order | None = None
+    node_axis = 0
+
+    @property
+    def table(self) -> Any:
+        """The Series or frame that it came from."""
+        return self.order and self.order.table
+
+    @classmethod
+    def of(cls, array: Array, order: Order | None, node_axis: int) -> Reordered:
+        """Return a view of `array` that remembers `order`."""
+        view = array.view(cls)
+        view.order, view.node_axis = order, node_axis
+        return view
+
+    def _passing_on(self, result: Any) -> Any:
+        if not isinstance(result, np.ndarray):
+            return result
+        if result.shape == self.shape:
+            return Reordered.of(result, self.order, self.node_axis)
+        return np.asarray(result)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else self._passing_on(array)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        result = super().__array_function__(function, types, args, kwargs)
+        return self._passing_on(result) if function in (np.where, np.copy) else result
+
+    def copy(self, order: Any = "C") -> Any:
+        return self._passing_on(super().copy(order))
+
+    def __getitem__(self, key: Any) -> Any:
+        part = np.asarray(self)[key]
+        if self.node_axis and isinstance(key, int | np.integer | slice):
+            return Reordered.of(part, self.order, self.node_axis - (part.ndim < self.ndim))
+        return part
+
+
+def restored(result: Array, order: Order | None, node_axis: int = 0) -> Any:
+    """Return `Order.restore` of a result, or the result itself if there is no order."""
+    return result if order is None else order.restore(result, node_axis)
+
+
+def _is_shuffled(index: Any, other: Any) -> bool:
+    """Whether two indexes hold the same labels in different orders."""
+    if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
+        return False
+    return bool(index.isin(other).all() and other.isin(index).all())
+
+
+def _refuse_two_readings(index: Any, labels: Any, name: str, owner: str) -> None:
+    if _is_shuffled(index, labels):
+        raise ValueError(
+            f"{name} has a default RangeIndex, and {owner} hold the same numbers in another order, "
+            f"so they could be rows or labels; pass {name}.to_numpy() if they are rows, or "
+            f'{name}.rename_axis("node") if they are labels'
+        )
