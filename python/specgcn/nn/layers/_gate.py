@@ -1,0 +1,44 @@
+"""The gate for layers: plain arrays, all in the precision that `x` sets."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import signature
+from typing import Any, ParamSpec
+
+import numpy as np
+from scipy.sparse import issparse
+
+from ..sparse import SparseRows, as_real_array, precision_of
+from ._types import Gradients, Layer
+
+_Arguments = ParamSpec("_Arguments")
+
+
+def layer(function: Callable[_Arguments, Layer]) -> Callable[_Arguments, Layer]:
+    """Convert a layer's positional arguments, and the gradient that its pullback is given."""
+    parameters = signature(function)
+    names = {name for name, p in parameters.parameters.items() if p.kind != p.KEYWORD_ONLY}
+    inner: Callable[..., Layer] = function
+
+    @wraps(function)
+    def gated(*arrays: Any, **options: Any) -> Layer:
+        if not arrays or not names.isdisjoint(options):
+            bound = parameters.bind(*arrays, **options)
+            arrays, options = bound.args, bound.kwargs
+        x, *weights = arrays
+        if type(x) is not np.ndarray and type(x) is not SparseRows and not issparse(x):
+            x = as_real_array(x)
+        dtype = precision_of(x.dtype)
+        if type(x) is np.ndarray:
+            x = as_real_array(x, dtype)
+        weights = [array if array is None else as_real_array(array, dtype) for array in weights]
+        output, pullback = inner(x, *weights, **options)
+
+        def gated_pullback(gradient: Any, to_input: bool = True) -> Gradients:
+            if type(gradient) is not SparseRows:
+                gradient = as_real_array(gradient, dtype)
+            return pullback(gradient, to_input)
+
+        return output, gated_pullback
+
+    return gated
