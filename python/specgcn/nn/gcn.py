@@ -1,7 +1,9 @@
 """GCN, and the propagation rules that lead to it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
+
+import numpy as np
 
 from .._arguments import check_choice
 from .._matrices import Array
@@ -11,7 +13,7 @@ from . import layers as L
 from .model import MOST_DEGREE, MOST_LAYERS, Model
 from .sparse import rows_of
 from .stacks import Polynomials
-from .tape import Tape
+from .tape import Tape, glorot
 
 # The rules that are polynomials in the normalised adjacency, with a row for each weight matrix.
 _POWERS_OF_S = {
@@ -29,6 +31,9 @@ class GCN(Model):
     With S the normalised adjacency, `propagation` makes a layer ``"renormalized"`` (P X W),
     ``"chebyshev"`` (of `degree`, by default 2), ``"first_order"`` (X W_0 + S X W_1),
     ``"single_parameter"`` ((I + S) X W), ``"first_order_term"`` (S X W) or ``"none"`` (X W).
+
+    Each layer adds a bias; ``bias=False`` is the paper's model. `dropout` falls on the inputs of
+    the first and the last layer, and the layers between them start as the identity.
     """
 
     hidden: int = 16
@@ -36,11 +41,15 @@ class GCN(Model):
     dropout: float = 0.5
     propagation: str = "renormalized"
     degree: int | None = None
+    bias: bool = True
+
+    added_fields: ClassVar[dict[str, Any]] = {"bias": False}
 
     def __post_init__(self) -> None:
         self._check_counts("hidden")
         self._check_counts("layers", most=MOST_LAYERS)
         self._check_reals("dropout")
+        self._check_flags("bias")
         check_choice(self.propagation, "propagation", ("renormalized", "chebyshev", *_POWERS_OF_S))
         if self.degree is not None:
             self._check_counts("degree", least=0, most=MOST_DEGREE)
@@ -65,13 +74,21 @@ class GCN(Model):
         blocks, nodes, places = context.narrowing(rows, self.layers)
         return X if nodes is None else rows_of(X, nodes), blocks, places
 
+    def _identity(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        """Weights that pass a smooth signal on as it is. Random ones would fade it with depth."""
+        weights = np.zeros(shape)
+        weights[0] = np.eye(self.hidden) / (2 if self.propagation == "single_parameter" else 1)
+        return weights
+
     def forward(self, tape: Tape, X: Any, context: Any, outputs: int) -> Any:
         X = tape(L.dropout, X, **tape.noise(self.dropout))
         for i, stack in enumerate(context if type(context) is list else [context] * self.layers):
+            is_last = i == self.layers - 1
             if i:
-                X = tape(L.relu, X, in_place=True, **tape.noise(self.dropout))
-            shape = len(stack), X.shape[1], self.hidden if i < self.layers - 1 else outputs
-            X = tape(
-                L.graph_convolution, X, tape.weight(f"layer{i}", shape, decay=i == 0), stack=stack
-            )
+                X = tape(L.relu, X, in_place=True, **tape.noise(self.dropout * is_last))
+            shape = len(stack), X.shape[1], outputs if is_last else self.hidden
+            initial = glorot if i == 0 or is_last else self._identity
+            weights = tape.weight(f"layer{i}", shape, initial, decay=i == 0)
+            bias = tape.bias(f"layer{i}.bias", shape[2], decay=0) if self.bias else None
+            X = tape(L.graph_convolution, X, weights, bias, stack=stack)
         return X
