@@ -50,7 +50,11 @@ class SGC(Model):
 
 @dataclass(frozen=True)
 class APPNP(Model):
-    """Gasteiger et al. (2019): `steps` of ``Z <- (1 - alpha) P Z + alpha MLP(X)``."""
+    """Gasteiger et al. (2019): `steps` of ``Z <- (1 - alpha) P Z + alpha MLP(X)``.
+
+    The MLP has biases, and a weight decay of 5e-4 on all of it. The authors' has no biases and
+    5e-3 on its first layer alone, and they also drop edges of P.
+    """
 
     hidden: int = 64
     steps: int = 10
@@ -128,7 +132,8 @@ class GCNII(Model):
 class ChebNetII(Model):
     """He et al. (2022): an MLP, then one filter that is learned as its values at Chebyshev's nodes.
 
-    The filter has its own dropout, and its own factors on the learning rate and the weight decay.
+    The filter starts at 1, where it ignores the graph. It has its own dropout, and its own factors
+    on the learning rate and the weight decay.
     """
 
     hidden: int = 64
@@ -136,7 +141,7 @@ class ChebNetII(Model):
     dropout: float = 0.5
     filter_dropout: float = 0.5
     filter_rate: float = 0.1
-    filter_decay: float = 1
+    filter_decay: float = 100
 
     recipe = Recipe(max_epochs=1000, patience=200)
 
@@ -154,7 +159,7 @@ class ChebNetII(Model):
         return X, Polynomials.chebyshev(self._laplacian(graph), self.degree)
 
     def _coefficients(self, tape: Tape) -> Any:
-        shape, start = (self.degree + 1,), constant(chebpts1(self.degree + 1) ** 2)
+        shape, start = (self.degree + 1,), constant(1)
         values = tape.weight("filter", shape, start, rate=self.filter_rate, decay=self.filter_decay)
         return tape(L.dense, tape(L.relu, values), _interpolation(self.degree))
 
