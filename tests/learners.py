@@ -32,6 +32,8 @@ SIGNAL_MODELS = [
     nn.SpectralCNN(filters=3, control_points=5),
     nn.SpectralCNN(filters=(3, 4), control_points=None, pooling=4, hidden=16),
     nn.RandomWalkCNN(filters=(4, 3), neighbours=3, steps=2),
+    nn.STGCN(channels=(6, 6, 8), kernel=2, strategy="distance"),
+    nn.STGCN(channels=(6, 8), kernel=3, residual=False),
     *(
         nn.STGCN(channels=(6, 8), kernel=3, strategy=name)
         for name in ("uniform", "distance", "spatial")

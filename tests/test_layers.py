@@ -50,6 +50,18 @@ CASES = {
         lambda x, w: np.einsum("knbi,kio->nbo", x, w),
     ),
     "add_bias": (layers.add_bias, [(5, 2, 3), (3,)], {}, np.add),
+    "batch_norm": (
+        layers.batch_norm,
+        [(5, 2, 3), (3,), (3,)],
+        {"statistics": np.zeros((2, 3)), "momentum": 0.1},
+        lambda x, a, b: (x - x.mean((0, 1))) / np.sqrt(x.var((0, 1)) + 1e-5) * a + b,
+    ),
+    "batch_norm by stored statistics": (
+        layers.batch_norm,
+        [(5, 2, 3), (3,), (3,)],
+        {"statistics": np.full((2, 3), 4.0)},
+        lambda x, a, b: (x - 4) / np.sqrt(4 + 1e-5) * a + b,
+    ),
     "affine": (
         layers.affine,
         [(5, 2, 3), (5, 3), (5, 3)],
@@ -132,6 +144,11 @@ NOISY = {
     name: (*CASES[name][:2], CASES[name][2] | {"rate": 0.4, "seed": 3}, None)
     for name in ("relu", "elu", "attention, 1 heads", "attention, 8 heads")
 }
+NOISY["attention on dropped features"] = (
+    *CASES["attention, 3 heads"][:2],
+    {"pattern": LOOPED, "rate": 0.4, "seed": 3, "drop_features": True},
+    None,
+)
 NOISY["dropout"] = (layers.dropout, [(9, 7)], {"rate": 0.4, "seed": 3}, None)
 
 
@@ -249,3 +266,98 @@ def test_dense_products_in_pieces(shapes, layout):
 def test_shapes_that_do_not_fit_are_refused(call):
     with pytest.raises(ValueError, match=r"shape|node|entry|rate"):
         call()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_any_kind_of_array_gives_the_plain_ones_result(name, tmp_path):
+    layer, shapes, options, _ = CASES[name]
+    halves = arguments(shapes, "float16")
+
+    def results(convert, first=None):
+        x, *weights = (convert(array.astype("f")) for array in halves)
+        output, pullback = layer(x if first is None else first, *weights, **options)
+        gradients = pullback(convert(signal(output.shape, "float16").astype("f")))
+        return output, *gradients[: len(shapes)]
+
+    np.save(tmp_path / "x.npy", halves[0].astype("f"))
+    expected = results(np.asarray)
+    for found in (
+        results(lambda array: array.astype("e")),
+        results(lambda array: array.astype(">f4")),
+        results(np.ma.array),
+        results(lambda array: array.view(np.matrix) if array.ndim == 2 else array),
+        results(lambda array: array.astype(float), np.load(tmp_path / "x.npy", mmap_mode="r")),
+    ):
+        for array, plain in zip(found, expected, strict=True):
+            assert type(array) is np.ndarray
+            assert_same_bits(array, plain)
+
+
+def test_every_layer_has_a_case():
+    tried = {case[0].__name__ for case in (*CASES.values(), *NOISY.values())}
+    assert tried == set(layers.__all__)
+
+
+def test_the_gate_covers_dropout_stacks_integers_and_named_arguments():
+    half = signal((N, 2), "float16")
+    for rate in (0, 0.5):
+        assert layers.dropout(np.ma.array(half), rate=rate)[0].dtype == np.float32
+    assert STACKS["sum"][0].expand(half).dtype == np.float32
+    assert layers.dense(weights=np.eye(2), x=half)[0].dtype == np.float32
+    assert_array_equal(layers.add_bias(np.array([[1, 2]]), np.array([0.5, 0.5]))[0], [[1.5, 2.5]])
+    with pytest.raises(ValueError, match="masked"):
+        layers.relu(np.ma.masked_less(half, 0))
+    with pytest.raises(TypeError, match="real"):
+        layers.unit_length(half * 1j)
+
+
+def test_batch_norm_moves_its_statistics_only_with_a_momentum():
+    x, statistics = signal((50, 2, 3)), np.ones((2, 3))
+    layers.batch_norm(x, np.ones(3), np.ones(3), statistics=statistics)
+    layers.batch_norm(x, np.ones(3), np.ones(3), statistics=statistics, momentum=0.25)
+    assert_allclose(statistics, 0.75 + 0.25 * np.array([x.mean((0, 1)), x.var((0, 1))]))
+
+
+@pytest.mark.parametrize(
+    ("gradients", "message"),
+    [
+        (lambda g: (g,), "no gradient for argument 1 .the weight 'W'"),
+        (lambda g: (g, None), "no gradient for argument 1"),
+        (lambda g: (None, g), "no gradient for argument 0"),
+        (lambda g: (g, g.T), r"shape \(3, 2\) for argument 1"),
+        (lambda g: g, "ndarray"),
+    ],
+)
+def test_a_pullback_must_give_each_gradient(gradients, message):
+    def add(x, weights):
+        return x + weights, lambda gradient, to_input=True: gradients(gradient)
+
+    tape = nn.Tape({}, float, seed=0)
+    output = tape(add, tape(layers.relu, tape.weight("V", (2, 3))), tape.weight("W", (2, 3)))
+    with pytest.raises(ValueError, match=f"pullback of add returned.*{message}"):
+        tape.gradients(output, np.ones((2, 3)))
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(
+    "series",
+    [(), ([[1, 0, 2]],), ([[0, 1]], (0, 2)), (np.eye(3), (-1, 1))],
+    ids=["operator", "sum", "shifted", "several"],
+)
+def test_narrowing_gives_the_rows_of_the_whole_products(series, transposed):
+    chain = sp.diags_array([1 + signal(199) ** 2, np.ones(197)], offsets=[1, 3])
+    stack = nn.Polynomials(sg.Graph(chain, directed=True).renormalized_adjacency(), *series)
+    stack, rows, whole = stack.T if transposed else stack, np.array([120, 50]), signal((200, 2))
+    blocks, nodes, places = stack.narrowing(rows, 2)
+    part = whole[nodes]
+    assert len(part) < 100
+    for block in blocks:
+        part, whole = block.expand(part).sum(axis=0), stack.expand(whole).sum(axis=0)
+    assert_close(part[places], whole[rows])
+
+
+@pytest.mark.parametrize("interval", [None, (0, 2), (1, 1)])
+def test_the_response_is_what_the_products_give_at_any_eigenvalue(interval):
+    eigenvalues = np.array([-1, 0.5, 3])
+    stack = nn.Polynomials(np.diag(eigenvalues), signal((2, 4)), interval)
+    assert_close(stack.response(eigenvalues), stack.expand(np.ones(3)).T)

@@ -5,11 +5,12 @@ import pytest
 import scipy.sparse as sp
 from learners import NODE_MODELS, SIGNAL_MODELS, Pass, needs_laplacian
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import assert_close, awkward, dense, directed, large, signal, star
+from samples import assert_close, awkward, dense, directed, large, path, signal, star
 from scipy.special import softmax
 
 import specgcn as sg
 from specgcn import _core, nn, reference
+from specgcn.nn import ranking, stgcn
 from specgcn.nn.ranking import ranked_neighbours
 from specgcn.nn.sparse import SparseRows
 
@@ -63,6 +64,7 @@ def test_gcn_follows_each_rule(rule):
     run, H = Pass(nn.GCN(layers=3, propagation=rule), X, GRAPHS["weighted"]), X
     for i in range(3):
         H = reference.graph_convolution(matrices, relu(H) if i else H, run.weights[f"layer{i}"])
+        H += run.weights[f"layer{i}.bias"]
     assert_close(run.scores(), H)
 
 
@@ -125,6 +127,14 @@ def test_gat_attends_to_a_lone_node_itself():
     run = Pass(nn.GAT(layers=1, output_heads=2), X, GRAPHS["directed"])
     own = (X[3] @ run.weights["layer0"]).reshape(3, 2).mean(axis=1)
     assert_allclose(run.scores()[3], own + run.weights["layer0.bias"])
+
+
+def test_gat_drops_the_features_that_it_averages():
+    lone = sg.Graph(sp.csr_array((2000, 2000)))
+    scores = Pass(nn.GAT(layers=1, dropout=0.5), np.ones((2000, 30)), lone)
+    kept = scores.scores(seed=1) != scores.weights["layer0.bias"]
+    assert abs(kept.mean() - 1 / 4) < 0.03
+    assert abs(kept.all(axis=1).mean() - 1 / 16) < 0.03
 
 
 def test_sampling_is_uniform_distinct_and_seeded():
@@ -199,6 +209,37 @@ def test_neighbours_are_ranked_by_their_visits(steps):
     assert_allclose(picked.T, -np.sort(-visits)[:, :7], atol=1e-12)
 
 
+@pytest.mark.parametrize("steps", [1, 2, 4])
+@pytest.mark.parametrize("name", ["star", "directed", "weighted", "unweighted"])
+def test_hubs_and_blocks_change_no_rank(name, steps, monkeypatch):
+    graph = (GRAPHS | {"star": sg.Graph(star(30)), "unweighted": sg.Graph(awkward(False))})[name]
+    expected = ranked_neighbours(graph, 5, steps)
+    monkeypatch.setattr(ranking, "_HUB_DEGREE", 5)
+    monkeypatch.setattr(ranking, "_BLOCK_ENTRIES", 400)
+    for found, matrix in zip(ranked_neighbours(graph, 5, steps), expected, strict=True):
+        assert_array_equal(found.toarray(), matrix.toarray())
+
+
+def test_walks_through_a_hub_take_linear_work(monkeypatch):
+    wheel, best, listed = star(5000) + sp.block_diag([[[0]], path(5000)]), ranking._best, []
+    monkeypatch.setattr(
+        ranking, "_best", lambda visits, count: listed.append(visits.nnz) or best(visits, count)
+    )
+    assert ranked_neighbours(sg.Graph(wheel), 6, 3)[5].nnz == 5001
+    assert sum(listed) < 30 * 5000
+
+
+def test_the_center_of_a_large_graph_takes_few_searches_and_is_kept(monkeypatch):
+    dijkstra, searches, constants = stgcn.dijkstra, [], {}
+    monkeypatch.setattr(
+        stgcn, "dijkstra", lambda *args, **options: searches.append(1) or dijkstra(*args, **options)
+    )
+    for _ in range(2):
+        nn.STGCN().prepare(np.zeros((1, 2001, 1)), sg.graphs.path(2001), constants)
+    assert len(searches) < 600
+    assert constants["center"] == 1000
+
+
 def test_the_three_partitions_of_a_path():
     def subsets(strategy):
         return [
@@ -211,14 +252,23 @@ def test_the_three_partitions_of_a_path():
     assert_array_equal(subsets("spatial"), [eye, inward, inward.T])
 
 
-def test_stgcn_is_its_formula():
-    model = nn.STGCN(channels=(3, 4), kernel=3)
+@pytest.mark.parametrize("residual", [True, False])
+def test_stgcn_is_its_formula(residual):
+    model = nn.STGCN(channels=(3, 4, 4), kernel=3, residual=residual)
     run, subsets = Pass(model, SIGNALS, GRAPHS["weighted"]), model.subsets(GRAPHS["weighted"])
     mean, variance = run.weights["input.statistics"][:, :, None]
     H = (SIGNALS - mean) / np.sqrt(variance + 1e-5) * run.weights["input.scale"][:, None]
     H += run.weights["input.shift"][:, None]
-    for i in range(2):
-        masked = sp.vstack(subsets, format="csr")
+
+    def finish(name, H):
+        if not residual:
+            return H + run.weights[f"{name}.bias"]
+        mean, variance = run.weights[f"{name}.statistics"]
+        H = (H - mean) / np.sqrt(variance + 1e-5)
+        return H * run.weights[f"{name}.scale"] + run.weights[f"{name}.shift"]
+
+    for i in range(3):
+        masked, frames, skip = sp.vstack(subsets, format="csr"), H.shape[2], H[:, :, ::2]
         masked.data *= run.weights[f"block{i}.mask"]
         H = np.einsum(
             "kvw,swtc,kco->svto",
@@ -226,9 +276,12 @@ def test_stgcn_is_its_formula():
             H,
             run.weights[f"block{i}.space"],
         )
-        H = np.pad(relu(H + run.weights[f"block{i}.space.bias"]), [(0, 0), (0, 0), (1, 1), (0, 0)])
-        H = sum(H[:, :, k : k + 6] @ run.weights[f"block{i}.time"][k] for k in range(3))
-        H = relu(H + run.weights[f"block{i}.time.bias"])[:, :, :: i + 1]
+        H = np.pad(relu(finish(f"block{i}.space", H)), [(0, 0), (0, 0), (1, 1), (0, 0)])
+        H = sum(H[:, :, k : k + frames] @ run.weights[f"block{i}.time"][k] for k in range(3))
+        H = finish(f"block{i}.time", H[:, :, :: 2 if i else 1])
+        if residual and i:
+            H += finish("block1.skip", skip @ run.weights["block1.skip"][0]) if i == 1 else skip
+        H = relu(H)
     assert_close(run.scores(), run.linear("output", H.mean(axis=(1, 2))))
 
 
