@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from bench.accuracy import data
+from bench.accuracy.baseline import logistic_regression
 from specgcn import nn
 
 PLANETOID = "citeseer", "cora", "pubmed"
@@ -22,6 +23,7 @@ KIPF = {
     ("none", None): (46.5, 55.1, 71.4),
 }
 PUBLIC_SPLITS = 10
+BASELINE = "Logistic regression"
 
 
 def fit(model, d, seed, **options):
@@ -54,12 +56,22 @@ def on_splits(model, name, **options):
     return run
 
 
+def baselines_on_planetoid(*names):
+    """Rows whose score no seed changes."""
+    score = functools.cache(lambda name, on: logistic_regression(data.planetoid(name), on))
+    for name in names:
+        yield BASELINE, name, None, lambda seed, on, name=name: score(name, on)
+
+
 def kipf():
-    """Kipf and Welling's Table 3."""
+    """Kipf and Welling's Table 3, and then the default model, which has biases."""
     for (rule, degree), published in KIPF.items():
         row = rule + (f", degree {degree}" if degree else "")
         for name, figure in zip(PLANETOID, published, strict=True):
-            yield row, name, figure, on_planetoid(nn.GCN(propagation=rule, degree=degree), name)
+            model = nn.GCN(propagation=rule, degree=degree, bias=False)
+            yield row, name, figure, on_planetoid(model, name)
+    for name in PLANETOID:
+        yield "renormalized, with biases", name, None, on_planetoid(nn.GCN(), name)
 
 
 def depth():
@@ -71,10 +83,12 @@ def depth():
 
 
 def remedies():
-    """The other remedies on Cora."""
+    """The other remedies on Cora, and ChebNetII on Citeseer too."""
     yield "SGC", "cora", 81.0, on_planetoid(nn.SGC(), "cora")
     yield "APPNP", "cora", None, on_planetoid(nn.APPNP(), "cora")
-    yield "ChebNetII", "cora", None, on_planetoid(nn.ChebNetII(), "cora")
+    for name in ("cora", "citeseer"):
+        yield "ChebNetII", name, None, on_planetoid(nn.ChebNetII(), name)
+    yield from baselines_on_planetoid("cora", "citeseer")
 
 
 def gat():
@@ -83,6 +97,7 @@ def gat():
     yield "GAT", "cora", 83.0, on_planetoid(nn.GAT(), "cora")
     run = on_planetoid(nn.GAT(output_heads=8), "pubmed", learning_rate=0.01, weight_decay=1e-3)
     yield "GAT", "pubmed", 79.0, run
+    yield from baselines_on_planetoid(*PLANETOID)
 
 
 def direction():
@@ -94,9 +109,14 @@ def direction():
 
 def unlike():
     """Graphs whose neighbours tend to have unlike labels."""
-    for model in (nn.GCN(hidden=64), nn.ChebNetII()):
-        for name in ("texas", "wisconsin", "actor"):
+
+    def baseline(seed, on, name):
+        return logistic_regression(data.labelled(name, seed % PUBLIC_SPLITS), on)
+
+    for name in ("texas", "wisconsin", "actor"):
+        for model in (nn.GCN(hidden=64), nn.ChebNetII()):
             yield type(model).__name__, name, None, on_splits(model, name)
+        yield BASELINE, name, None, functools.partial(baseline, name=name)
 
 
 def transfer():
@@ -176,16 +196,21 @@ def skeletons():
     """UTKinect by subject. It has no validation set, so that is one training subject in five."""
     whole, center = data.utkinect()
 
-    def run(seed, on, strategy):
+    def run(seed, on, model):
         d = whole
         if on == "validation":
             parts = np.array_split(d.train, 5)
             held_out = parts.pop(seed % 5)
             d = d._replace(train=np.concatenate(parts), test=held_out)
-        return accuracy(fit(nn.STGCN(strategy=strategy, center=center), d, seed), d)
+        return accuracy(fit(model, d, seed), d) if model else logistic_regression(d)
 
-    for strategy in ("uniform", "distance", "spatial"):
-        yield f"STGCN, {strategy}", "UTKinect", None, functools.partial(run, strategy=strategy)
+    models = {
+        f"STGCN, {strategy}": nn.STGCN(strategy=strategy, center=center)
+        for strategy in ("uniform", "distance", "spatial")
+    }
+    models["STGCN, spatial, nine blocks"] = nn.STGCN(channels=(64,) * 9, center=center)
+    for row, model in (models | {BASELINE: None}).items():
+        yield row, "UTKinect", None, functools.partial(run, model=model)
 
 
 # With the seeds that each takes by default.
