@@ -1,7 +1,9 @@
 """What test_distributed.py runs under mpiexec. Every rank checks its rows against one process."""
 
+import gc
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -112,6 +114,88 @@ def errors():
     for call in (sg.FourierBasis, sg.spectral_density, lambda L: sg.denoise(L, x, 1)):
         same_error(lambda call=call: call(L), TypeError, "whole operator")
     assert_close(sg.heat(L, x, 1), x, ulps=1e8)
+
+
+def mixed_up():
+    """The last rank brings another operator, of the same graph or of another."""
+    A = sp.csr_array(sg.graphs.ring(12).adjacency().tocsr())
+    rows = share(A, split_rows(A.indptr, comm.size))
+    G, H, x = (
+        DistributedGraph(A[rows], comm),
+        DistributedGraph(2 * A[rows], comm),
+        np.ones(12)[rows],
+    )
+    same_error(lambda: (H if IS_LAST else G).adjacency(), ValueError, "same call")
+    for operators, call in [
+        ((G.laplacian(), G.adjacency()), lambda M: sg.propagate(M, x, 2)),
+        ((G.adjacency(), H.adjacency()), sg.lambda_max),
+        ((G.laplacian(), G.laplacian("rw")), lambda L: sg.heat(L, x, 1)),
+        ((G.laplacian(), H.laplacian()), lambda L: L @ x),
+    ]:
+        for _ in range(2):  # The second time, each operator knows its spectrum.
+            same_error(lambda c=call, M=operators[IS_LAST]: c(M), ValueError, "same call")
+            for M in operators:
+                call(M)
+    filters = [sg.Filter(graph.laplacian(), np.sin) for graph in (G, H)]
+    same_error(lambda: filters[IS_LAST] @ x, ValueError, "rank 0 has .* graph .*'s sym operator")
+    assert_close(H.adjacency() @ x, 4 * x)
+
+
+def freed():
+    """A graph outlives its communicator, and our duplicate does not outlive both."""
+    A = sp.csr_array(sg.graphs.ring(12).adjacency().tocsr())
+    rows, duplicates, kept = share(A, split_rows(A.indptr, comm.size)), [], []
+    for turn in range(4):
+        own = comm.Dup()
+        G = DistributedGraph(A[rows], own)
+        own.Free()
+        assert_close(G.adjacency() @ np.ones(12)[rows], np.full(12, 2.0)[rows])
+        duplicates.append(G._ranks.comm)
+        kept += [G] * (turn == 0 and IS_LAST)
+        del G
+        gc.collect()
+    assert [duplicate == MPI.COMM_NULL for duplicate in duplicates] == [False, True, True, False]
+    with pytest.raises(ValueError, match="freed"):
+        DistributedGraph(A[rows], own)
+
+
+class ShortMessages(MPI.Intracomm):
+    """Stands for an MPI whose counts overflow, at 1,000 bytes."""
+
+    def Isend(self, array, rank):
+        assert array.nbytes <= 1000
+        return super().Isend(array, rank)
+
+    def alltoall(self, parts):
+        assert len(MPI.pickle.dumps(parts)) <= 1000
+        return super().alltoall(parts)
+
+
+def pieces():
+    A, X = sp.csr_array(large("power_law", True)[:1500, :1500]), signal((1500, 3), "float64")
+    rows, own = share(A, split_rows(A.indptr, comm.size)), ShortMessages(comm.Dup())
+    with mock.patch("specgcn.distributed.messages._MOST_BYTES", 1000):
+        G = DistributedGraph(A[rows], own)
+        assert isinstance(G._ranks.comm, ShortMessages)
+        assert_close(G.laplacian() @ X[rows], (sg.Graph(A).laplacian() @ X)[rows])
+
+
+def huge():
+    """The set-up's exchange with 2^28 weights, and a halo of 2^31 numbers."""
+    from specgcn.distributed.halo import Halo
+    from specgcn.distributed.ranks import ranks_of
+
+    ranks, count = ranks_of(comm), (2**28 + 1) * (not IS_LAST)
+    received, _ = ranks.all_to_all("weights", np.arange(count, dtype=float), np.array([0, count]))
+    assert len(received) == (2**28 + 1) * IS_LAST
+    assert np.array_equal(received[::4096], np.arange(0, len(received), 4096))
+    del received
+    n = 2**21 + 1
+    halo = Halo(ranks, np.array([0, n, n]), np.arange(n * IS_LAST))
+    X = np.full((n, 1024), not IS_LAST, np.uint8)
+    halo.start(X)
+    halo.finish()
+    assert X.all()
 
 
 def files():

@@ -34,7 +34,49 @@ def test_ranks_agree_with_one_process(ranks, tmp_path):
 
 @pytest.mark.parametrize("ranks", [2, 3])
 def test_bad_input_on_one_rank_raises_on_all(ranks, tmp_path):
-    launch(ranks, HERE / "on_ranks.py", tmp_path, "errors")
+    launch(ranks, HERE / "on_ranks.py", tmp_path, "errors", "mixed_up")
+
+
+def test_a_freed_communicator_and_arrays_that_take_several_messages(tmp_path):
+    launch(2, HERE / "on_ranks.py", tmp_path, "freed", "pieces")
+
+
+@pytest.mark.skipif(not os.environ.get("SPECGCN_HUGE"), reason="needs 7 GB: set SPECGCN_HUGE")
+def test_counts_past_32_bits(tmp_path):
+    launch(2, HERE / "on_ranks.py", tmp_path, "huge")
+
+
+def test_the_caller_starts_and_ends_mpi(run_python):
+    run_python("""
+        import mpi4py, pytest
+        mpi4py.rc.initialize = False
+        from mpi4py import MPI
+        from specgcn.distributed import DistributedGraph
+
+        with pytest.raises(RuntimeError, match="not been started"):
+            DistributedGraph([[0, 1], [1, 0]], MPI.COMM_WORLD)
+        MPI.Init()
+        G = DistributedGraph([[0, 1], [1, 0]], MPI.COMM_WORLD)
+        A = G.adjacency()
+        assert list(A @ [1, 2]) == [2, 1]
+        MPI.Finalize()
+        assert G.rows == range(2)
+        with pytest.raises(RuntimeError, match="finalized"):
+            A @ [1, 2]
+    """)
+
+
+@pytest.mark.parametrize("setting", [{"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "threads"}], ids=str)
+def test_a_rank_keeps_its_cores_when_openmp_binds_threads(run_python, setting):
+    source = """
+        import specgcn as sg
+        from mpi4py import MPI
+        from specgcn.distributed import DistributedGraph
+
+        G = DistributedGraph([[0, 1], [1, 0]], MPI.COMM_WORLD)
+        assert G._ranks.threads == sg.get_num_threads()
+    """
+    run_python(source, **setting)
 
 
 def test_the_example_computes_sgc_features(tmp_path):

@@ -24,10 +24,11 @@ class DistributedGraph:
     """
 
     def __init__(self, local_rows: Any, comm: Any) -> None:
-        self._ranks = ranks = ranks_of(comm)
+        ranks = ranks_of(comm)
         with ranks.together():
             rows = _clean(local_rows)
             ranks.meet(f"rows of a graph of {rows.shape[1]} nodes")
+            self._ranks = ranks = ranks.for_new_graph()
             self._bounds = bounds = np.cumsum([0, *ranks.comm.allgather(rows.shape[0])])
             if bounds[-1] != rows.shape[1]:
                 raise ValueError(
@@ -51,7 +52,7 @@ class DistributedGraph:
     @property
     def rows(self) -> range:
         """This rank's rows."""
-        rank = self._ranks.comm.rank
+        rank = self._ranks.rank
         return range(self._bounds[rank], self._bounds[rank + 1])
 
     @property
@@ -106,7 +107,7 @@ class DistributedGraph:
         entries: Any = rows.tocoo()
         owners = np.searchsorted(self._bounds, entries.col, "right") - 1
         order = np.argsort(owners.astype(np.min_scalar_type(len(self._bounds))), kind="stable")
-        cuts = np.cumsum(np.bincount(owners, minlength=len(self._bounds) - 1))[:-1]
+        counts = np.bincount(owners, minlength=len(self._bounds) - 1)
         index = np.int32 if self.n_nodes < 2**31 else np.int64
         sent = (
             entries.data,
@@ -114,11 +115,9 @@ class DistributedGraph:
             entries.row.astype(index) + index(first),
         )
         del owners
-        received: list[Any] = []
-        for array in sent:
-            parts = np.split(array[order], cuts)
-            self._ranks.meet("entries to mirror")
-            received.append(np.concatenate(self._ranks.comm.alltoall(parts)))
+        received: list[Any] = [
+            self._ranks.all_to_all("entries to mirror", array[order], counts)[0] for array in sent
+        ]
         mirror: Any = sp.csr_array((received[0], (received[1], received[2])), rows.shape)
         if (mirror != rows).nnz == 0:
             return rows

@@ -7,6 +7,7 @@ import numpy as np
 from mpi4py import MPI
 
 from .._matrices import Array
+from .messages import post, spans
 from .ranks import Ranks
 
 
@@ -17,11 +18,10 @@ class Halo:
         self._ranks, comm = ranks, ranks.comm
         self.first_row, self.size = int(bounds[comm.rank]), len(ghosts)
         self._rows = int(bounds[comm.rank + 1]) - self.first_row
-        cuts = np.searchsorted(ghosts, bounds)
-        ranks.meet("a halo to plan")
-        asked = comm.alltoall(np.split(ghosts, cuts[1:-1]))
-        self._sent = np.concatenate(asked) - self.first_row
-        self._incoming, self._outgoing = _spans(cuts), _spans(np.cumsum([0, *map(len, asked)]))
+        incoming = np.diff(np.searchsorted(ghosts, bounds))
+        asked, outgoing = ranks.all_to_all("ghosts to ask for", ghosts, incoming)
+        self._sent = asked - self.first_row
+        self._incoming, self._outgoing = spans(incoming), spans(outgoing)
         self._pending: tuple[Any, ...] = ()
 
     def following(self, order: Array) -> "Halo":
@@ -54,9 +54,9 @@ class Halo:
         """Begin to fill in the ghosts' rows of a 2-D signal."""
         comm, places, ghosts = self._ranks.comm, self._sent, signal[self._rows :]
         received = ghosts if ghosts.flags.c_contiguous else np.empty(ghosts.shape, ghosts.dtype)
-        requests = [comm.Irecv(received[span], rank) for rank, span in self._incoming]
+        requests = post(comm.Irecv, received, self._incoming)
         sent = signal.take(places, axis=0) if signal.flags.c_contiguous else signal[places]
-        requests += [comm.Isend(sent[span], rank) for rank, span in self._outgoing]
+        requests += post(comm.Isend, sent, self._outgoing)
         self._pending = requests, ghosts, received, sent
 
     def finish(self) -> None:
@@ -65,11 +65,3 @@ class Halo:
         MPI.Request.Waitall(requests)
         if received is not ghosts:
             ghosts[:] = received
-
-
-def _spans(cuts: Array) -> list[tuple[int, slice]]:
-    """The ranks that have any rows between their cuts, with those rows."""
-    return [
-        (rank, slice(*cuts[rank : rank + 2].tolist()))
-        for rank in np.flatnonzero(np.diff(cuts)).tolist()
-    ]

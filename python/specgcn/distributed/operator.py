@@ -23,7 +23,7 @@ class DistributedOperator(Operator):
     def __init__(self, matrix: _core.Matrix, recipe: Recipe, ranks: Ranks, halo: Halo) -> None:
         self._adopt(matrix, recipe)
         self.shape = (matrix.shape[0],) * 2  # type: ignore[misc]
-        self._ranks, self._halo = ranks, halo
+        self._graph_ranks, self._ranks, self._halo = ranks, ranks.for_operator(recipe.kind), halo
         self._exchange = halo.following(self._core.plan(ranks.threads))
         if recipe.kind in ("sym", "normalized", "renormalized"):
             self._core = self._core.with_column_divisors(
@@ -48,7 +48,7 @@ class DistributedOperator(Operator):
     def _like(self, recipe: Recipe) -> Operator:
         if recipe.transposed:
             raise TypeError("a distributed rw Laplacian has no transpose; use the sym one")
-        return DistributedOperator(self._matrix, recipe, self._ranks, self._halo)
+        return DistributedOperator(self._matrix, recipe, self._graph_ranks, self._halo)
 
     def _run(
         self,

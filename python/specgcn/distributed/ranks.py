@@ -1,42 +1,50 @@
-"""The ranks of a communicator: how they fail together, and how they share a host's cores."""
+"""The ranks of a communicator: how they keep in step, and how they fail together."""
 
-import os
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from mpi4py import MPI
 
 from .. import _core, _together, threads
+from .._matrices import Array
+from .channel import Channel, channel_of, require_running
+from .messages import post, spans
 
 _PASSED_ON = (IndexError, MemoryError, FileNotFoundError, OSError, TypeError, ValueError)
-_KEY = MPI.Comm.Create_keyval(delete_fn=lambda comm, key, ranks: ranks.comm.Free())
 
 
 class Ranks:
     """Every phase of communication opens with `meet`. A rank that fails comes to that meeting too,
-    with its error, so the others never wait for a message from it."""
+    with its error, so the others never wait for a message from it.
 
-    def __init__(self, comm: Any) -> None:
-        self.comm = comm.Dup()  # so that our messages cannot be taken for the user's
-        self._inside = self._all_know = False
-        affinity = getattr(os, "sched_getaffinity", lambda _: range(os.cpu_count() or 1))(0)
-        host = self.comm.Split_type(MPI.COMM_TYPE_SHARED)
-        users = Counter(core for cores in host.allgather(list(affinity)) for core in cores)
-        host.Free()
-        self._cores = max(1, int(sum(1 / users[core] for core in affinity) + 1e-9))
+    `owner` names the graph or operator that is at work, and every meeting compares it.
+    """
+
+    def __init__(self, channel: Channel, owner: str = "") -> None:
+        self._channel, self._owner = channel, owner
+        self.comm, self.rank = channel.comm, channel.comm.rank
+
+    def for_new_graph(self) -> "Ranks":
+        """Return these ranks at work on the next graph. Call it straight after a meeting."""
+        return Ranks(self._channel, f" on graph {next(self._channel.graph_numbers)}")
+
+    def for_operator(self, kind: str) -> "Ranks":
+        """Return these ranks at work on one of their graph's operators."""
+        return Ranks(self._channel, f"{self._owner}'s {kind} operator")
 
     @property
     def threads(self) -> int:
         """The count that the user set, or else this rank's share of its host's cores."""
-        return threads.requested or min(self._cores, _core.available_threads(0))
+        return threads.requested or min(self._channel.cores, _core.available_threads(0))
 
-    def meet(self, subject: Any, error: Exception | None = None) -> None:
-        """Raise on all ranks if one has failed, or if their subjects differ."""
+    def meet(self, subject: str, error: Exception | None = None) -> None:
+        """Raise on all ranks if one has failed, or if their subjects or owners differ."""
         kind = next((kind for kind in _PASSED_ON if isinstance(error, kind)), RuntimeError)
-        reports = self.comm.allgather((subject, None if error is None else (kind, str(error))))
-        self._all_know = True
+        report = subject + self._owner, None if error is None else (kind, str(error))
+        reports = self.comm.allgather(report)
+        self._channel.all_know_error = True
         for rank, (_, failure) in enumerate(reports):
             if failure:
                 raise failure[0](f"rank {rank}: {failure[1]}") from error
@@ -46,35 +54,41 @@ class Ranks:
                     f"all ranks must make the same call, but rank 0 has {reports[0][0]}, "
                     f"and rank {rank} has {other}"
                 )
-        self._all_know = False
+        self._channel.all_know_error = False
 
     @contextmanager
     def together(self) -> Iterator[None]:
         """Within this, an error on any rank is raised on all."""
-        if self._inside:
+        channel = self._channel
+        if channel.in_call:
             yield
             return
-        self._inside, self._all_know = True, False
+        require_running()
+        channel.in_call, channel.all_know_error = True, False
         try:
             yield
         except Exception as error:
-            if self._all_know:
+            if channel.all_know_error:
                 raise
-            self.meet(None, error)
+            self.meet("an error", error)
         else:
             self.meet("nothing left to do")
         finally:
-            self._inside = False
+            channel.in_call = False
+
+    def all_to_all(self, subject: str, values: Array, counts: Array) -> tuple[Array, Array]:
+        """Send each rank in turn its count of `values`. Return what arrives, and its counts."""
+        self.meet(f"counts of {subject}")
+        arriving = np.array(self.comm.alltoall(counts.tolist()))
+        received = np.empty(arriving.sum(), values.dtype)
+        self.meet(subject)  # Every rank has its memory.
+        requests = post(self.comm.Irecv, received, spans(arriving))
+        MPI.Request.Waitall(requests + post(self.comm.Isend, values, spans(counts)))
+        return received, arriving
 
 
 def ranks_of(comm: Any) -> Ranks:
-    """Return the one `Ranks` of a communicator, which lives as long as that does."""
-    if not isinstance(comm, MPI.Intracomm):
-        raise TypeError(
-            f"comm must be an mpi4py communicator, such as MPI.COMM_WORLD, not {comm!r}"
-        )
+    """Return the ranks of a communicator, which all must call this."""
+    ranks = Ranks(channel_of(comm))
     _together.in_use = True
-    if comm.Get_attr(_KEY) is None:
-        comm.Set_attr(_KEY, Ranks(comm))
-    ranks: Ranks = comm.Get_attr(_KEY)  # type: ignore[assignment]
     return ranks

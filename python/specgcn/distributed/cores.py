@@ -1,0 +1,39 @@
+"""How the ranks on one host share its cores."""
+
+import ctypes
+import os
+from collections import Counter
+from typing import Any
+
+from mpi4py import MPI
+
+from .. import _core
+
+
+def share_of_cores(comm: Any) -> int:
+    """Count this rank's cores, each divided among the ranks that may run on it."""
+    own = _bound_cores() or _allowed_cores()
+    host = comm.Split_type(MPI.COMM_TYPE_SHARED)
+    users = Counter(core for cores in host.allgather(own) for core in cores)
+    host.Free()
+    return max(1, int(sum(1 / users[core] for core in own) + 1e-9))
+
+
+def _allowed_cores() -> set[int]:
+    return set(getattr(os, "sched_getaffinity", lambda _: range(os.cpu_count() or 1))(0))
+
+
+def _bound_cores() -> set[int]:
+    """Return the cores of OpenMP's places, if it binds its threads to them.
+
+    It has then pinned the calling thread to the first place, so the affinity mask shows no other.
+    """
+    if not _core.openmp:
+        return set()
+    openmp = ctypes.CDLL(_core.__file__)  # A lookup also searches what the core is linked to.
+    cores: set[int] = set()
+    for place in range(openmp.omp_get_num_places() if openmp.omp_get_proc_bind() else 0):
+        numbers = (ctypes.c_int * openmp.omp_get_place_num_procs(place))()
+        openmp.omp_get_place_proc_ids(place, numbers)
+        cores.update(numbers)
+    return cores
