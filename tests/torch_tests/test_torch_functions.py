@@ -129,6 +129,27 @@ def test_other_types_and_nan(device):
     assert ours.spmm(L, torch.ones(N, 0, device=device)).shape == (N, 0)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.complex64])
+def test_single_precision_adds_little_at_a_high_degree(dtype):
+    L, x = sg.graphs.grid(9, 11).laplacian("rw"), torch.full((99,), 20, dtype=dtype)
+    c = torch.as_tensor(np.eye(3001)[-1])  # T_3000, which keeps a constant
+    for y in (
+        ours.chebyshev_filter(L, x.requires_grad_(), c),
+        ours.chebyshev_basis(L, x, 3000)[-1],
+    ):
+        torch.testing.assert_close(y, x, rtol=1e-6, atol=0)
+        slope = torch.autograd.grad(y, x, torch.ones_like(y))[0]
+        exact = sg.chebyshev_filter(L.T, np.ones(99), c.numpy())
+        torch.testing.assert_close(slope, torch.as_tensor(exact, dtype=dtype), rtol=0, atol=1e-6)
+
+
+def test_lambda_max_may_be_a_tensor():
+    L, x = OPERATORS["sym"], tensor(N)
+    torch.testing.assert_close(
+        *(ours.chebyshev_basis(L, x, 2, lambda_max=value) for value in (torch.tensor(2.5), 2.5))
+    )
+
+
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [

@@ -107,6 +107,37 @@ def test_a_lambda_max_for_each_graph_of_a_batch(device):
     assert_agree(layers, *arguments, batch, largest.requires_grad_(), learned=[largest])
 
 
+@pytest.mark.parametrize("shape", [(), (2,)])
+def test_lambda_max_may_stay_on_the_cpu(shape):
+    """Tensors without data stand in for a GPU's, and every op is watched for a mixture."""
+    from torch.utils._python_dispatch import TorchDispatchMode
+    from torch.utils._pytree import tree_leaves
+
+    from specgcn.torch._edges import Edges, chebyshev_weights
+
+    class OneDevice(TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, arguments, options):
+            devices = {a.device for a in tree_leaves(arguments) if isinstance(a, torch.Tensor)}
+            assert len(devices) <= 1, op
+            return op(*arguments, **options)
+
+    edges, batch = Edges(*graph("meta")), torch.zeros(N, dtype=torch.int64, device="meta")
+    with OneDevice():
+        weights = chebyshev_weights(edges, N, torch.float32, "sym", torch.full(shape, 2.0), batch)
+    assert weights.is_meta
+
+
+@pytest.mark.parametrize(("name", "options"), [LAYERS[0], LAYERS[6]], ids=str)
+@pytest.mark.parametrize("edges", [0, 1, 2])
+@pytest.mark.parametrize("dtype", [torch.float64, torch.bfloat16])
+def test_weights_that_are_a_column_of_a_table(device, name, options, edges, dtype):
+    """bfloat16 is compared in torch, as the weights on a GPU are."""
+    layer, x = pair(name, options, device)[0], features(N, 5, device=device)
+    ends = graph(device)[0][:, :edges]
+    column = torch.arange(3 * edges, dtype=dtype, device=device).reshape(edges, 3)[:, 1]
+    assert_close(layer(x, ends, column), layer(x, ends, x.new_tensor(column.tolist())))
+
+
 @pytest.mark.parametrize("options", [options for _, options in LAYERS[:4]], ids=str)
 @pytest.mark.parametrize("layout", ["sparse_coo", "sparse_csr"])
 def test_a_sparse_adjacency(device, options, layout):

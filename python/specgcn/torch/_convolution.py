@@ -11,6 +11,7 @@ from ..operator import Operator, Recipe
 from ._edges import Edges, plain_weights, read_edges, sparse_edges, with_loops
 from ._matrix import FixedMatrix, LearnedMatrix, Matrix
 from ._memory import Memory
+from ._modes import is_varying, reads_edges, refuse_tracing
 from ._runner import as_array
 from ._structure import Structure
 from .functional import widened
@@ -73,8 +74,7 @@ class Convolution(torch.nn.Module):
         return int(self.flow == "source_to_target")
 
     def _edges(self, x: Any, edge_index: Any, edge_weight: Tensor | None) -> Edges:
-        if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
-            raise RuntimeError("torch.jit.trace would freeze this graph in; use torch.compile")
+        refuse_tracing()
         if isinstance(x, tuple | list):
             raise ValueError(f"{type(self).__name__} does not support bipartite message passing")
         edges = read_edges(edge_index, edge_weight, self._memory, x, x.shape[self.node_dim])
@@ -123,7 +123,7 @@ class Convolution(torch.nn.Module):
         structure = self._memory.recall("structure", (shape, loops, into), [edges.ends], build)
         dtype = torch.float64 if x.dtype == torch.float64 else torch.float32
         given = [source for source in sources if source is not None]
-        if torch.is_grad_enabled() and any(source.requires_grad for source in given):
+        if any(map(is_varying, given)):
             return LearnedMatrix(structure, weigh(dtype))
         key = structure, dtype, settings, edges.shape, *(source is None for source in sources)
         return FixedMatrix(
@@ -136,7 +136,7 @@ class Convolution(torch.nn.Module):
         y: Tensor = linear(x) if x.layout == torch.strided else self._project_sparse(linear, x)
         return y
 
-    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    @reads_edges  # type: ignore[untyped-decorator]
     def _project_sparse(self, linear: Any, x: Tensor) -> Tensor:
         """Torch's own pullback would sort the entries anew at every step."""
         edges, shape = sparse_edges(x, self._memory, "x"), (x.shape[0], x.shape[1])

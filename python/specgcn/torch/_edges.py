@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..graph import Graph
 from ._memory import Memory
+from ._modes import unwrapped
 from .functional import widened
 
 _INDEX_TYPES = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
@@ -31,7 +32,7 @@ def sparse_edges(matrix: Tensor, memory: Memory, name: str) -> Edges:
         return Edges(matrix.indices().flip(0), matrix.values(), shape)
     starts, columns = matrix.crow_indices(), matrix.col_indices()
     rows = memory.recall(
-        f"{name} rows", None, [starts], lambda: torch.repeat_interleave(starts.diff())
+        f"{name} rows", None, [starts], lambda: unwrapped(torch.repeat_interleave(starts.diff()))
     )
     return Edges(torch.stack([columns, rows]), matrix.values(), shape)
 
@@ -67,7 +68,7 @@ def _graph_edges(graph: Graph, device: torch.device) -> Edges:
     with torch.inference_mode(False):
         ends = torch.as_tensor(np.array(entries.coords, np.int64), device=device)
         weights = torch.as_tensor(entries.data, device=device)
-    return Edges(ends, weights if graph._matrix.is_weighted else None)
+    return Edges(unwrapped(ends), unwrapped(weights) if graph._matrix.is_weighted else None)
 
 
 def with_loops(edges: Edges, nodes: int) -> Tensor:
@@ -136,6 +137,7 @@ def chebyshev_weights(
     if lambda_max is None:
         lambda_max = 2 * entries.max() if nodes else entries.sum()
     elif batch is not None and lambda_max.numel() > 1:
-        lambda_max = lambda_max[torch.cat([batch[ends[0]], batch])]
-    scaled = 2 * entries / lambda_max.to(entries).masked_fill(lambda_max == 0, torch.inf)
+        lambda_max = lambda_max.to(entries)[torch.cat([batch[ends[0]], batch])]
+    lambda_max = lambda_max.to(entries)
+    scaled = 2 * entries / lambda_max.masked_fill(lambda_max == 0, torch.inf)
     return torch.cat([scaled[: len(weights)], scaled[len(weights) :] - 1])

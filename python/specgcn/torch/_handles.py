@@ -1,35 +1,88 @@
 """Tensors that stand for our objects, since a custom op takes only tensors and numbers."""
 
-from typing import Any
+from collections.abc import Callable
+from secrets import randbits
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from .._tokens import by_token
+from ._modes import refuse_export
+
+# A handle holds a token plus this, so that in another process it stands for nothing. Compiled code
+# holds the bare token, which its guards check, so that its cache still serves the next process.
+_PROCESS = randbits(62)
 
 
 class _Owner(np.ndarray[Any, Any]):
     owned: Any
 
 
-def _make(token: int) -> torch.Tensor:
-    array = np.array([token], np.int64).view(_Owner)
-    array.owned = by_token[token]
+class _KeepHandles(NamedTuple):
+    """Saved-tensor hooks, wrapped so that a handle is kept beside what they make of it."""
+
+    inner_pack: Callable[[Tensor], Any]
+    inner_unpack: Callable[[Any], Tensor]
+
+    def __call__(self, tensor: Tensor) -> tuple[Any, Tensor | None]:
+        may_be_handle = tensor.dtype == torch.int64 and tensor.shape == (1,) and tensor.is_cpu
+        return self.inner_pack(tensor), tensor if may_be_handle else None
+
+    def unpack(self, packed: tuple[Any, Tensor | None]) -> Tensor:
+        tensor = self.inner_unpack(packed[0])
+        return tensor if packed[1] is None else packed[1]
+
+
+def _guard_against_copies() -> None:
+    """Hooks such as `save_on_cpu` save a copy of a handle, and a copy owns nothing.
+
+    Compiled code has no context of ours to hold the object instead, so we wrap the hooks that are
+    in force. The wrapper goes when the caller's `with` block ends.
+    """
+    autograd: Any = torch._C._autograd
+    hooks = autograd._top_saved_tensors_default_hooks(False)
+    if hooks and not isinstance(hooks[0], _KeepHandles):
+        wrapper = _KeepHandles(*hooks)
+        autograd._pop_saved_tensors_default_hooks()
+        autograd._push_saved_tensors_default_hooks(wrapper, wrapper.unpack)
+
+
+def _find(token: int) -> Any:
+    if (thing := by_token.get(token)) is None:
+        raise RuntimeError(
+            "this traced code refers to a specgcn operator that has been deleted, or that belongs "
+            "to another process; keep the operator, or trace again here"
+        )
+    return thing
+
+
+def _make(token: int) -> Tensor:
+    _guard_against_copies()
+    array = np.array([_PROCESS + token], np.int64).view(_Owner)
+    array.owned = _find(token)
     return torch.from_numpy(array)
 
 
-_make_in_graph = torch.library.custom_op("specgcn::handle", _make, mutates_args=())
-_make_in_graph.register_fake(lambda token: torch.empty(1, dtype=torch.int64, device="cpu"))
+_make_in_graph = torch.library.custom_op("specgcn::make_handle", _make, mutates_args=())
 
 
-def handle_of(thing: Any) -> torch.Tensor:
+@_make_in_graph.register_fake
+def _(token: int) -> Tensor:
+    refuse_export()
+    return torch.empty(1, dtype=torch.int64, device="cpu")
+
+
+def handle_of(thing: Any) -> Tensor:
     """Return a tensor that keeps `thing` alive for as long as autograd keeps the tensor."""
-    handle: torch.Tensor = (_make_in_graph if torch.compiler.is_compiling() else _make)(
-        thing._token
-    )
-    return handle
+    if torch.compiler.is_dynamo_compiling():
+        handle: Tensor = _make_in_graph(thing._token)
+        return handle
+    refuse_export()
+    return _make(thing._token)
 
 
-def behind(handle: torch.Tensor) -> Any:
+def behind(handle: Tensor) -> Any:
     """Undo `handle_of`."""
-    return by_token[int(handle)]
+    return _find(int(handle) - _PROCESS)

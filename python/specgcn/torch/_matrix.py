@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..operator import Operator
 from ._handles import handle_of
+from ._modes import is_plain
 from ._runner import run_steps, run_table
 from ._series import PRODUCT, SCALED, fixed_table, series
 from ._structure import Structure, weighted_product
@@ -24,12 +25,19 @@ class _Direct(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         operator, kind, degree, summed = ctx.call
-        return _direct(
-            gradient, (operator._adjoint(), kind, degree, kind != PRODUCT and not summed)
-        ), None
+        summed = kind != PRODUCT and not summed
+        return _fixed_series(gradient, operator._adjoint(), kind, degree, summed), None
 
 
 _direct: Any = _Direct.apply
+
+
+def _fixed_series(x: Tensor, operator: Operator, kind: str, degree: int, summed: bool) -> Tensor:
+    if is_plain(x):
+        y: Tensor = _direct(x, (operator, kind, degree, summed))
+        return y
+    y = series(x, None, handle_of(operator), kind, degree, None, operator.shape[0], summed, False)
+    return y.squeeze(0) if kind == PRODUCT else y
 
 
 class FixedMatrix:
@@ -40,19 +48,11 @@ class FixedMatrix:
 
     def times(self, x: Tensor) -> Tensor:
         """Return ``M x``."""
-        return self._series(x, PRODUCT, 1, False)
+        return _fixed_series(x, self.operator, PRODUCT, 1, False)
 
     def chebyshev(self, x: Tensor, degree: int, summed: bool) -> Tensor:
         """Return every ``T_k x``, or with `summed` the sum of ``T_k x[k]``."""
-        return self._series(x, self.kind, degree, summed)
-
-    def _series(self, x: Tensor, kind: str, degree: int, summed: bool) -> Tensor:
-        if not torch.compiler.is_compiling():
-            y: Tensor = _direct(x, (self.operator, kind, degree, summed))
-            return y
-        rows = self.operator.shape[0]
-        y = series(x, None, handle_of(self.operator), kind, degree, None, rows, summed, False)
-        return y.squeeze(0) if kind == PRODUCT else y
+        return _fixed_series(x, self.operator, self.kind, degree, summed)
 
 
 class LearnedMatrix:
@@ -64,8 +64,7 @@ class LearnedMatrix:
 
     def times(self, x: Tensor) -> Tensor:
         """Return ``M x``."""
-        y: Tensor = weighted_product(self.values.to(x.dtype), x, self.handle, self.rows, False)
-        return y
+        return weighted_product(self.values.to(x.dtype), x, self.handle, self.rows, False)
 
     def chebyshev(self, x: Tensor, degree: int, summed: bool) -> Tensor:
         """Return every ``T_k x``, or with `summed` the sum of ``T_k x[k]``."""

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from .. import _core
+from ._modes import to_numpy, unwrapped
 
 Kept = TypeVar("Kept")
 
@@ -17,7 +18,8 @@ class _Entry:
     def __init__(self, key: Any, contents: list[Any], value: Any) -> None:
         self.key, self.value = key, value
         self.copies = [
-            part.clone() if isinstance(part, Tensor) else part.copy() for part in contents
+            unwrapped(part.clone()) if isinstance(part, Tensor) else part.copy()
+            for part in contents
         ]
 
     def fits(self, key: Any, contents: list[Any]) -> bool:
@@ -28,8 +30,10 @@ class _Entry:
 def _bytes(tensor: Tensor) -> Any:
     """Return the content as bytes: in NumPy, whose calls are lighter, if it is on the CPU."""
     if tensor.is_cpu and tensor.dtype != torch.bfloat16:
-        return tensor.numpy(force=True).ravel().view(np.uint8)
-    return tensor.detach().contiguous().view(-1).view(torch.uint8)
+        return to_numpy(tensor).ravel().view(np.uint8)
+    flat = tensor.detach().contiguous().view(-1)
+    # With under two elements any stride counts as contiguous, but a view as bytes needs 1.
+    return flat.as_strided(flat.shape, (1,)).view(torch.uint8)
 
 
 def _same(first: Any, second: Any) -> bool:

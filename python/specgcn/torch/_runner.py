@@ -9,6 +9,7 @@ from torch import Tensor
 from .. import _core
 from .._matrices import Array
 from ..operator import Operator
+from ._modes import to_numpy
 
 
 def is_native(x: Tensor) -> bool:
@@ -18,7 +19,8 @@ def is_native(x: Tensor) -> bool:
 
 def as_array(x: Tensor) -> Array:
     """Return a view of a contiguous CPU tensor, or else a copy."""
-    return x.contiguous().numpy(force=True)
+    array: Array = to_numpy(x.contiguous())
+    return array
 
 
 def run_steps(table: _core.Table, inputs: Tensor, product: Callable[[Tensor], Tensor]) -> Tensor:

@@ -10,7 +10,9 @@ from torch import Tensor
 from .. import _core
 from .._matrices import Array
 from ..spectrum import chebyshev_interval
+from ._bilinear import differentiable
 from ._handles import behind
+from ._modes import refuse_tangents
 from ._runner import as_array, run_table
 
 #: What the polynomials are: the operator itself, or Chebyshev's of it, of minus it, or of a
@@ -40,7 +42,7 @@ def fixed_table(kind: str, degree: int, summed: bool) -> _core.Table:
 
 
 @torch.library.custom_op("specgcn::series", mutates_args=())
-def series(
+def _series(
     x: Tensor,
     coefficients: Tensor | None,
     handle: Tensor,
@@ -55,6 +57,7 @@ def series(
 
     It takes one signal to a stack of them, or with `summed` a stack to their sum.
     """
+    refuse_tangents(x, coefficients)
     operator, table = behind(handle), _PRODUCT_TABLE
     if kind != PRODUCT:
         interval = _INTERVALS.get(kind) or chebyshev_interval(operator, degree, lambda_max)
@@ -63,7 +66,7 @@ def series(
     return run_table(operator._adjoint() if adjoint else operator, table, x, summed, not summed)
 
 
-@series.register_fake
+@_series.register_fake
 def _(
     x: Tensor,
     coefficients: Any,
@@ -88,6 +91,10 @@ def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.save_for_backward(x if learned else None, coefficients, handle)
 
 
+def _as_rows(stack: Tensor) -> Tensor:
+    return stack.reshape(stack.shape[0], -1)  # is_grads_batched cannot take flatten
+
+
 def _pull_back(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
     x, coefficients, handle = ctx.saved_tensors
     common, to_x, to_coefficients = (handle, *ctx.polynomials, ctx.columns), None, None
@@ -97,9 +104,9 @@ def _pull_back(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
         # <gradient, T_k x> for every filter and k, with the basis taken on the side that has one.
         single, stack = (gradient, x) if ctx.summed else (x, gradient)
         basis = series(single, None, *common, False, ctx.adjoint != ctx.summed)
-        products = (stack.conj().flatten(1) @ basis.flatten(1).T).real
+        products = (_as_rows(stack.conj()) @ _as_rows(basis).T).real
         to_coefficients = products.to(coefficients)
     return to_x, to_coefficients, *[None] * 7
 
 
-series.register_autograd(_pull_back, setup_context=_remember)
+series = differentiable(_series, _remember, _pull_back, signal=0)

@@ -12,7 +12,9 @@ from .._matrices import entries_of
 from .._tokens import register
 from ..operator import Operator, Recipe
 from . import _runner
+from ._bilinear import differentiable
 from ._handles import behind
+from ._modes import refuse_tangents, unwrapped
 from ._runner import as_array, csr_tensor, sparse_product
 
 
@@ -28,7 +30,7 @@ class Structure:
 
     def _tensor(self, array: Any) -> Tensor:
         with torch.inference_mode(False):  # It is kept, and a later call may need gradients.
-            return torch.as_tensor(array, dtype=torch.int64, device=self.device)
+            return unwrapped(torch.as_tensor(array, dtype=torch.int64, device=self.device))
 
     def values(self, weights: Tensor) -> Tensor:
         """Return the value of each entry, given a weight for each edge."""
@@ -57,10 +59,9 @@ class Structure:
 
 
 @torch.library.custom_op("specgcn::weighted_product", mutates_args=())
-def weighted_product(
-    values: Tensor, x: Tensor, handle: Tensor, rows: int, transposed: bool
-) -> Tensor:
+def _weighted(values: Tensor, x: Tensor, handle: Tensor, rows: int, transposed: bool) -> Tensor:
     """Return ``M @ x`` or ``M.T @ x``, for the structure's matrix with these values."""
+    refuse_tangents(values, x)
     structure, threads = behind(handle), torch.get_num_threads()
     if not _runner.is_native(x):
         indptr, indices, order = structure.on_device[transposed]
@@ -72,7 +73,7 @@ def weighted_product(
 
 
 @torch.library.custom_op("specgcn::sampled_product", mutates_args=())
-def sampled_product(left: Tensor, right: Tensor, handle: Tensor, entries: int) -> Tensor:
+def _sampled(left: Tensor, right: Tensor, handle: Tensor, entries: int) -> Tensor:
     """Return ``left[i] . right[j]`` at each entry (i, j) of the structure."""
     structure = behind(handle)
     if _runner.is_native(left):
@@ -86,8 +87,8 @@ def sampled_product(left: Tensor, right: Tensor, handle: Tensor, entries: int) -
     return products.values().clone()
 
 
-weighted_product.register_fake(lambda values, x, handle, rows, _: x.new_empty((rows, *x.shape[1:])))
-sampled_product.register_fake(lambda left, right, handle, entries: left.new_empty(entries))
+_weighted.register_fake(lambda values, x, handle, rows, _: x.new_empty((rows, *x.shape[1:])))
+_sampled.register_fake(lambda left, right, handle, entries: left.new_empty(entries))
 
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -111,5 +112,5 @@ def _pull_back_sampled(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
     return to_left, weighted_product(gradient, left, handle, right.shape[0], True), None, None
 
 
-weighted_product.register_autograd(_pull_back_weighted, setup_context=_remember)
-sampled_product.register_autograd(_pull_back_sampled, setup_context=_remember)
+weighted_product = differentiable(_weighted, _remember, _pull_back_weighted, signal=1)
+sampled_product = differentiable(_sampled, _remember, _pull_back_sampled, signal=None)

@@ -6,11 +6,15 @@ import torch
 from torch import Tensor
 
 from .._arguments import MAX_DEGREE, as_count, as_real
-from ..operator import Operator, as_operator
+from ..operator import as_operator
 from ._handles import handle_of
+from ._modes import is_varying, to_numpy
 from ._series import LAPLACIAN, PRODUCT, series
 
 _HALVES = (torch.float16, torch.bfloat16)
+_SINGLES = (torch.float32, torch.complex64)
+# Rounding grows with the degree. Past this one float32 could add 1e-5, so we pay for float64.
+_MOST_SINGLE_DEGREE = 32
 
 
 def widened(x: Tensor) -> Tensor:
@@ -20,9 +24,37 @@ def widened(x: Tensor) -> Tensor:
     return x if x.is_floating_point() or x.is_complex() else x.double()
 
 
+def _constant(value: Any, name: str) -> Any:
+    """Return a tensor as an array, unless that would lose a derivative."""
+    if not isinstance(value, Tensor):
+        return value
+    if is_varying(value):
+        raise ValueError(
+            f"{name} is a constant here, so no derivative or vmap can reach it; detach it, or "
+            "learn it as the edge_weight or lambda_max of GCNConv or ChebConv"
+        )
+    return to_numpy(widened(value))
+
+
+def _as_coefficients(values: Any) -> Tensor:
+    """Stack a list that holds tensors, since `torch.tensor` would cut them off from autograd."""
+    if isinstance(values, Tensor):
+        return values
+    if isinstance(values, list | tuple) and any(
+        isinstance(v, Tensor | list | tuple) for v in values
+    ):
+        parts = [_as_coefficients(value) for value in values]
+        if len({part.shape for part in parts}) > 1:
+            raise ValueError("the rows of coefficients must be equally long")
+        return torch.stack([part.cpu() for part in parts])
+    exact = torch.tensor(values, dtype=torch.complex128, device="cpu")
+    return exact if exact.imag.any() else exact.real
+
+
 def _apply(
-    operator: Operator, X: Any, coefficients: Tensor | None, kind: str, degree: int, lambda_max: Any
+    M: Any, X: Any, coefficients: Tensor | None, kind: str, degree: int, lambda_max: Any
 ) -> Tensor:
+    operator = as_operator(_constant(M, "the matrix"))
     rows, columns = operator.shape
     if not isinstance(X, Tensor):
         raise TypeError(f"X must be a tensor, not {type(X).__name__}")
@@ -33,11 +65,13 @@ def _apply(
     x = widened(X if X.layout == torch.strided else X.to_dense())
     if operator._is_complex:
         x = x.to(torch.promote_types(x.dtype, torch.complex64))
-    lambda_max = None if lambda_max is None else as_real(lambda_max, "lambda_max")
-    y: Tensor = series(
-        x, coefficients, handle_of(operator), kind, degree, lambda_max, rows, False, False
-    )
-    return y.to(X.dtype) if X.dtype in _HALVES and not y.is_complex() else y
+    dtype = X.dtype if X.dtype in _HALVES and not x.is_complex() else x.dtype
+    if degree > _MOST_SINGLE_DEGREE and x.dtype in _SINGLES and x.is_cpu:
+        x = x.to(torch.promote_types(x.dtype, torch.float64))
+    if lambda_max is not None:
+        lambda_max = as_real(_constant(lambda_max, "lambda_max"), "lambda_max")
+    y = series(x, coefficients, handle_of(operator), kind, degree, lambda_max, rows, False, False)
+    return y if y.dtype == dtype else y.to(dtype)
 
 
 def spmm(M: Any, X: Tensor) -> Tensor:
@@ -46,13 +80,13 @@ def spmm(M: Any, X: Tensor) -> Tensor:
     >>> spmm(Operator([[0, 2], [1, 0]]), torch.tensor([1.0, 10.0]))
     tensor([20.,  1.])
     """
-    return _apply(as_operator(M), X, None, PRODUCT, 1, None).squeeze(0)
+    return _apply(M, X, None, PRODUCT, 1, None).squeeze(0)
 
 
 def chebyshev_basis(L: Any, X: Tensor, degree: int, *, lambda_max: float | None = None) -> Tensor:
     """Return ``T_k X`` for k from 0 to `degree`, as `specgcn.chebyshev_basis` does."""
     degree = as_count(degree, "degree", most=MAX_DEGREE)
-    return _apply(as_operator(L), X, None, LAPLACIAN, degree, lambda_max)
+    return _apply(L, X, None, LAPLACIAN, degree, lambda_max)
 
 
 def chebyshev_filter(
@@ -62,18 +96,16 @@ def chebyshev_filter(
 
     Gradients reach `X` and the coefficients. Only the latter need memory for the whole basis.
     """
-    if not isinstance(coefficients, Tensor):
-        exact = torch.tensor(coefficients, dtype=torch.complex128, device="cpu")
-        coefficients = exact if exact.imag.any() else exact.real
+    coefficients = _as_coefficients(coefficients)
     if coefficients.ndim not in (1, 2) or coefficients.numel() == 0:
         raise ValueError(
             "coefficients must have shape (degree + 1,) or (filters, degree + 1), "
             f"not {tuple(coefficients.shape)}"
         )
     degree = as_count(int(coefficients.shape[-1]) - 1, "degree", most=MAX_DEGREE)
-    bank = coefficients.reshape(-1, degree + 1)
+    bank = coefficients if coefficients.ndim == 2 else coefficients[None]
     parts = torch.cat([bank.real, bank.imag]) if bank.is_complex() else bank
-    y = _apply(as_operator(L), X, parts, LAPLACIAN, degree, lambda_max)
+    y = _apply(L, X, parts, LAPLACIAN, degree, lambda_max)
     if bank.is_complex():
         real, imaginary = widened(y).chunk(2)
         y = real + 1j * imaginary

@@ -8,6 +8,7 @@ from torch import Tensor
 from ._convolution import Convolution, glorot_linear
 from ._edges import chebyshev_weights, gcn_weights, plain_weights
 from ._matrix import FixedMatrix, Matrix
+from ._modes import reads_edges
 from ._series import NEGATED
 from .functional import widened
 
@@ -44,7 +45,7 @@ class GCNConv(Convolution):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.in_channels}, {self.out_channels})"
 
-    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    @reads_edges  # type: ignore[untyped-decorator]
     def _prepare(self, x: Tensor, edge_index: Any, edge_weight: Tensor | None) -> Matrix:
         edges = self._edges(x, edge_index, edge_weight)
         if self.add_self_loops and (operator := self._undirected(x, edges, "renormalized")):
@@ -106,7 +107,7 @@ class ChebConv(Convolution):
         sizes = f"{self.in_channels}, {self.out_channels}, K={len(self.lins)}"
         return f"{type(self).__name__}({sizes}, normalization={self.normalization})"
 
-    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    @reads_edges  # type: ignore[untyped-decorator]
     def _prepare(
         self,
         x: Tensor,
