@@ -81,12 +81,19 @@ def test_widths_that_are_split_into_panels(name):
 @pytest.mark.parametrize("dtype", DTYPES)
 @both_weightings
 def test_a_plan_changes_no_bit_at_any_width(isa, dtype, weighted):
-    build, X = fresh_laplacians(awkward(weighted, 150)), signal((150, 130), dtype)
+    """A plan is used from 256 rows on. This graph has slices, rows left over by them, and a hub.
+
+    A new operator plans in its first call if that is work enough, as a filter on the widest signals
+    is. Two products stay on plain rows the longest.
+    """
+    sg.set_num_threads(1)
+    build, X = fresh_laplacians(awkward(weighted, 261)), signal((261, 130), dtype)
     planned = build()
     planned._plan()
-    for width in range(1, 131):
-        actual, expected = (CALLS["filter"](sg, L, X[:, :width]) for L in (planned, build()))
-        assert_same_bits(actual, expected, f"width {width}:")
+    for call in ("filter", "propagate"):
+        for width in range(1, 131):
+            actual, expected = (CALLS[call](sg, L, X[:, :width]) for L in (planned, build()))
+            assert_same_bits(actual, expected, f"{call}, width {width}:")
 
 
 @pytest.mark.parametrize("kind", OPERATORS)
