@@ -9,6 +9,7 @@ A benchmark names the rows of the table that it feeds, and makes one call:
 """
 
 import itertools
+import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -19,11 +20,13 @@ import pytest
 
 from bench.cases import Case
 from bench.machine import wait_for_idle_pools
+from bench.worker import Held
 
 # More turns spread a burst of noise over both sides; each costs a wait for the pools.
 TURNS = 3
 MOST_CALLS_PER_TURN = 300
-# A call this long averages its own noise. A peer's checked call then stands as its only timing.
+# A call this long averages its own noise, and waking threads and refilling the cache are lost in
+# it. On either side it is timed once, with the checked call as its warm-up.
 SLOW_SECONDS = 0.5
 # The largest difference from a peer, relative to its largest value.
 TOLERANCES = {"float32": 1e-3, "float64": 1e-10}
@@ -32,7 +35,10 @@ CHECK_BLOCK = 1 << 16
 
 
 class Row(NamedTuple):
-    """A row of the table: our speed-up over the fastest of `peers`, with its targets."""
+    """A row of the table: our speed-up over the fastest of `peers`, with its targets.
+
+    The name "mkl" also stands for its variants, such as "mkl/own".
+    """
 
     work: str
     against: str
@@ -64,6 +70,22 @@ class Measurement(NamedTuple):
     def ratio(self):
         """How many times faster we are."""
         return self.theirs / self.ours
+
+
+class Schedule(NamedTuple):
+    """How one side is timed. The rule is the same for specgcn and for every peer."""
+
+    turns: int
+    warm_up: bool  # whether each turn opens with a call that is not timed
+    calls: int  # timed, in each turn
+
+    @classmethod
+    def of(cls, seconds, budget):
+        """For a call that took this long when it was checked."""
+        slow = max(SLOW_SECONDS, budget)
+        turns = int(np.clip(slow / (2 * seconds), 1, TURNS))
+        calls = int(np.clip(budget / turns / seconds, 1, MOST_CALLS_PER_TURN))
+        return cls(turns, seconds < slow, calls)
 
 
 @dataclass
@@ -98,58 +120,69 @@ class Comparison:
             pytest.skip("checked, but timing is disabled")
         samples = self._alternate(ours, peers, first_calls)
         seconds = {name: typical(values) for name, values in samples.items()}
-        found = [
-            Measurement(row, case, seconds["ours"], min(times), traffic)
-            for row in rows
-            if (times := [seconds[name] for name in row.peers if name in peers])
-        ]
+        found = []
+        for row in rows:
+            if names := [name for name in peers if {name, name.split("/")[0]} & set(row.peers)]:
+                best = min(names, key=seconds.get)
+                # A peer that was timed once had no bad calls to discard, so we discard none either.
+                summary = typical if len(samples[best]) > 1 else statistics.median
+                found.append(
+                    Measurement(row, case, summary(samples["ours"]), seconds[best], traffic)
+                )
         self.results.measurements += found
         self.benchmark.extra_info.update(seconds=seconds, measurements=found)
         return seconds
 
     def _alternate(self, ours, peers, first_calls):
         """pytest-benchmark times our calls, and its set-up hook gives the peers their turns."""
-        calls = {
-            name: int(np.clip(self.budget / TURNS / first, 1, MOST_CALLS_PER_TURN))
-            for name, first in first_calls.items()
-        }
-        samples = {name: [first_calls[name]] for name in peers}
-        slow = max(SLOW_SECONDS, self.budget)
-        brief = first_calls["ours"] < self.budget
-        turns = TURNS if brief else 2 if first_calls["ours"] < slow else 1
+        schedules = {name: Schedule.of(first, self.budget) for name, first in first_calls.items()}
+        own, samples = schedules["ours"], {name: [] for name in peers}
         rounds = itertools.count()
 
-        def start_turn(name, call):
-            wait_for_idle_pools()
-            if calls[name] > 1:
-                call()  # Wakes its threads and refills the cache.
+        def peers_take(turn):
+            for name, call in peers.items():
+                turns, warm_up, calls = schedules[name]
+                if turn < turns:
+                    samples[name] += _where_it_lives(_take_turn, call, warm_up, calls)
 
         def before_our_call():
-            turn, position = divmod(next(rounds), calls["ours"])
-            if position:
-                return
-            for name, call in peers.items():
-                if first_calls[name] * (turn + 1) < slow:
-                    start_turn(name, call)
-                    samples[name] += [timed(call)[0] for _ in range(calls[name])]
-            start_turn("ours", ours)
+            turn, position = divmod(next(rounds), own.calls)
+            if not position:
+                peers_take(turn)
+                _take_turn(ours, own.warm_up, 0)
 
-        self.benchmark.pedantic(ours, setup=before_our_call, rounds=turns * calls["ours"])
+        self.benchmark.pedantic(ours, setup=before_our_call, rounds=own.turns * own.calls)
+        for turn in range(own.turns, TURNS):
+            peers_take(turn)
         return {"ours": self.benchmark.stats.stats.data, **samples}
 
 
+def _where_it_lives(function, call, *arguments):
+    """`function(call, *arguments)`, in the worker that holds the call if one does."""
+    if isinstance(call, Held):
+        return call.worker.ask(function, call, *arguments)
+    return function(call, *arguments)
+
+
+def _take_turn(call, warm_up, calls):
+    wait_for_idle_pools()
+    if warm_up:
+        call()  # Wakes its threads and refills the cache.
+    return [timed(call)[0] for _ in range(calls)]
+
+
+def _first_call(call):
+    wait_for_idle_pools()
+    seconds, result = timed(call)
+    return seconds, call.convert(result) if isinstance(call, Converted) else result
+
+
 def _check(ours, peers, check):
-    """Compare the results, and return how long each side's call took."""
-
-    def run(call):
-        wait_for_idle_pools()
-        seconds, result = timed(call)
-        return seconds, call.convert(result) if isinstance(call, Converted) else result
-
+    """Compare the results. The seconds that are returned only plan the timing, as they are cold."""
     first_calls = {}
-    first_calls["ours"], our_result = run(ours)
+    first_calls["ours"], our_result = _first_call(ours)
     for name, call in peers.items():
-        first_calls[name], their_result = run(call)
+        first_calls[name], their_result = _where_it_lives(_first_call, call)
         try:
             check(our_result, their_result)
         except AssertionError as error:
@@ -170,11 +203,12 @@ def typical(seconds):
 
 
 def assert_close(ours, theirs):
-    """Require one shape, and values within the tolerance of our precision. NaN fails."""
+    """Require one shape, one precision, and values within its tolerance. NaN and all zeros fail."""
+    assert ours.dtype == theirs.dtype, f"types {ours.dtype} and {theirs.dtype}"
     assert ours.shape == theirs.shape, f"shapes {ours.shape} and {theirs.shape}"
     error, scale = _largest_difference_and_value(ours, theirs)
     limit = TOLERANCES[ours.real.dtype.name] * scale
-    assert error <= limit, f"a difference of {error:.3g}, where {limit:.3g} is allowed"
+    assert error < limit, f"a difference of {error:.3g}, where {limit:.3g} is allowed"
 
 
 def _largest_difference_and_value(ours, theirs):
