@@ -1,6 +1,7 @@
 """The command line, the grid of cases, the fixtures and the closing report."""
 
 import argparse
+import contextlib
 import itertools
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from bench import graphs, peers, report
 from bench.cases import DEFAULT_AXES, FULL_AXES, Case
 from bench.harness import Comparison, Results
+from bench.peers import kernels
 
 RESULTS = pytest.StashKey[Results]()
 # A basis or a bank runs while its whole result is within this many times the cap on a signal.
@@ -54,9 +56,8 @@ def pytest_configure(config):
     config.stash[RESULTS] = Results()
     # pytest-benchmark's own table has a line for each case, and none for the peers.
     config.option.benchmark_quiet = not config.option.benchmark_verbose
-    # Load MKL before a test can import torch, whose OpenMP runtime MKL would otherwise bind to.
-    if any(name.startswith("mkl") for name in chosen_peers(config)):
-        peers.available("mkl")
+    with contextlib.suppress(OSError):  # The report says which kernels torch then has.
+        kernels.unlock_here()
 
 
 def chosen_peers(config):
@@ -73,6 +74,8 @@ def pytest_generate_tests(metafunc):
     """`case` spans all four axes, `graph_case` graphs and weights, and `dtype` the types."""
     config = metafunc.config
     axes = [config.option.graphs or graphs.names(), *(axis(config, name) for name in FULL_AXES)]
+    if metafunc.definition.get_closest_marker("float64"):
+        axes[2] = ["float64"]
     for name, used in (("case", axes), ("graph_case", axes[:2])):
         if name in metafunc.fixturenames:
             metafunc.parametrize(name, [Case(*x) for x in itertools.product(*used)], ids=str)

@@ -65,10 +65,19 @@ def bandwidth(threads):
     return 3 * totals.nbytes / min(seconds)
 
 
-def processor():
-    """The processor's name and, where Linux gives it, its family."""
+def _processor_fields():
     file = Path("/proc/cpuinfo")
     lines = file.read_text().splitlines() if file.exists() else []
-    fields = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+    return {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+
+
+def is_amd():
+    """Whether Linux says that AMD made the processor."""
+    return _processor_fields().get("vendor_id") == "AuthenticAMD"
+
+
+def processor():
+    """The processor's name and, where Linux gives it, its family."""
+    fields = _processor_fields()
     name = fields.get("model name") or platform.processor() or platform.machine()
     return name + (f" (family {fields['cpu family']})" if "cpu family" in fields else "")

@@ -6,7 +6,7 @@ import sys
 
 import specgcn as sg
 from bench import machine, peers
-from bench.peers import mkl_library
+from bench.peers import kernels
 
 PACKAGES = ("numpy", "scipy", "torch", "torch_geometric", "pygsp")
 
@@ -47,8 +47,7 @@ def set_up():
         f"specgcn {config['version']}, {config['isa']}, {threads} threads, {config['compiler']}",
         ", ".join(f"{name} {importlib.metadata.version(name)}" for name in loaded),
     ]
-    if mkl_library.load.cache_info().currsize:
-        lines.append(mkl_library.describe())
+    lines += [f"Kernels of {name}: {text}" for name, text in kernels.loaded.items()]
     lines += [f"Skipped {name}: {reason}" for name, reason in peers.skipped.items()]
     return "\n".join(f"- {line}" for line in lines)
 

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ import specgcn as sg
 from bench import graphs, machine
 from bench.cases import DEGREE, Case, coefficients, random_signal, warm_up
 from bench.harness import Measurement, Row
-from bench.peers import scipy_loops
+from bench.peers import kernels, scipy_loops
 from bench.peers.mkl_loops import TunedMKL
 
 pytestmark = pytest.mark.full
@@ -67,7 +68,8 @@ def test_entries(compare, results, chosen, pytestconfig, family, power, width):
     warm_up(operator, signal)
     if chosen("mkl"):
         name = "tuned MKL"
-        peers = TunedMKL(scipy_loops.shifted_laplacian(adjacency)).chebyshev_filter(signal, terms)
+        mkl = kernels.MKLPeer(scipy_loops.shifted_laplacian(adjacency))
+        peers = mkl.calls(TunedMKL.chebyshev_filter, signal, terms)
     else:
         name, doubled = "SciPy", scipy_loops.shifted_laplacian(adjacency, 2)
         peers = {"scipy": lambda: scipy_loops.chebyshev_filter(doubled, signal, terms)}
@@ -114,7 +116,12 @@ def test_avx2(results, chosen, pytestconfig, tmp_path):
         if value := pytestconfig.getoption(name):
             text = ",".join(map(str, value)) if isinstance(value, list) else value
             command.append(f"--{name.replace('_', '-')}={text}")
-    _run(command, SPECGCN_ISA="x86-64-v3")
+    report = _run(command, SPECGCN_ISA="x86-64-v3")
+    assert re.search(r"^- specgcn .*x86-64-v3", report, re.MULTILINE), report
+    loaded = dict(re.findall(r"^- Kernels of (\S+): (.*)", report, re.MULTILINE))
+    assert loaded["mkl/own"].endswith("threads, libmkl_avx2"), loaded
+    for name, text in loaded.items():
+        results.add_row("Kernels in the AVX2 run", {"Peer": name, "Loaded": text})
     for benchmark in json.loads(output.read_text())["benchmarks"]:
         (work, against, peers, *targets), case, *times = benchmark["extra_info"]["measurements"][0]
         row = Row(work, against, tuple(peers), *targets)

@@ -16,7 +16,8 @@ from bench import graphs
 from bench.cases import Case
 from bench.harness import Row
 
-pytestmark = pytest.mark.full
+# PyGSP computes in float64 whatever it is given, and SciPy's CG needs it to reach the tolerance.
+pytestmark = [pytest.mark.full, pytest.mark.float64]
 
 TOL = 1e-6
 # The time of diffusion and the strength of denoising, times lambda_max.
@@ -69,6 +70,7 @@ class Problem:
 
 
 def close(ours, theirs, limit=1e-3):
+    assert ours.dtype == theirs.dtype, f"types {ours.dtype} and {theirs.dtype}"
     error = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
     assert error < limit, f"a relative difference of {error:.3g}"
 
@@ -106,8 +108,7 @@ def test_wavelets(compare, case):
 
 
 def scipy_cg(matrix, right, jacobi):
-    """SciPy's CG takes one column at a time. It runs in float64, as ours does, to reach TOL."""
-    matrix = matrix.astype(float, copy=False)
+    """SciPy's CG takes one column at a time."""
     M = sparse.diags_array(1 / matrix.diagonal()) if jacobi else None
     columns = np.array(right.reshape(len(right), -1).T, float, order="C")
     return np.transpose([cg(matrix, b, rtol=TOL, M=M)[0] for b in columns]).reshape(right.shape)

@@ -4,11 +4,11 @@ import functools
 import importlib
 
 import specgcn as sg
-from bench.peers import mkl_library
+from bench.peers import kernels
 
 DEFAULT = ("mkl", "scipy", "pyg")
-ALL = ("mkl", "mkl-rcm", "scipy", "torch", "pygsp", "pyg")
-MODULES = {"scipy": "scipy", "torch": "torch", "pygsp": "pygsp", "pyg": "torch_geometric"}
+ALL = ("mkl", "mkl-rcm", "scipy", "torch", "pyg")
+MODULES = {"scipy": "scipy", "torch": "torch", "pyg": "torch_geometric"}
 
 skipped = {}
 """Why each peer that was asked for cannot run here."""
@@ -19,8 +19,10 @@ def available(name):
     """Load a peer and give it as many threads as specgcn has; False if it cannot run here."""
     try:
         if name.startswith("mkl"):
-            mkl_library.load().MKL_Set_Num_Threads(sg.get_num_threads())
-        else:
+            kernels.workers("mkl")
+        elif name == "torch":
+            kernels.workers("torch")
+        if name in MODULES:
             importlib.import_module(MODULES[name])
         if name in ("torch", "pyg"):
             importlib.import_module("torch").set_num_threads(sg.get_num_threads())

@@ -1,9 +1,33 @@
 """PyTorch, PyG and PyGSP. Each function prepares its inputs and returns the call to time."""
 
+import ctypes
+import re
+from pathlib import Path
+
 import numpy as np
 from scipy import sparse
 
-from bench.harness import Converted
+
+class MKLVersion(ctypes.Structure):
+    """The struct of that name in mkl_types.h."""
+
+    _fields_ = (
+        ("numbers", ctypes.c_int * 4),
+        *((name, ctypes.c_char_p) for name in ("status", "build", "processor", "platform")),
+    )
+
+
+def start_torch(threads):
+    """Give torch this many threads, and ask its built-in MKL which kernels it has chosen."""
+    import torch
+
+    torch.set_num_threads(threads)
+    text = "no MKL"
+    if torch.backends.mkl.is_available():
+        library = ctypes.CDLL(str(next(Path(torch.__file__).with_name("lib").glob("*torch_cpu.*"))))
+        library.mkl_serv_get_version(ctypes.byref(version := MKLVersion()))
+        text = "MKL for " + re.sub(r"\(R\)| with .*", "", version.processor.decode())
+    return f"torch {torch.__version__}, {torch.get_num_threads()} threads, {text}"
 
 
 def torch_filter(matrix, signal, coefficients):
@@ -31,23 +55,21 @@ def torch_filter(matrix, signal, coefficients):
     return call
 
 
-def pyg_gcn_norm(adjacency, weighted):
-    """PyG's `gcn_norm` on an edge list that is already in tensors."""
+def pyg_gcn_norm(adjacency, weighted, signal):
+    """PyG's `gcn_norm` on an edge list that is already in tensors, then one product by edges."""
     import torch
     from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
-    edges = adjacency.tocoo()
+    edges, x = adjacency.tocoo(), torch.tensor(signal)
     edge_index = torch.tensor(np.stack([edges.row, edges.col]), dtype=torch.int64)
-    values = torch.tensor(edges.data)
-    weights = values if weighted else None
+    weights = torch.tensor(edges.data) if weighted else None
 
-    def to_csr(result):
-        index, data = result
-        return sparse.csr_array((data.numpy(), tuple(index.numpy())), adjacency.shape)
+    def call():
+        (sources, targets), values = gcn_norm(edge_index, weights, len(x), dtype=x.dtype)
+        messages = x.index_select(0, sources).mul_(values)
+        return torch.zeros_like(x).scatter_add_(0, targets, messages).numpy()
 
-    return Converted(
-        lambda: gcn_norm(edge_index, weights, adjacency.shape[0], dtype=values.dtype), to_csr
-    )
+    return call
 
 
 def pygsp_filter(adjacency, signal, coefficients):

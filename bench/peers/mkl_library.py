@@ -36,8 +36,6 @@ def load():
     if not paths:
         raise OSError("the mkl package has no libmkl_rt.so")
     os.environ.setdefault("KMP_BLOCKTIME", str(SPIN_MILLISECONDS))
-    if os.environ.get("SPECGCN_ISA") == "x86-64-v3":
-        os.environ["MKL_ENABLE_INSTRUCTIONS"] = "AVX2"
     library = ctypes.CDLL(str(paths[0]))
     library.MKL_Set_Interface_Layer(LP64)
     # A first threaded call loads the kernels and binds MKL to its own OpenMP runtime.
@@ -46,17 +44,14 @@ def load():
     return library
 
 
-def describe():
-    """MKL's version, and which of its kernel libraries it chose for this processor."""
-    threads = load().MKL_Get_Max_Threads()
+def start(threads):
+    """Load MKL with this many threads, and name the kernel libraries that it has mapped."""
+    library = load()
+    library.MKL_Set_Num_Threads(threads)
     maps = Path("/proc/self/maps").read_text()
     paths = sorted(set(re.findall(r"libmkl_(?:def|mc3|avx\w*)(?=\.so)", maps)))
-    note = ", its path for processors not made by Intel" if paths == ["libmkl_def"] else ""
-    limit = os.environ.get("MKL_ENABLE_INSTRUCTIONS")
-    return (
-        f"MKL {importlib.metadata.version('mkl')}, {threads} threads, kernels from "
-        f"{', '.join(paths)}{note}" + (f", MKL_ENABLE_INSTRUCTIONS={limit}" if limit else "")
-    )
+    version, threads = importlib.metadata.version("mkl"), library.MKL_Get_Max_Threads()
+    return f"MKL {version}, {threads} threads, {', '.join(paths)}"
 
 
 def address(array):
