@@ -107,6 +107,12 @@ def pickling(A):
     )
 
 
+def with_product(call, n):
+    """An operator puts off work until its first product, so both sides end with one."""
+    x = np.sin(np.arange(n))
+    return lambda: call() @ x
+
+
 def gradient(A):
     def theirs():
         edges = sparse.triu(A, 1)
@@ -114,7 +120,7 @@ def gradient(A):
         places = np.r_[rows, rows], np.r_[edges.col, edges.row]
         return sparse.csr_array((np.r_[roots, -roots], places), (edges.nnz, A.shape[0]))
 
-    return as_dense(lambda: sg.Graph(A).gradient()), as_dense(theirs)
+    return (with_product(call, A.shape[0]) for call in (lambda: sg.Graph(A).gradient(), theirs))
 
 
 def magnetic_laplacian(A):
@@ -126,7 +132,10 @@ def magnetic_laplacian(A):
         scale = sparse.diags_array(both.sum(axis=1) ** -0.5)
         return sparse.eye_array(A.shape[0]) - scale @ H @ scale
 
-    return as_dense(lambda: sg.Graph(A, directed=True).magnetic_laplacian()), as_dense(theirs)
+    def ours():
+        return sg.Graph(A, directed=True).magnetic_laplacian()
+
+    return (with_product(call, A.shape[0]) for call in (ours, theirs))
 
 
 def dirichlet_energy(A):
@@ -138,13 +147,13 @@ def dirichlet_energy(A):
 def predict(A):
     G, X = sg.Graph(A), np.random.default_rng(0).random((A.shape[0], 50), np.float32)
     clf = nn.NodeClassifier(nn.GCN(), max_epochs=2).fit(X, np.arange(len(X)) % 7, G)
-    P, (first, second) = (
-        G.renormalized_adjacency().tocsr().astype("f"),
-        (w[0] for w in clf.weights_.values()),
-    )
+    P, weights = G.renormalized_adjacency().tocsr().astype("f"), clf.weights_
+
+    def layer(i, H):
+        return P @ (H @ weights[f"layer{i}"][0]) + weights[f"layer{i}.bias"]
 
     def theirs():
-        odds = np.exp(P @ (np.maximum(P @ (X @ first), 0) @ second))
+        odds = np.exp(layer(1, np.maximum(layer(0, X), 0)))
         return odds / odds.sum(axis=1, keepdims=True)
 
     return lambda: clf.predict_proba(X, G), theirs
@@ -175,9 +184,16 @@ def test_everyday(compare, size, make):
 
 def test_import(compare):
     def importing(modules):
-        return lambda: np.array(
-            [subprocess.call([sys.executable, "-c", f"import {modules}"])], float
-        )
+        return functools.partial(subprocess.call, [sys.executable, "-c", f"import {modules}"])
+
+    def check(*codes):
+        assert codes == (0, 0), f"exit codes {codes}"
 
     row = Row("`import specgcn`", "importing `scipy.sparse.linalg`", ("scipy",), worst=1)
-    compare(Case("none"), importing("specgcn"), {"scipy": importing("scipy.sparse.linalg")}, [row])
+    compare(
+        Case("none"),
+        importing("specgcn"),
+        {"scipy": importing("scipy.sparse.linalg")},
+        [row],
+        check=check,
+    )

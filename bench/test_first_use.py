@@ -8,7 +8,7 @@ import pytest
 import specgcn as sg
 from bench import graphs
 from bench.cases import DEGREE, Case, coefficients, random_signal, warm_up
-from bench.harness import TOLERANCES, Converted, Row
+from bench.harness import Row
 from bench.peers import frameworks, scipy_loops
 
 EIGENVALUE_TOL = 1e-6
@@ -18,7 +18,11 @@ TINY_NODES, TINY_EDGES, TINY_DEGREE = 34, 78, 3
 
 FIRST_CALL = Row("First call, adjacency in", "SciPy, normalisation included", ("scipy",), 4, 1.5)
 LAMBDA_MAX = Row("`lambda_max` to 1e-6", "SciPy's Laplacian and `eigsh`", ("scipy",), 3, 1)
-RENORMALIZE = Row("Renormalised adjacency", "faster of SciPy and PyG", ("scipy", "pyg"), 2, 1)
+RENORMALIZE = "Renormalised adjacency and one product"
+RENORMALIZE_ROWS = [
+    Row(RENORMALIZE, "faster of SciPy and PyG", ("scipy", "pyg"), 2, 1),
+    Row(RENORMALIZE, "SciPy, scaling the signal and building no matrix", ("scipy-lazy",)),
+]
 TINY = Row(f"Degree-{TINY_DEGREE} filter, {TINY_NODES} nodes", "SciPy loop", ("scipy",), 3)
 
 
@@ -74,19 +78,15 @@ def test_lambda_max(compare, graph_case, chosen, cache):
 
 
 def test_renormalize(compare, graph_case, dtype, chosen):
-    case = graph_case._replace(dtype=dtype)
-    adjacency, peers = case.adjacency, {}
+    """Our operator puts off work until its first product, so every side ends with one."""
+    case = graph_case._replace(dtype=dtype, width=1)
+    adjacency, x, peers = case.adjacency, case.signal, {}
     if chosen("scipy"):
-        peers["scipy"] = lambda: scipy_loops.renormalized_adjacency(adjacency)
+        peers["scipy"] = lambda: scipy_loops.renormalized_adjacency(adjacency) @ x
+        peers["scipy-lazy"] = lambda: scipy_loops.renormalized_product(adjacency, x)
     if chosen("pyg"):
-        peers["pyg"] = frameworks.pyg_gcn_norm(adjacency, case.weights == "weighted")
-
-    def check(ours, theirs):
-        error = abs(ours - theirs).max()
-        assert error <= TOLERANCES[dtype], f"a difference of {error:.3g}"
-
-    ours = Converted(lambda: sg.Graph(adjacency).renormalized_adjacency(), lambda P: P.tocsr())
-    compare(case, ours, peers, [RENORMALIZE], check=check)
+        peers["pyg"] = frameworks.pyg_gcn_norm(adjacency, case.weights == "weighted", x)
+    compare(case, lambda: sg.Graph(adjacency).renormalized_adjacency() @ x, peers, RENORMALIZE_ROWS)
 
 
 def test_tiny(compare, dtype, chosen):

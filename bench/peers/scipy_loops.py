@@ -32,6 +32,13 @@ def renormalized_adjacency(adjacency):
     return _normalized(adjacency + identity)[0]
 
 
+def renormalized_product(adjacency, x):
+    """That matrix times one signal, with the scaling on the signal so that no matrix is built."""
+    scale = 1 / np.sqrt(adjacency @ np.ones_like(x) + 1)
+    scaled = scale * x
+    return scale * (adjacency @ scaled + scaled)
+
+
 def chebyshev_filter(doubled, signal, coefficients):
     """The sum of c_k T_k(M) X, given 2 M."""
     axpy = get_blas_funcs("axpy", dtype=signal.dtype)
