@@ -3,6 +3,7 @@
 ``python -m bench.fits specgcn`` (or ``pyg``) prints that peak in bytes, for the large GCN.
 """
 
+import ctypes
 import functools
 import os
 import re
@@ -10,6 +11,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 import specgcn as sg
 from bench import graphs
@@ -28,12 +30,18 @@ def dataset(name):
     if not os.environ.get("SPECGCN_DATA"):
         return None
     if name in ("cora", "pubmed"):
-        return data.planetoid(name)
+        return _without_loops(data.planetoid(name))
     if name == "utkinect":
         return data.utkinect()[0]
     if name.startswith("mnist"):
         return data.mnist()._replace(train=np.arange(int(name[5:])), validation=np.arange(0))
     return data.labelled(name)
+
+
+def _without_loops(d):
+    """Pubmed has three. PyG's layers replace a node's loop where ours add to it."""
+    adjacency = d.graph.adjacency().tocsr()
+    return d._replace(graph=sg.Graph(adjacency - sparse.diags_array(adjacency.diagonal())))
 
 
 def _generated(n=170_000, edges=1_200_000, features=128, classes=40):
@@ -50,16 +58,26 @@ def _generated(n=170_000, edges=1_200_000, features=128, classes=40):
     return Dataset(graph, X, labels, *np.split(np.arange(n), [54 * n // 100, 72 * n // 100]))
 
 
+def estimator(model, **options):
+    """The classifier for this model."""
+    return (nn.SignalClassifier if model.on_signals else nn.NodeClassifier)(model, **options)
+
+
+def untrained(model, d):
+    """An estimator with the weights that every fit of this model and data starts from."""
+    idle = estimator(model, max_epochs=1, learning_rate=0)
+    return idle.fit(d.features, d.labels, d.graph, train=d.train)
+
+
 def ours(model, d, epochs):
     """A whole fit from the SciPy adjacency. Returns the call, which returns the best loss."""
     adjacency = d.graph.adjacency().tocsr()
-    kind = nn.SignalClassifier if model.on_signals else nn.NodeClassifier
 
     def fit():
         graph = sg.Graph(adjacency, directed=d.graph.directed)
-        estimator = kind(model, max_epochs=epochs, patience=epochs)
-        estimator.fit(d.features, d.labels, graph, train=d.train, validation=d.validation)
-        history = estimator.history_
+        classifier = estimator(model, max_epochs=epochs, patience=epochs)
+        classifier.fit(d.features, d.labels, graph, train=d.train, validation=d.validation)
+        history = classifier.history_
         return min(history["validation_loss"]) if len(d.validation) else history["loss"][-1]
 
     return fit
@@ -75,9 +93,10 @@ if __name__ == "__main__":
         from bench.peers import pyg_models
 
         problem = pyg_models.Problem(LARGE_GCN, dataset("large"), "csr", "dense")
-        call = functools.partial(problem.fit, 3)
+        call = functools.partial(problem.fit, untrained(LARGE_GCN, dataset("large")).weights_, 3)
     else:
         call = ours(LARGE_GCN, dataset("large"), 3)
+    ctypes.CDLL(None).malloc_trim(0)  # Or the fit would reuse pages that count as before it.
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before = memory_status("VmRSS")
     call()

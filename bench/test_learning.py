@@ -1,6 +1,7 @@
 """Whole fits beside PyG's fastest set-up, or plain PyTorch where PyG has no such model.
 
-The two sides draw different random numbers, so the check is that their losses are alike.
+Both sides start from the same weights. `agreement` first compares their outputs with no dropout.
+The timed fits have it, and draw different random numbers, so their losses need only be alike.
 """
 
 import subprocess
@@ -10,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench import fits
+from bench import agreement, fits
 from bench.cases import Case
 from bench.harness import Row
+from bench.peers import kernels
 from specgcn import nn
 
 pytestmark = pytest.mark.full
@@ -70,43 +72,47 @@ def alike(ours, theirs):
     assert 0.4 < ours / theirs < 2.5, f"losses of {ours:.3g} and {theirs:.3g}"
 
 
+@pytest.fixture
+def race(compare):
+    """Check a model against its twin, which `kind(model, d, *form)` trains, and time both."""
+    from bench.peers import twins
+
+    def run(name, row, kind, model, d, form, epochs):
+        agreement.check(kernels.workers("torch")["own"], kind, model, d, form)
+        start = dict(fits.untrained(model, d).weights_)
+        peers = kernels.torch_peer("torch", twins.timed_fit, kind, model, d, form, start, epochs)
+        compare(Case(name), fits.ours(model, d, epochs), peers, [row], check=alike)
+
+    return run
+
+
 @each(WITH_VALIDATION)
-def test_fit(compare, title, model, name, epochs, target):
+def test_fit(race, title, model, name, epochs, target):
     from bench.peers import pyg_models
 
     d = load(name)
     if name == "large":  # An edge list is several times slower here, and needs many gigabytes.
         form = ("edges" if title == "GAT" else "csr", "dense")
-        problem = pyg_models.Problem(model, d, *form)
     else:
-        problem, form = pyg_models.fastest(model, d)
-    row = Row(
-        f"{title} on {name}, {epochs} epochs",
-        "PyG, {} graph, {} features".format(*form),
-        ("pyg",),
-        target,
-    )
-    compare(
-        Case(name),
-        fits.ours(model, d, epochs),
-        {"pyg": lambda: problem.fit(epochs)},
-        [row],
-        check=alike,
-    )
+        start = dict(fits.untrained(model, d).weights_)
+        form = kernels.workers("torch")["own"].ask(pyg_models.fastest, model, d, start)
+    peer = "PyG, {} graph, {} features".format(*form)
+    row = Row(f"{title} on {name}, {epochs} epochs", peer, ("torch",), target)
+    race(name, row, pyg_models.Problem, model, d, form, epochs)
 
 
 @each(WITHOUT_VALIDATION)
-def test_steps(compare, title, model, name, epochs, target):
+def test_steps(race, title, model, name, epochs, target):
     from bench.peers import pyg_sage, torch_models
 
     d = load(name)
     d = d._replace(train=d.train[:SAMPLED_ROWS], validation=np.arange(0))
     if isinstance(model, nn.GraphSAGE):
-        peer, theirs = "PyG on our samples", lambda: pyg_sage.Classifier(model, d, 0, epochs).loss
+        peer, kind = "PyG on our samples", pyg_sage.Problem
     else:
-        peer, theirs = "plain PyTorch", lambda: torch_models.fit(model, d, epochs)
+        peer, kind = "plain PyTorch", torch_models.Problem
     row = Row(f"{title} on {name}, training steps", peer, ("torch",), target)
-    compare(Case(name), fits.ours(model, d, epochs), {"torch": theirs}, [row], check=alike)
+    race(name, row, kind, model, d, (), epochs)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")

@@ -6,7 +6,6 @@ a sparse tensor. `fastest` tries each form that works.
 
 import copy
 import itertools
-import time
 import warnings
 
 import numpy as np
@@ -15,6 +14,9 @@ import torch_geometric.nn as pyg
 from scipy import sparse
 from torch.nn import functional
 
+import specgcn as sg
+from bench.harness import timed
+from bench.peers import twins
 from specgcn import nn
 
 warnings.filterwarnings("ignore", ".*[Ss]parse.*")
@@ -27,6 +29,14 @@ def csr_tensor(matrix):
     return torch.sparse_csr_tensor(*map(torch.from_numpy, parts), matrix.shape)
 
 
+def _drop_scored_features(layer, inputs):
+    """The paper's third dropout, which `GATConv` lacks. It falls on nodes, not on messages."""
+    graph, size, named = inputs
+    sources, targets = named["x"]
+    sources = functional.dropout(sources, layer.dropout, layer.training)
+    return graph, size, named | {"x": (sources, targets)}
+
+
 class Twin(torch.nn.Module):
     """The network that one of our models describes."""
 
@@ -37,11 +47,10 @@ class Twin(torch.nn.Module):
         if self.name == "GCN":
             sizes = itertools.pairwise([inputs, *[hidden] * (model.layers - 1), outputs])
             if model.propagation == "chebyshev":
-                layers = [
-                    pyg.ChebConv(*size, (model.degree or 2) + 1, bias=False) for size in sizes
-                ]
+                terms = (model.degree or 2) + 1
+                layers = [pyg.ChebConv(*size, terms, bias=model.bias) for size in sizes]
             else:
-                layers = [pyg.GCNConv(*size, cached=True, bias=False) for size in sizes]
+                layers = [pyg.GCNConv(*size, cached=True, bias=model.bias) for size in sizes]
         elif self.name == "SGC":
             layers = [pyg.SGConv(inputs, outputs, model.hops, cached=True)]
         elif self.name == "GAT":
@@ -49,6 +58,8 @@ class Twin(torch.nn.Module):
                 pyg.GATConv(inputs, hidden, model.heads, dropout=model.dropout),
                 pyg.GATConv(hidden * model.heads, outputs, dropout=model.dropout),
             ]
+            for layer in layers:
+                layer.register_propagate_forward_pre_hook(_drop_scored_features)
         else:
             layers = [linear(inputs, hidden), linear(hidden, outputs), *self._propagation(outputs)]
         self.layers = torch.nn.ModuleList(layers)
@@ -67,6 +78,42 @@ class Twin(torch.nn.Module):
         self.values = torch.nn.Parameter(torch.ones(model.degree + 1))
         self.interpolation = torch.tensor(nn.remedies._interpolation(model.degree)).float()
         return [pyg.SimpleConv()]
+
+    def places(self, weights):
+        if self.name == "GCN":
+            for i, layer in enumerate(self.layers):
+                linears = layer.lins if isinstance(layer, pyg.ChebConv) else [layer.lin]
+                for linear, matrix in zip(linears, weights[f"layer{i}"], strict=True):
+                    yield f"layer{i}", linear.weight, matrix.T
+                if self.model.bias:
+                    yield f"layer{i}.bias", layer.bias, weights[f"layer{i}.bias"]
+        elif self.name == "SGC":
+            yield from twins.linear_places("linear", self.layers[0].lin, weights)
+        elif self.name == "GAT":
+            yield from self._attention_places(weights)
+        else:
+            first, last, *rest = self.layers
+            yield from twins.linear_places(
+                "input" if self.name == "GCNII" else "hidden", first, weights
+            )
+            yield from twins.linear_places("output", last, weights)
+            if self.name == "GCNII":
+                for i, layer in enumerate(rest):
+                    yield f"layer{i}", layer.weight1, weights[f"layer{i}"]
+            elif self.name == "ChebNetII":
+                yield "filter", self.values, weights["filter"]
+
+    def _attention_places(self, weights):
+        """Our columns run over heads within a channel, and PyG's over channels within a head."""
+        inputs = slice(None)
+        for i, layer in enumerate(self.layers):
+            name, (own, other) = f"layer{i}", weights[f"layer{i}.attention"]
+            columns = np.arange(own.size).reshape(own.shape).T.ravel()
+            yield name, layer.lin.weight, weights[name][inputs][:, columns].T
+            yield f"{name}.attention", layer.att_dst, own.T
+            yield f"{name}.attention", layer.att_src, other.T
+            yield f"{name}.bias", layer.bias, weights[f"{name}.bias"][columns]
+            inputs = columns
 
     def drop(self, x):
         """Dropout, on the stored values alone if `x` is sparse."""
@@ -96,7 +143,8 @@ class Twin(torch.nn.Module):
         x = last(self.drop(x))
         if self.name == "APPNP":
             return rest[0](x, *graph)
-        terms = [x := self.drop(x), -rest[0](x, *graph)]
+        x = functional.dropout(x, self.model.filter_dropout, self.training)
+        terms = [x, -rest[0](x, *graph)]
         while len(terms) < len(self.values):
             terms.append(-2 * rest[0](terms[-1], *graph) - terms[-2])
         return sum(
@@ -114,6 +162,9 @@ class Problem:
         edges = torch.from_numpy(np.array(matrix.tocoo().coords, np.int64))
         weights = [torch.from_numpy(matrix.data).float()] * (type(model).__name__ in operator)
         self.graph = [csr_tensor(matrix)] if graph_form == "csr" else [edges, *weights]
+        if getattr(model, "propagation", None) == "chebyshev":
+            # No edge weights, no batch, and the eigenvalue that our fit spends time on finding.
+            self.graph += [None, None, torch.tensor(sg.lambda_max(d.graph.laplacian()))]
         if feature_form == "dense":
             self.x = torch.tensor(
                 d.features.toarray() if sparse.issparse(d.features) else d.features
@@ -123,54 +174,53 @@ class Problem:
             self.x = self.x.to_sparse_coo().coalesce() if feature_form == "coo" else self.x
         self.y, self.train, self.validation = map(torch.tensor, (d.labels, d.train, d.validation))
 
-    def fit(self, epochs):
-        """Train with validation at every epoch, and return the best validation loss."""
+    def fit(self, start, epochs):
+        """Train from our weights, with any validation at every epoch, and return its best loss."""
         torch.manual_seed(0)
-        network, recipe = (
-            Twin(self.model, self.x.shape[1], int(self.y.max()) + 1),
-            self.model.recipe,
-        )
-        optimizer = torch.optim.Adam(
-            network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
-        )
-        best_loss = np.inf
+        network = self.network = Twin(self.model, self.x.shape[1], int(self.y.max()) + 1)
+        optimizer = twins.start_training(network, self.model, start)
+        best, best_loss = None, np.inf
         for _ in range(epochs):
             optimizer.zero_grad()
-            loss = self._loss(network.train(), self.train)
-            loss.backward()
+            network.train()
+            self._loss(self.train).backward()
             optimizer.step()
+            if not len(self.validation):
+                continue
+            network.eval()
             with torch.no_grad():
-                validation_loss = self._loss(network.eval(), self.validation).item()
+                validation_loss = self._loss(self.validation).item()
             if validation_loss < best_loss:
                 best_loss, best = validation_loss, copy.deepcopy(network.state_dict())
-        network.load_state_dict(best)
+        network.load_state_dict(best or network.state_dict())
         return best_loss
 
-    def _loss(self, network, rows):
-        return functional.cross_entropy(network(self.x, *self.graph)[rows], self.y[rows])
+    def scores(self):
+        """Of every node, by the network of the last fit."""
+        return self.network(self.x, *self.graph)
+
+    def _loss(self, rows):
+        return functional.cross_entropy(self.scores()[rows], self.y[rows])
 
 
-def fastest(model, d):
-    """The `Problem` whose epochs are fastest, and the name of its form."""
+def fastest(model, d, start):
+    """The forms of the graph and of the features with which epochs are fastest."""
     found = []
     for form in itertools.product(
         ["csr", "edges"], ["csr", "coo", "dense"] if sparse.issparse(d.features) else ["dense"]
     ):
         problem = Problem(model, d, *form)
         try:
-            problem.fit(1)
+            problem.fit(start, 1)
             # Quick forms get more epochs, so that noise does not choose among them.
-            once = _timed(problem, 1)
+            once = _timed(problem, start, 1)
             epochs = int(np.clip(PROBE_SECONDS / once, 2, 40))
-            seconds = min(_timed(problem, epochs) for _ in range(2))
+            seconds = min(_timed(problem, start, epochs) for _ in range(2))
         except (RuntimeError, NotImplementedError, ValueError, AssertionError, IndexError):
             continue  # This layer does not take this form.
         found.append((seconds / epochs, form))
-    form = min(found)[1]
-    return Problem(model, d, *form), form
+    return min(found)[1]
 
 
-def _timed(problem, epochs):
-    start = time.perf_counter()
-    problem.fit(epochs)
-    return time.perf_counter() - start
+def _timed(problem, start, epochs):
+    return timed(lambda: problem.fit(start, epochs))[0]

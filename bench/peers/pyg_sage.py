@@ -11,6 +11,7 @@ import torch_geometric.nn as pyg
 from scipy import sparse
 from torch.nn import functional
 
+from bench.peers import twins
 from bench.peers.pyg_models import csr_tensor
 from specgcn import _core
 from specgcn._matrices import entries_of
@@ -36,6 +37,16 @@ class Network(torch.nn.Module):
             if name.endswith("bias"):  # As ours start.
                 torch.nn.init.zeros_(parameter)
 
+    def places(self, weights):
+        for i, layer in enumerate(self.layers):
+            own, others = f"layer{i}.own", f"layer{i}.neighbours"
+            yield own, layer.lin_r.weight, weights[own].T
+            yield others, layer.lin_l.weight, weights[others][0].T
+            yield f"{own}.bias", layer.lin_l.bias, weights[f"{own}.bias"]
+        for i, pool in enumerate(self.pools):
+            yield from twins.linear_places(f"layer{i}.pool", pool, weights)
+        yield from twins.linear_places("output", self.output, weights)
+
     def forward(self, x, blocks):
         for i, (layer, (graph, count)) in enumerate(zip(self.layers, blocks, strict=True)):
             sources = self.pools[i](x).relu() if self.pools else x
@@ -48,18 +59,21 @@ def _block(matrix):
 
 
 def _dense(features):
-    return torch.tensor(features.toarray() if sparse.issparse(features) else features)
+    return torch.as_tensor(features.toarray() if sparse.issparse(features) else features)
 
 
 class Classifier:
-    """Trains as it is made, by the model's recipe."""
+    """Trains as it is made, by the model's recipe, and from our weights if `start` has them."""
 
-    def __init__(self, model, d, seed, max_epochs=None):
+    def __init__(self, model, d, seed, max_epochs=None, start=None):
         torch.manual_seed(seed)
         self.model, rng, recipe = model, np.random.default_rng(seed), model.recipe
         x, y = _dense(d.features), torch.tensor(d.labels)
         self.network = network = Network(model, x.shape[1], int(y.max()) + 1)
-        optimizer = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=True)
+        if start:
+            optimizer = twins.start_training(network, model, start)
+        else:
+            optimizer = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=True)
         whole = [_block(d.graph.adjacency().tocsr())] * model.depth if len(d.validation) else None
         best, best_loss, waited = None, np.inf, 0
         for _ in range(max_epochs or recipe.max_epochs):
@@ -93,7 +107,28 @@ class Classifier:
         network.load_state_dict(best or network.state_dict())
 
     @torch.no_grad()
-    def predict(self, features, graph):
+    def scores(self, features, graph):
         """With all neighbours."""
         blocks = [_block(graph.adjacency().tocsr())] * self.model.depth
-        return self.network(_dense(features), blocks).argmax(dim=1).numpy()
+        return self.network(_dense(features), blocks)
+
+    def predict(self, features, graph):
+        """The class with the highest score."""
+        return self.scores(features, graph).argmax(dim=1).numpy()
+
+
+class Problem:
+    """A data set whose features are a dense tensor already."""
+
+    def __init__(self, model, d):
+        self.model, self.d = model, d._replace(features=_dense(d.features))
+
+    def fit(self, start, epochs):
+        """Train from our weights, and return the last epoch's loss."""
+        self.classifier = Classifier(self.model, self.d, 0, epochs, start)
+        self.network = self.classifier.network
+        return self.classifier.loss
+
+    def scores(self):
+        """Of every node, by the network of the last fit."""
+        return self.classifier.scores(self.d.features, self.d.graph)

@@ -2,10 +2,13 @@
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch.nn import functional
 
 import specgcn as sg
+from bench.peers import twins
 from bench.peers.pyg_models import csr_tensor
+from bench.peers.torch_stgcn import SkeletonNetwork
 from specgcn.coarsening import membership, merged
 from specgcn.nn.ranking import ranked_neighbours
 from specgcn.nn.signal_models import _splines
@@ -22,10 +25,6 @@ class Symmetric(torch.autograd.Function):
     @staticmethod
     def backward(context, gradient):
         return None, context.matrix @ gradient
-
-
-def _parameter(*shape, fan_in):
-    return torch.nn.Parameter(torch.randn(shape) / fan_in**0.5)
 
 
 class Convolution(torch.nn.Module):
@@ -45,7 +44,7 @@ class Convolution(torch.nn.Module):
         else:
             picks, terms = ranked_neighbours(graph, model.neighbours, model.steps), model.neighbours
             self.picks = [torch.tensor(pick @ np.arange(n)).long() for pick in picks]
-        self.weights = _parameter(terms, inputs, outputs, fan_in=terms * inputs)
+        self.weights = torch.nn.Parameter(torch.empty(terms, inputs, outputs))
         self.bias = torch.nn.Parameter(torch.zeros(outputs))
 
     def forward(self, x):
@@ -107,45 +106,15 @@ class SignalNetwork(torch.nn.Module):
             *dense, torch.nn.Dropout(model.dropout), torch.nn.Linear(inputs, outputs)
         )
 
+    def places(self, weights):
+        for i, layer in enumerate(x for x in self.stages if isinstance(x, Convolution)):
+            yield f"filters{i}", layer.weights, weights[f"filters{i}"]
+            yield f"filters{i}.bias", layer.bias, weights[f"filters{i}.bias"]
+        for i, layer in enumerate(x for x in self.dense if isinstance(x, torch.nn.Linear)):
+            yield from twins.linear_places(f"dense{i}", layer, weights)
+
     def forward(self, x):
         return self.dense(self.stages(x.T.contiguous()[..., None]).swapaxes(0, 1).flatten(1))
-
-
-class SkeletonNetwork(torch.nn.Module):
-    """ST-GCN on 2-D convolutions over (frames, nodes)."""
-
-    def __init__(self, model, graph, shape, outputs):
-        super().__init__()
-        self.subsets = torch.tensor(
-            np.array([part.toarray() for part in model.subsets(graph)])
-        ).float()
-        self.norm, self.rate, inputs = (
-            torch.nn.BatchNorm1d(shape[0] * shape[2]),
-            model.dropout,
-            shape[2],
-        )
-        self.masks = torch.nn.Parameter(torch.ones(len(model.channels), *self.subsets.shape))
-        self.space, self.time = torch.nn.ModuleList(), torch.nn.ModuleList()
-        for i, width in enumerate(model.channels):
-            self.space.append(torch.nn.Conv2d(inputs * len(self.subsets), inputs := width, 1))
-            self.time.append(
-                torch.nn.Conv2d(
-                    width, width, (model.kernel, 1), (2 if i else 1, 1), (model.kernel // 2, 0)
-                )
-            )
-        self.output = torch.nn.Linear(inputs, outputs)
-
-    def forward(self, x):
-        x = (
-            self.norm(x.swapaxes(2, 3).flatten(1, 2))
-            .unflatten(1, (x.shape[1], -1))
-            .permute(0, 2, 3, 1)
-        )
-        for mask, space, time in zip(self.masks, self.space, self.time, strict=True):
-            x = torch.einsum("kvw,sctw->skctv", self.subsets * mask, x).flatten(1, 2)
-            x = space(x.contiguous(memory_format=torch.channels_last)).relu()
-            x = functional.dropout(time(x).relu(), self.rate)
-        return self.output(x.mean((2, 3)))
 
 
 class MagneticNetwork(torch.nn.Module):
@@ -153,54 +122,67 @@ class MagneticNetwork(torch.nn.Module):
 
     def __init__(self, model, graph, shape, outputs):
         super().__init__()
-        shifted = graph.magnetic_laplacian(model.q).tocsr()
-        shifted.setdiag(0)
+        shifted = graph.magnetic_laplacian(model.q).tocsr() - sparse.eye_array(graph.n_nodes)
         self.real, self.imaginary = (
-            csr_tensor(part.copy()).to_sparse_coo().coalesce()
+            csr_tensor(part.multiply(part != 0)).to_sparse_coo().coalesce()
             for part in (shifted.real, shifted.imag)
         )
         widths, self.rate = [shape[0]] + [model.hidden] * (model.layers - 1), model.dropout
         self.layers = torch.nn.ModuleList(
-            torch.nn.Linear(width, 2 * model.hidden) for width in widths
+            torch.nn.Linear(width, 2 * model.hidden, bias=False) for width in widths
         )
+        self.biases = torch.nn.ParameterList(torch.zeros(model.hidden) for _ in widths)
         self.output = torch.nn.Linear(2 * model.hidden, outputs)
+
+    def places(self, weights):
+        for i, (layer, bias) in enumerate(zip(self.layers, self.biases, strict=True)):
+            yield f"layer{i}", layer.weight, np.hstack(weights[f"layer{i}"]).T
+            yield f"layer{i}.bias", bias, weights[f"layer{i}.bias"]
+        yield from twins.linear_places("output", self.output, weights)
 
     def forward(self, x):
         real = imaginary = x
-        for i, layer in enumerate(self.layers):
+        for i, (layer, bias) in enumerate(zip(self.layers, self.biases, strict=True)):
             a, b = layer(real).chunk(2, 1)
             c, d = layer(imaginary).chunk(2, 1) if i else (a, b)
             real, imaginary = (
-                a + self.real @ b - self.imaginary @ d,
-                c + self.real @ d + self.imaginary @ b,
+                a + self.real @ b - self.imaginary @ d + bias,
+                c + self.real @ d + self.imaginary @ b + bias,
             )
             real, imaginary = real * (kept := real >= 0), imaginary * kept
-        return self.output(functional.dropout(torch.cat([real, imaginary], 1), self.rate))
+        both = torch.cat([real, imaginary], 1)
+        return self.output(functional.dropout(both, self.rate, self.training))
 
 
-def fit(model, d, epochs):
-    """Train by the model's recipe, with no validation, and return the last epoch's loss."""
-    torch.manual_seed(0)
-    kind = {"STGCN": SkeletonNetwork, "MagNet": MagneticNetwork}.get(
-        type(model).__name__, SignalNetwork
-    )
-    network, recipe = (
-        kind(model, d.graph, d.features.shape[1:], int(d.labels.max()) + 1),
-        model.recipe,
-    )
-    options = {"lr": recipe.learning_rate, "weight_decay": recipe.weight_decay, "fused": True}
-    if recipe.optimizer == "adam":
-        optimizer = torch.optim.Adam(network.parameters(), **options)
-    else:
-        optimizer = torch.optim.SGD(network.parameters(), momentum=0.9, **options)
-    x = torch.from_numpy(d.features) if model.on_signals else csr_tensor(d.features)
-    y, train = torch.tensor(d.labels).long(), torch.tensor(d.train)
-    for _ in range(epochs):
-        losses = []
-        for rows in train[torch.randperm(len(train))].split(recipe.batch_size or len(train)):
-            optimizer.zero_grad()
-            scores = network(x[rows]) if model.on_signals else network(x)[rows]
-            losses.append(functional.cross_entropy(scores, y[rows]))
-            losses[-1].backward()
-            optimizer.step()
-    return torch.stack(losses).mean().item()
+class Problem:
+    """A data set in tensors."""
+
+    def __init__(self, model, d):
+        self.model, self.graph = model, d.graph
+        self.x = torch.from_numpy(d.features) if model.on_signals else csr_tensor(d.features)
+        self.y, self.train = torch.tensor(d.labels).long(), torch.tensor(d.train)
+
+    def fit(self, start, epochs):
+        """Train from our weights, with no validation, and return the last epoch's loss."""
+        torch.manual_seed(0)
+        model, x, y, train = self.model, self.x, self.y, self.train
+        kinds = {"STGCN": SkeletonNetwork, "MagNet": MagneticNetwork}
+        kind = kinds.get(type(model).__name__, SignalNetwork)
+        network = self.network = kind(model, self.graph, x.shape[1:], int(y.max()) + 1)
+        optimizer = twins.start_training(network, model, start)
+        batches = -(-len(train) // (model.recipe.batch_size or len(train)))
+        for _ in range(epochs):
+            losses = []
+            for rows in train[torch.randperm(len(train))].tensor_split(batches):
+                optimizer.zero_grad()
+                scores = network(x[rows]) if model.on_signals else network(x)[rows]
+                losses.append(functional.cross_entropy(scores, y[rows]))
+                losses[-1].backward()
+                optimizer.step()
+            for group in optimizer.param_groups:
+                group["lr"] *= model.recipe.rate_decay
+        return torch.stack(losses).mean().item()
+
+    def scores(self):
+        """Of every row, by the network of the last fit."""
+        return self.network(self.x)
