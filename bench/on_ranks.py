@@ -30,7 +30,7 @@ else:
     graph = DistributedGraph(read_rows(*paths, None, MPI.COMM_WORLD), MPI.COMM_WORLD)
     rows, halo = np.array(graph.rows), graph.halo_size
 
-found = {"seconds": {}, "squares": {}, "halo": max(gather(halo / len(rows)))}
+found = {"seconds": {}, "squares": {}, "sketch": {}, "halo": max(gather(halo / len(rows)))}
 for width in widths:
     X, seconds = np.sin(np.add.outer(rows, np.arange(width) / 7), dtype="f"), []
     for _ in range(1 if "once" in sys.argv else CALLS):
@@ -40,6 +40,8 @@ for width in widths:
         seconds.append(max(gather(time.perf_counter() - start)))
     found["seconds"][width] = typical(seconds)
     found["squares"][width] = sum(gather(float(np.einsum("ij,ij", Y, Y, dtype=float))))
+    # A sum of squares is blind to signs and to rows that have changed places; this is not.
+    found["sketch"][width] = sum(gather(float(np.einsum("i,ij->", np.cos(rows**1.5), Y))))
 found["peak"] = max(gather(memory_status("VmHWM") - before))
 if rows[0] == 0:
     print(json.dumps(found))

@@ -44,6 +44,8 @@ def test_ranks(results, tmp_path, name, order):
     store(tmp_path, name, order)
     alone, shared = run(tmp_path, 0), run(tmp_path, 2)
     assert shared["squares"] == pytest.approx(alone["squares"], rel=1e-4)
+    for width, squares in alone["squares"].items():
+        assert abs(shared["sketch"][width] - alone["sketch"][width]) < 1e-4 * squares**0.5
     cells = {"Graph": name, "Order": order, "Halo over rows": f"{shared['halo']:.2%}"}
     for width, seconds in alone["seconds"].items():
         cells[f"Width {width}"] = f"{seconds / shared['seconds'][width]:.0%}"

@@ -6,9 +6,11 @@ import itertools
 import numpy as np
 import pytest
 
+import specgcn as sg
 from bench import graphs
 from bench.cases import Case
-from bench.harness import Row
+from bench.harness import Row, assert_close
+from bench.peers import frameworks, kernels
 
 pytestmark = pytest.mark.full
 pytest.importorskip("torch_geometric")
@@ -21,6 +23,11 @@ GRAPHS = [
 ]
 LAYERS = {"GCNConv": {"cached": True}, "ChebConv": {"K": 3}}
 BATCHES, GRAPH_NODES = 8, 30
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _one_torch_for_both_sides():
+    kernels.loaded["torch for the layers"] = frameworks.start_torch(sg.get_num_threads())
 
 
 def twins(name, width, **options):
@@ -41,7 +48,16 @@ def step(layer, x, *graph):
     import torch
 
     out = layer(x, *graph)
-    return torch.autograd.grad(out, [x, *layer.parameters()], x.detach())[0].numpy()
+    inputs = {"x": x, **dict(layer.named_parameters())}
+    gradients = torch.autograd.grad(out, list(inputs.values()), x.detach())
+    return {"output": out, **dict(zip(inputs, gradients, strict=True))}
+
+
+def check(ours, theirs):
+    """The output, and the gradients of the input and of every parameter."""
+    assert ours.keys() == theirs.keys()
+    for name, tensor in ours.items():
+        assert_close(tensor.detach().numpy(), theirs[name].detach().numpy())
 
 
 @pytest.mark.parametrize("width", [16, 64])
@@ -60,7 +76,9 @@ def test_layer(compare, graph, name, width):
     if name == "GCNConv":  # ChebConv takes no sparse adjacency.
         peers["csr"] = functools.partial(step, on_csr, x, csr_tensor(adjacency))
     row = Row(f"`{name}`, forward and backward", "PyG's faster form", ("edges", "csr"), 4, 2)
-    compare(Case(graph, width=width), functools.partial(step, ours, x, ends), peers, [row])
+    compare(
+        Case(graph, width=width), functools.partial(step, ours, x, ends), peers, [row], check=check
+    )
 
 
 @pytest.mark.parametrize("width", [16, 64])
@@ -86,4 +104,4 @@ def test_new_batches(compare, weights, size, name, width):
 
     ours, theirs, _ = map(stepping, twins(name, width, **options))
     row = Row(f"`{name}`, a new {weights} batch at every step", "PyG", ("pyg",), worst=1)
-    compare(Case(f"{size} graphs", weights, width=width), ours, {"pyg": theirs}, [row])
+    compare(Case(f"{size} graphs", weights, width=width), ours, {"pyg": theirs}, [row], check=check)
