@@ -23,6 +23,8 @@ HOOKS = {"prepare", "batch", "depth", "row_shape"}
 
 def signature(thing):
     """The parameters and their defaults, without annotations."""
+    if inspect.isclass(thing) and issubclass(thing, Warning):
+        return ""
     found = inspect.signature(
         thing.__init__ if inspect.isclass(thing) and "__init__" in vars(thing) else thing
     )

@@ -116,6 +116,27 @@ def errors():
     assert_close(sg.heat(L, x, 1), x, ulps=1e8)
 
 
+def accuracy():
+    """Only the first rank has the hub and the heavy edges, but all must work as they need."""
+    n = 3000
+    star = sg.Graph.from_edges(np.zeros(300, int), np.arange(1, 301), nodes=n).adjacency().tocsr()
+    A = sp.csr_array(star + sg.graphs.path(n).adjacency().tocsr())
+    rows = share(A, split_rows(A.indptr, comm.size))
+    G = DistributedGraph(A[rows], comm)
+    smoothed = sg.heat(G, np.full(n, 20, "f")[rows], 1000)
+    assert smoothed.dtype == "f"
+    assert abs(smoothed / 20 - 1).max() < 1e-5
+
+    steep = sp.diags_array([2.0 ** -np.arange(99)] * 2, offsets=[1, -1], format="csr")
+    rows, x = share(steep, split_rows(steep.indptr, comm.size)), np.linspace(0, 1, 100)
+    L = DistributedGraph(steep[rows], comm).laplacian("rw")
+    same_error(lambda: sg.heat(L, x[rows], 1000), ValueError, "degrees span")
+
+    rounded = steep.astype("f")
+    rounded[0, 1] *= 1 + 3e-6
+    assert DistributedGraph(rounded[rows], comm).n_nodes == 100
+
+
 def mixed_up():
     """The last rank brings another operator, of the same graph or of another."""
     A = sp.csr_array(sg.graphs.ring(12).adjacency().tocsr())

@@ -37,6 +37,10 @@ def test_bad_input_on_one_rank_raises_on_all(ranks, tmp_path):
     launch(ranks, HERE / "on_ranks.py", tmp_path, "errors", "mixed_up")
 
 
+def test_all_ranks_work_in_the_precision_that_one_needs(tmp_path):
+    launch(2, HERE / "on_ranks.py", tmp_path, "accuracy")
+
+
 def test_a_freed_communicator_and_arrays_that_take_several_messages(tmp_path):
     launch(2, HERE / "on_ranks.py", tmp_path, "freed", "pieces")
 

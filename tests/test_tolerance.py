@@ -185,7 +185,9 @@ def test_temperatures_in_kelvin_are_filled_in_on_a_graph(data):
     arrays = np.load(data / "signals/molene.npz")
     G, kelvin = sg.graphs.knn(arrays["coords"], 4), arrays["temperature"].astype(float)
     kelvin += 273.15 * (kelvin.mean() < 100)
-    assert np.sqrt(np.mean((sg.interpolate(G, kelvin, range(0, 32, 2)) - kelvin)[1::2] ** 2)) < 1.5
+    laplacian = dense(G.laplacian("combinatorial"))
+    exact = np.linalg.solve(laplacian[1::2, 1::2], -laplacian[1::2, ::2] @ kelvin[::2])
+    assert abs(sg.interpolate(G, kelvin, range(0, 32, 2))[1::2] - exact).max() < 0.01
 
 
 def test_weights_at_the_limits_of_float64_are_refused_at_once(run_python):

@@ -55,7 +55,7 @@ def test_a_graph_is_not_any_matrix():
     ("text", "pair"),
     [
         ("1,2\n2,3\n3,hub", "2 and '2'"),
-        ("a, b\nb, c\nc, a", "' a' and 'a'"),
+        ("a, b\nb, c\nc, a", "'b' and ' b'"),
         ("007,x\n8,007", "7 and '007'"),
         ("1.0,x\n2.5,1", "1.0 and '1'"),
     ],

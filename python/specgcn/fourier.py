@@ -116,6 +116,7 @@ class FourierBasis:
         check_finite(signal, name)
         return _product(self._vectors_for(signal).T, signal.conj()).conj(), order
 
+    @np.errstate(under="ignore")
     def _vectors_for(self, signal: Array) -> Array:
         if signal.real.dtype == np.float64:
             return self.eigenvectors
@@ -126,6 +127,7 @@ class FourierBasis:
         return self._single
 
 
+@np.errstate(under="ignore")
 def _product(matrix: Array, signal: Array) -> Array:
     columns = signal.reshape(len(signal), prod(signal.shape[1:]))
     if (

@@ -23,8 +23,11 @@ def call(layer, parameters, *arguments):
 def gcn(w, x):
     both = A + A.T
     graph = torch.tensor(np.array(both.nonzero())), torch.tensor(both[both.nonzero()])
-    x = call(pyg.GCNConv(6, 16, bias=False), {"lin.weight": w["layer0"][0].T}, x, *graph).relu()
-    return call(pyg.GCNConv(16, 3, bias=False), {"lin.weight": w["layer1"][0].T}, x, *graph)
+    first, second = (
+        {"lin.weight": w[f"layer{i}"][0].T, "bias": w[f"layer{i}.bias"]} for i in (0, 1)
+    )
+    x = call(pyg.GCNConv(6, 16), first, x, *graph).relu()
+    return call(pyg.GCNConv(16, 3), second, x, *graph)
 
 
 def sage(w, x):

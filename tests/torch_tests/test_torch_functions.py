@@ -143,6 +143,16 @@ def test_single_precision_adds_little_at_a_high_degree(dtype):
         torch.testing.assert_close(slope, torch.as_tensor(exact, dtype=dtype), rtol=0, atol=1e-6)
 
 
+def test_a_graph_stands_for_its_combinatorial_laplacian():
+    X, L = tensor((N, 2)), GRAPH.laplacian("combinatorial")
+    high = sg.lambda_max(L)
+    expected = sg.chebyshev_filter(L, X.detach().numpy(), COEFFICIENTS, lambda_max=high)
+    actual = ours.chebyshev_filter(GRAPH, X, COEFFICIENTS, lambda_max=high)
+    assert_close(actual.detach().numpy(), expected)
+    with pytest.raises(TypeError, match="several matrices"):
+        ours.spmm(GRAPH, X)
+
+
 def test_lambda_max_may_be_a_tensor():
     L, x = OPERATORS["sym"], tensor(N)
     torch.testing.assert_close(

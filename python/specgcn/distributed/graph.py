@@ -19,14 +19,14 @@ class DistributedGraph:
     """Each rank of `comm` brings its consecutive rows of a symmetric adjacency, in rank order.
 
     `local_rows` is a sparse matrix of shape ``(rows, nodes)`` with global column numbers, and may
-    have no rows. The operators go into specgcn's filters with each rank's rows of a signal. All
-    ranks must make the same calls, and an error on one is raised on all.
+    have no rows. It or its operators go into specgcn's filters with each rank's rows of a signal.
+    All ranks must make the same calls, and an error on one is raised on all.
     """
 
     def __init__(self, local_rows: Any, comm: Any) -> None:
         ranks = ranks_of(comm)
         with ranks.together():
-            rows = _clean(local_rows)
+            rows, given_type = _clean(local_rows)
             ranks.meet(f"rows of a graph of {rows.shape[1]} nodes")
             self._ranks = ranks = ranks.for_new_graph()
             self._bounds = bounds = np.cumsum([0, *ranks.comm.allgather(rows.shape[0])])
@@ -35,7 +35,7 @@ class DistributedGraph:
                     f"the ranks hold {bounds[-1]} rows in all, of {rows.shape[1]} columns"
                 )
             self._check_weights(rows)
-            rows = self._symmetric(rows)
+            rows = self._symmetric(rows, given_type)
             ghosts, self._matrix = self._localized(rows)
             self._halo = Halo(ranks, bounds, ghosts)
         self._operators: dict[str, Operator] = {}
@@ -101,7 +101,7 @@ class DistributedGraph:
                 "weights must be finite and not negative"
             )
 
-    def _symmetric(self, rows: Sparse) -> Sparse:
+    def _symmetric(self, rows: Sparse, given_type: str) -> Sparse:
         """Send each entry to the owner of its column, who compares it with its mirror image."""
         first = self.rows.start
         entries: Any = rows.tocoo()
@@ -121,7 +121,7 @@ class DistributedGraph:
         mirror: Any = sp.csr_array((received[0], (received[1], received[2])), rows.shape)
         if (mirror != rows).nnz == 0:
             return rows
-        if place := first_asymmetry(rows, mirror, entrywise=True):
+        if place := first_asymmetry(rows, mirror, entrywise=True, dtype=given_type):
             edge = first + place[0], place[1]
             raise ValueError(
                 f"the adjacency is not symmetric: edge {edge} has weight {rows[place]:.9g}, and "
@@ -146,8 +146,8 @@ class DistributedGraph:
         return ghosts.astype(np.int64), matrix
 
 
-def _clean(local_rows: Any) -> Sparse:
-    """Return a checked float64 copy with sorted columns, repeats added and zeros dropped."""
+def _clean(local_rows: Any) -> tuple[Sparse, str]:
+    """Return a checked float64 copy without repeats or zeros, and the type that the rows had."""
     if not sp.issparse(local_rows):
         local_rows = sp.coo_array(as_numbers(local_rows, "local_rows"))
     if local_rows.ndim != 2 or local_rows.dtype.kind == "c":
@@ -158,4 +158,4 @@ def _clean(local_rows: Any) -> Sparse:
     entries.data = entries.data.astype(float)
     rows = entries.tocsr()
     rows.eliminate_zeros()
-    return rows
+    return rows, local_rows.dtype.char

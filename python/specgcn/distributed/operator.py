@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._matrices import Array
+from .._tables import Nodes
 from .._together import collective
 from ..operator import Operator, Recipe
 from .halo import Halo
@@ -21,7 +22,7 @@ class DistributedOperator(Operator):
     _is_distributed = True
 
     def __init__(self, matrix: _core.Matrix, recipe: Recipe, ranks: Ranks, halo: Halo) -> None:
-        self._adopt(matrix, recipe)
+        self._adopt(matrix, recipe, (Nodes(),) * 2)
         self.shape = (matrix.shape[0],) * 2  # type: ignore[misc]
         self._graph_ranks, self._ranks, self._halo = ranks, ranks.for_operator(recipe.kind), halo
         self._exchange = halo.following(self._core.plan(ranks.threads))
@@ -36,11 +37,14 @@ class DistributedOperator(Operator):
     def tocsr(self) -> Any:
         raise TypeError("no rank holds all entries of a distributed operator")
 
+    def _from_all_ranks(self, values: Any) -> Array:
+        self._ranks.meet("figures to share")
+        return np.array(self._ranks.comm.allgather(values))
+
     def _find_bounds(self) -> tuple[float, float]:
-        self._ranks.meet("bounds to find")
         has_links = self._matrix.entries > self._matrix.diagonal_entries(self._ranks.threads)
         own = self._matrix.row_sums(self._ranks.threads).max(initial=0), has_links
-        degree, linked = np.max(self._ranks.comm.allgather(own), axis=0).tolist()
+        degree, linked = self._from_all_ranks(own).max(axis=0).tolist()
         if self._is_laplacian:
             return 0.0, linked * (2.0 if self._is_normalized_laplacian else 2 * degree)
         return (-degree, degree) if self._recipe.kind == "matrix" else (-1.0, 1.0)
@@ -71,7 +75,3 @@ class DistributedOperator(Operator):
     @collective
     def _apply(self, X: Any) -> Array:
         return super()._apply(X)
-
-    # SciPy checks shapes in these, before it calls us.
-    matvec, matmat = collective(Operator.matvec), collective(Operator.matmat)  # type: ignore[assignment]
-    rmatvec, rmatmat = collective(Operator.rmatvec), collective(Operator.rmatmat)  # type: ignore[assignment]

@@ -6,15 +6,15 @@ import torch
 from torch import Tensor
 
 from .._arguments import MAX_DEGREE, as_count, as_real
+from ..graph import as_laplacian
 from ..operator import as_operator
+from ..polynomials import MOST_SINGLE_DEGREE
 from ._handles import handle_of
 from ._modes import is_varying, to_numpy
 from ._series import LAPLACIAN, PRODUCT, series
 
 _HALVES = (torch.float16, torch.bfloat16)
 _SINGLES = (torch.float32, torch.complex64)
-# Rounding grows with the degree. Past this one float32 could add 1e-5, so we pay for float64.
-_MOST_SINGLE_DEGREE = 32
 
 
 def widened(x: Tensor) -> Tensor:
@@ -54,7 +54,7 @@ def _as_coefficients(values: Any) -> Tensor:
 def _apply(
     M: Any, X: Any, coefficients: Tensor | None, kind: str, degree: int, lambda_max: Any
 ) -> Tensor:
-    operator = as_operator(_constant(M, "the matrix"))
+    operator = (as_laplacian if kind == LAPLACIAN else as_operator)(_constant(M, "the matrix"))
     rows, columns = operator.shape
     if not isinstance(X, Tensor):
         raise TypeError(f"X must be a tensor, not {type(X).__name__}")
@@ -66,7 +66,7 @@ def _apply(
     if operator._is_complex:
         x = x.to(torch.promote_types(x.dtype, torch.complex64))
     dtype = X.dtype if X.dtype in _HALVES and not x.is_complex() else x.dtype
-    if degree > _MOST_SINGLE_DEGREE and x.dtype in _SINGLES and x.is_cpu:
+    if degree > MOST_SINGLE_DEGREE and x.dtype in _SINGLES and x.is_cpu:
         x = x.to(torch.promote_types(x.dtype, torch.float64))
     if lambda_max is not None:
         lambda_max = as_real(_constant(lambda_max, "lambda_max"), "lambda_max")
@@ -77,7 +77,8 @@ def _apply(
 def spmm(M: Any, X: Tensor) -> Tensor:
     """Return ``M @ X`` for an `Operator`, or for a SciPy matrix, which each call then checks.
 
-    >>> spmm(Operator([[0, 2], [1, 0]]), torch.tensor([1.0, 10.0]))
+    >>> import specgcn as sg
+    >>> spmm(sg.Operator([[0, 2], [1, 0]]), torch.tensor([1.0, 10.0]))
     tensor([20.,  1.])
     """
     return _apply(M, X, None, PRODUCT, 1, None).squeeze(0)
