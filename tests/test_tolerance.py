@@ -177,8 +177,10 @@ def test_the_energy_ignores_each_components_offset(form, dtype):
     ],
 )
 def test_the_energy_of_any_hermitian_operator(M):
-    x = signal(M.shape[0], "complex128")
-    assert sg.dirichlet_energy(M, x) == pytest.approx(np.vdot(x, dense(M) @ x).real, rel=1e-12)
+    for dtype in ("float64", "complex128"):
+        X = signal((M.shape[0], 23), dtype)
+        expected = np.sum(X.conj() * (dense(M) @ X), axis=0).real
+        assert_allclose(sg.dirichlet_energy(M, X), expected, rtol=1e-11)
 
 
 def test_temperatures_in_kelvin_are_filled_in_on_a_graph(data):

@@ -132,7 +132,15 @@ def _lengths(rows: Array) -> Array:
 
 
 def needs_double(operator: Operator, series: Series) -> bool:
-    """Whether float32 could add more than 1e-5 to the result.
+    """Whether float32 could add more than 1e-5 to the result. The last answer is kept."""
+    last = operator._known.get("needs double")
+    if last is None or last[0] is not series.coefficients:
+        last = operator._known["needs double"] = series.coefficients, _is_steep(operator, series)
+    return bool(last[1])
+
+
+def _is_steep(operator: Operator, series: Series) -> bool:
+    """Whether the polynomial is too steep for float32.
 
     Rounding acts like a small move of the eigenvalues, which the polynomial's slope multiplies.
     T_k has the slope k^2 at the ends of the interval, where smooth signals lie, and k between.
@@ -141,9 +149,8 @@ def needs_double(operator: Operator, series: Series) -> bool:
     if degree > _FEW_STEPS and degree_spread(operator) > _WIDE_SPREAD:
         return True
     if "longest row" not in operator._known:
-        operator._known["longest row"] = operator._from_all_ranks(
-            operator._matrix.longest_row
-        ).max()
+        lengths = operator._from_all_ranks(operator._matrix.longest_row)
+        operator._known["longest row"] = int(lengths.max())
     entries = min(operator._known["longest row"], _ENTRIES_IN_TURN)
     steepest = _SINGLE_ERROR / (_STEP_ROUNDING + _ENTRY_ROUNDING * entries)
     slopes = series.coefficients * np.arange(degree + 1) ** 2

@@ -10,13 +10,13 @@ from math import acosh, ceil, sinh
 from typing import Any
 
 import numpy as np
-from scipy.linalg import eigh, qr
+from scipy.linalg import eigh, get_blas_funcs, qr
 from scipy.sparse import csc_array, eye_array
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs, eigsh, splu
 
 from . import _core
 from ._matrices import Array, contiguous
-from .operator import Operator
+from .operator import PRODUCT, Operator
 from .spectrum import proven_bounds, spectral_interval
 
 # The polynomial is cosh of this at the lowest eigenvalue. More lift saves ARPACK's own steps, and
@@ -31,6 +31,8 @@ _CROWDED, _RESTARTS, _SHIFT = 0.01, 20, 1e-12
 _SCOUTING_ROUNDS, _SPARE_VECTORS = 4, 8
 # ARPACK's tolerance, and the share of the spectrum's width within which eigenvalues are one.
 _TOL, _SAME = 1e-12, 1e-12
+# Entries times steps from which threads gain more than their spinning costs.
+_WORK_FOR_THREADS = 2e8
 
 
 def lowest_eigenpairs(operator: Operator, k: int) -> tuple[Array, Array]:
@@ -83,13 +85,20 @@ def _lifting(operator: Operator, low: float, cut: float, high: float) -> Callabl
     coefficients = np.zeros(degree + 1)
     coefficients[[0, -1]] = 2 if degree > 1 else 4, (-1) ** degree
     table = _core.filter_table((low + share * (high - low), high), coefficients)
-    return lambda X: operator._run(table, contiguous(X, operator.dtype))
+    return lambda X: _run(operator, table, X, degree)
+
+
+def _run(operator: Operator, table: _core.Table, X: Any, degree: int = 1) -> Array:
+    """Run a table between calls to BLAS, whose idle threads and ours spin against each other."""
+    is_brief = operator._matrix.entries * degree * (1 + X[0].size / 4) < _WORK_FOR_THREADS
+    return operator._run(table, contiguous(X, operator.dtype), count=int(is_brief))
 
 
 def _rayleigh_ritz(operator: Operator, block: Array) -> tuple[Array, Array]:
     basis = qr(block, mode="economic", overwrite_a=True, check_finite=False)[0]
-    values, rotation = eigh(basis.conj().T @ (operator @ basis))
-    return values, basis @ rotation
+    gemm = get_blas_funcs("gemm", [basis])  # NumPy's BLAS has its own threads, which spin too.
+    values, rotation = eigh(gemm(1, basis, _run(operator, PRODUCT, basis), trans_a=2))
+    return values, gemm(1, basis, rotation)
 
 
 def _highest_outside(

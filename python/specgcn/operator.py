@@ -27,7 +27,7 @@ from ._signals import as_signal, check_finite
 from ._tables import Nodes, Order, is_table
 from ._tokens import register
 
-_PRODUCT = _core.basis_table(None, [1])
+PRODUCT = _core.basis_table(None, [1])
 _LAPLACIANS = _core.Normalization.__members__
 _LOOP_WEIGHTS = {"normalized": 0.0, "renormalized": 1.0}
 
@@ -258,7 +258,7 @@ class Operator(SignalOperator):
             self._core.plan(threads.requested)
 
     def _apply(self, X: Any) -> Array:
-        return self._run(_PRODUCT, as_signal(X, self.shape[1], force_complex=self._is_complex))
+        return self._run(PRODUCT, as_signal(X, self.shape[1], force_complex=self._is_complex))
 
 
 def _restore(state: State, *fields: Any) -> Operator:
