@@ -229,7 +229,7 @@ def test_attention_survives_huge_scores_and_hubs(isa):
     ],
 )
 @pytest.mark.parametrize("layout", ["C", "F", "strided"])
-def test_dense_products_in_pieces(shapes, layout):
+def test_dense_products_in_pieces(shapes, layout, isa):
     arrange = {
         "C": np.asarray,
         "F": lambda m: m.mT.copy().mT,

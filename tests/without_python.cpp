@@ -1,9 +1,10 @@
-// Checks the core against plain loops, for processors that have no Python at hand.
+// Checks the core against plain loops, where Python cannot reach or is not at hand.
 #include <cmath>
 #include <cstdio>
 #include <set>
 
 #include "nn/edges.hpp"
+#include "nn/matmul.hpp"
 #include "runner/runner.hpp"
 #include "runtime/random.hpp"
 #include "sparse/laplacians.hpp"
@@ -94,11 +95,44 @@ void check_neighbourhoods(const Pattern& pattern, Offset heads) {
   expect("maximum", heads, y, maxima);
 }
 
+// A filter leaves a form for scaled signals on the plan. It must not serve a caller without scales.
+void check_unscaled_form(const Operator& op) {
+  const Layout& plan = op.pattern().plan(1);
+  op.prepared<double>(plan, true, 1);
+  if (op.prepared<double>(plan, false, 1).scale.empty()) return;
+  std::printf("an unscaled caller got the form for scaled signals\n");
+  ++failures;
+}
+
+template <class T>
+void check_dense_product(Offset columns) {
+  constexpr Offset kRows = 23, kInner = 37;
+  const auto a = noise<T>(kRows * kInner, 5), b = noise<T>(kInner * columns, 5555);
+  Signal expected(kRows * columns, 0);
+  for (Offset i = 0; i < std::ssize(expected); ++i)
+    for (Offset k = 0; k < kInner; ++k)
+      expected[i] += a[i / columns * kInner + k] * b[k * columns + i % columns];
+  std::vector<T> y(expected.size());
+  multiply<T>({{a.data(), 0, kInner, 1},
+               {b.data(), 0, columns, 1},
+               1,
+               kRows,
+               kInner,
+               columns,
+               false,
+               nullptr},
+              y.data(), 2);
+  expect("dense product", columns, y, expected);
+}
+
 int main() {
+  for (Offset columns = 1; columns <= 70; ++columns)
+    check_dense_product<float>(columns), check_dense_product<double>(columns);
   for (bool weighted : {false, true}) {
     const Operator op(laplacian(graph(weighted), Normalization::kSymmetric, 0));
     for (Offset width = 1; width <= 70; ++width)
       check_filter<float>(op, width), check_filter<double>(op, width);
+    check_unscaled_form(op);
     for (Offset heads = 1; heads <= 9; ++heads)
       check_neighbourhoods<float>(op.pattern(), heads),
           check_neighbourhoods<double>(op.pattern(), heads);

@@ -222,12 +222,12 @@ def check_distinct(labels: Array, remedy: str) -> None:
     if len(texts) == len(items) == len(set(map(str.strip, texts))):
         return
     others = [item for item in items if not isinstance(item, str)]
-    numbers = {item: item for item in others if isinstance(item, Real)}
+    numbers: dict[Any, Any] = {item: item for item in others if isinstance(item, Real)}
     seen = {(item.decode("latin1") if type(item) is bytes else str(item)): item for item in others}
     for text in texts:
         twin = seen.setdefault(text.strip(), text)
         if twin is text and numbers:
-            twin = numbers.get(as_number(text), text)  # type: ignore[arg-type]
+            twin = numbers.get(as_number(text), text)
         if twin is not text:
             raise ValueError(
                 f"the labels {show_label(twin)} and {show_label(text)} differ only in type or "

@@ -46,7 +46,8 @@ class LabelledOperator(LinearOperator):
 
     def _apply(self, X: Any) -> Array:
         """Return ``self @ X`` for a signal in the nodes' order."""
-        return super().dot(X)
+        product: Array = super().dot(X)
+        return product
 
     def dot(self, x: Any) -> Any:
         """Return ``self @ x``."""
@@ -64,16 +65,15 @@ class LabelledOperator(LinearOperator):
     def __rmul__(self, x: Any) -> Any:
         if np.isscalar(x):
             return self.dot(x)
-        if is_table(x):
-            return (self.T @ x.T).T
         is_array = not (isinstance(x, LinearOperator) or issparse(x))
         return super().__rmul__(as_numbers(x, "X") if is_array else x)
 
     def __add__(self, other: Any) -> Any:
         if not isinstance(other, LinearOperator):
             return NotImplemented
-        total, pairs = super().__add__(other), zip(self._axes, _axes_of(other), strict=True)
-        return _Combination(total, _joined(*(_common(*pair) for pair in pairs), total))
+        total = super().__add__(other)
+        rows, columns = map(_common, self._axes, _axes_of(other))
+        return _Combination(total, _joined(rows, columns, self.shape[0] == self.shape[1]))
 
     def __neg__(self) -> Any:
         return self.dot(-1)
@@ -136,9 +136,9 @@ def _common(first: Nodes, second: Nodes) -> Nodes:
     return second if first.labels is None else first
 
 
-def _joined(rows: Nodes, columns: Nodes, operator: Any) -> tuple[Nodes, Nodes]:
+def _joined(rows: Nodes, columns: Nodes, is_square: bool) -> tuple[Nodes, Nodes]:
     """Make the two axes one object if they can be the same nodes."""
-    if operator.shape[0] == operator.shape[1] and rows.agrees_with(columns):
+    if is_square and rows.agrees_with(columns):
         rows = columns = _common(rows, columns)
     return rows, columns
 
@@ -147,4 +147,4 @@ def _axes_of_product(left: LabelledOperator, right: Any) -> tuple[Nodes, Nodes]:
     (rows, first), (second, columns) = left._axes, _axes_of(right)
     inner = _common(first, second)
     rows, columns = inner if rows is first else rows, inner if columns is second else columns
-    return _joined(rows, columns, np.broadcast_to(0, (left.shape[0], right.shape[1])))
+    return _joined(rows, columns, left.shape[0] == right.shape[1])

@@ -45,6 +45,7 @@ class Graph:
     """
 
     def __init__(self, adjacency: Any, *, directed: bool = False) -> None:
+        labels: Array | None
         if hasattr(adjacency, "is_multigraph"):
             adjacency, labels, _ = adjacency_from_networkx(adjacency)
         elif isinstance(adjacency, Operator):
