@@ -104,6 +104,7 @@ def errors():
     same_error(lambda: sg.heat(L, x * (np.nan if IS_LAST else 1), 1), ValueError, "is nan")
     same_error(lambda: sg.heat(L, x, -1 if IS_LAST else 1), ValueError, "t must be")
     same_error(lambda: L @ x[IS_LAST:], ValueError, "axis 0")
+    same_error(lambda: (2 * L + L).T @ x[IS_LAST:], ValueError, "mismatch")
     same_error(lambda: L.matvec(x[IS_LAST:]), ValueError, "mismatch")
     same_error(lambda: sg.propagate(L, x, 2 + IS_LAST), ValueError, "same call")
     same_error(lambda: sg.chebyshev_filter(L, x, [1, 2 + IS_LAST]), ValueError, "same call")

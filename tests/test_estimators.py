@@ -20,6 +20,9 @@ G, X, LABELS = communities()
 TRAIN, VALIDATION, TEST = np.split(np.arange(240), [90, 150])
 PARTIAL = np.where(np.arange(240) < 90, LABELS, -1)
 
+# Many of these fits are too brief to learn.
+pytestmark = pytest.mark.filterwarnings("ignore:.*constant:UserWarning")
+
 
 def classifier(model=None, **options):
     return nn.NodeClassifier(model or nn.GCN(), **{"max_epochs": 60} | options)

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 
@@ -16,6 +17,9 @@ from specgcn import nn
 
 G, X, LABELS = communities()
 FIXTURES = Path(__file__).parent / "saved_models"
+
+# Many of these fits are too brief to learn.
+pytestmark = pytest.mark.filterwarnings("ignore:.*constant:UserWarning")
 
 
 def saved(tmp_path, y=LABELS, kind=nn.NodeClassifier):
@@ -129,6 +133,10 @@ def test_a_model_that_is_not_the_saved_one_is_refused(tmp_path):
     wrong = {
         nn.GCN(layers=3): [(nn.GCN(), "layers=3, but model has layers=2"), (nn.SGC(), "a GCN")],
         Scaled(factor=2): [(Scaled(), "factor=2"), (Scaled(factor=2, table=X), "table=None")],
+        nn.GCN(): [(Scaled(), "a GCN")],
+        Scaled(table=range(2)): [(Scaled(table=range(5)), "table=")],
+        Scaled(table="1"): [(Scaled(table=1), "table=")],
+        Scaled(table=partial(max, 1j)): [(Scaled(table=partial(max, 2j)), "table=")],
     }
     for model, others in wrong.items():
         nn.NodeClassifier(model, max_epochs=1).fit(X, LABELS, G).save(path)
@@ -136,6 +144,13 @@ def test_a_model_that_is_not_the_saved_one_is_refused(tmp_path):
         for other, message in others:
             with pytest.raises(ValueError, match=message):
                 nn.load(path, other)
+
+
+def test_a_file_from_before_a_field_takes_a_model_with_that_field():
+    path = next(Path(__file__).with_name("saved_models").glob("format1_GCN[._]*"))
+    stored = nn.load(path).model
+    assert not stored.bias
+    assert nn.load(path, replace(stored, bias=True)).model == stored
 
 
 def test_a_subclass_of_an_estimator_opens(tmp_path):

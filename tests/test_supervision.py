@@ -177,3 +177,22 @@ def test_what_fit_decided_of_minus_one_holds_for_partial_fit():
 def test_patience_needs_validation():
     with pytest.raises(ValueError, match=r"patience=3.*validation"):
         classifier(patience=3).fit(X, PARTIAL, G)
+
+
+def test_the_columns_of_y_keep_their_names_and_order(tmp_path):
+    Y = pd.get_dummies(np.array(["a", "b", "c"])[LABELS])
+    classifier().fit(X, Y, PLAIN).save(tmp_path / "model")
+    clf = nn.load(tmp_path / "model").partial_fit(X, Y, PLAIN)
+    with pytest.raises(ValueError, match="y has the column 'c' at place 0"):
+        clf.partial_fit(X, Y[["c", "a", "b"]], PLAIN)
+
+
+def test_a_nullable_array_has_gaps():
+    y = pd.array([None if label < 0 else label for label in PARTIAL], "Int64")
+    assert_same_bits(classifier().fit(X, y, PLAIN).predict_proba(X, PLAIN), by_hand(train=TRAIN))
+
+
+@pytest.mark.parametrize("validation", [[], np.zeros(240, bool), set()], ids=type)
+def test_patience_needs_some_validation(validation):
+    with pytest.raises(ValueError, match="patience=3"):
+        classifier(patience=3).fit(X, LABELS, PLAIN, validation=validation)

@@ -1,5 +1,6 @@
 """Labels travel: a Series or frame is matched to a labelled graph by its index, in every call."""
 
+import copy
 import pickle
 
 import matplotlib.pyplot as plt
@@ -144,6 +145,63 @@ def test_a_default_index_that_could_be_labels_has_two_readings():
     with pytest.raises(ValueError, match=r"rows or labels.*to_numpy.*rename_axis"):
         sg.heat(graph, x, 1)
     assert (graph.adjacency() @ x.rename_axis("node")).tolist() == [0, 0, 1]
+
+
+EDITS = {
+    "list": lambda C: [C[0], *(np.where(abs(band) > 0.1, band, 0) for band in C[1:])],
+    "list with arrays": lambda C: [C[0], np.zeros(C[1].shape), np.array(C[2]), *C[3:]],
+    "methods": lambda C: (C + 0j).real.astype("f").round(2),
+    "keys": lambda C: C[...][:, :][[4, 3, 2, 1, 0]][None][0, ..., 1],
+    "stack": lambda C: np.stack(list(C)),
+    "concatenate": lambda C: np.concatenate([C[:1], np.zeros_like(C[1:])]),
+    "functions": lambda C: np.nan_to_num(np.clip(C, -1, 1)),
+    "copies": lambda C: pickle.loads(pickle.dumps(copy.deepcopy(copy.copy(C)))),
+}
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_edited_coefficients_keep_their_order(name):
+    W, edit = sg.Wavelets(G), EDITS[name]
+    assert_allclose(W.inverse(edit(W.transform(FRAME))), W.inverse(edit(W.transform(X)))[SHUFFLE])
+
+
+def test_a_stack_forgets_its_order_once_the_nodes_have_moved():
+    C = sg.heat(G, FRAME, [1, 2])
+    for moved in (C[:, np.argsort(SHUFFLE)], C[:, ::-1], C[:, 1:], C[:, 0], C[0][SHUFFLE]):
+        assert type(moved) is np.ndarray
+    with pytest.raises(ValueError, match="different orders"):
+        C - sg.heat(G, FRAME[::-1], [1, 2])
+
+
+def test_a_spectrum_comes_back_as_its_table():
+    basis = sg.FourierBasis(G)
+    pd.testing.assert_frame_equal(basis.inverse(2 * basis.transform(FRAME)), 2 * FRAME)
+
+
+def test_part_of_a_default_index_is_rows_or_has_two_readings():
+    y = pd.Series([5.0, 10, 20, 30])
+    chosen, by_row, by_label = y.index[[1, 3]], [10, 10, 20, 30], [5, 12.5, 20, 20]
+    assert_allclose(sg.interpolate(sg.Graph(nx.path_graph("abcd")), y, chosen), by_row)
+    from_one = sg.Graph(nx.path_graph([1, 2, 3, 4]))
+    with pytest.raises(ValueError, match="rows or the graph's labels"):
+        sg.interpolate(from_one, y, chosen)
+    assert_allclose(sg.interpolate(from_one, y, chosen.to_numpy()), by_row)
+    assert_allclose(sg.interpolate(from_one, y, chosen.rename("node")), by_label)
+    with pytest.raises(ValueError, match="missing value"):
+        sg.interpolate(from_one, y, pd.Series([True, None, False, True], dtype="boolean"))
+
+
+def test_the_columns_of_an_edge_table_are_in_one_order():
+    edges = pd.DataFrame({"from": ["a", "b"], "to": ["b", "c"], "weight": [2, 1]})
+    with pytest.raises(ValueError, match="weights has the index of sources in another order"):
+        sg.Graph.from_edges(edges["from"], edges["to"], edges["weight"].sort_values())
+
+
+def test_concatenated_points_have_no_labels():
+    points = pd.concat([pd.DataFrame(X[:30]), pd.DataFrame(X[30:])])
+    assert sg.graphs.knn(points, 3).nodes.tolist() == list(range(N))
+    with pytest.raises(ValueError, match="repeats the label 0"):
+        sg.graphs.knn(points.rename_axis("id"), 3)
 
 
 def test_a_gap_is_named_by_its_label():

@@ -84,6 +84,7 @@ SINGLE = {
     "brief heat": lambda L, x: sg.heat(L, x, 18 / sg.lambda_max(L)),
     "tikhonov": lambda L, x: sg.Filter(L, kernels.tikhonov(1e4 / sg.lambda_max(L))) @ x,
     "wavelets": lambda L, x: (W := sg.Wavelets(L)).inverse(W.transform(x)),
+    "stack": lambda L, x: sg.nn.Polynomials.chebyshev(L, 301, lambda_max=L.bounds[1]).expand(x),
     "coefficients": lambda L, x: sg.chebyshev_filter(
         L, x, Chebyshev.basis(301).coef, lambda_max=L.bounds[1]
     ),
@@ -143,6 +144,35 @@ def test_wavelets_on_rw_refuse_what_they_cannot_undo():
     W, x = sg.Wavelets(rising_path(2).laplacian("rw")), np.random.default_rng(0).random(100)
     with pytest.raises(ValueError, match="degrees span"):
         W.inverse(W.transform(x))
+
+
+def test_no_column_hides_anothers_growth_on_rw():
+    X = np.column_stack([np.full(100, 1e9), np.random.default_rng(0).random(100)])
+    with pytest.raises(ValueError, match="degrees span"):
+        sg.heat(rising_path(2).laplacian("rw"), X, 1000)
+
+
+def test_a_fixed_degree_does_not_excuse_growth_on_rw():
+    f = sg.Filter(rising_path(2).laplacian("rw"), kernels.heat(1000), degree=170)
+    with pytest.raises(ValueError, match="degrees span"):
+        f @ np.random.default_rng(0).random(100)
+
+
+def test_growth_that_starts_after_the_last_term_is_seen():
+    weights = np.r_[np.ones(120), 0.1 ** np.arange(1, 40)]
+    L = sg.Graph.from_edges(range(159), range(1, 160), weights).laplacian("rw")
+    with pytest.raises(ValueError, match="degrees span"):
+        sg.Filter(L, lambda value: 1 / (1 + 16 * (value - 1) ** 2)) @ np.eye(160)[0]
+
+
+@pytest.mark.parametrize("power", [1, 2])
+@pytest.mark.parametrize("form", [lambda L: L, lambda L: L.tocsr()], ids=["operator", "matrix"])
+def test_a_kink_beyond_the_spectrum_costs_nothing(form, power):
+    L = sg.graphs.knn(signal((300, 2)), 8).laplacian("combinatorial")
+    end = 1.15 * sg.lambda_max(L)
+    assert end < L.bounds[1]
+    f = sg.Filter(form(L), lambda value: np.maximum(1 - value / end, 0) ** power)
+    assert f.degree == power
 
 
 def test_an_outlier_is_no_reason_to_refuse_rw():

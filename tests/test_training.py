@@ -220,3 +220,11 @@ def test_a_stored_model_that_lacks_a_field_is_the_model_it_was(model, tmp_path):
         assert_same_bits(opened.predict_proba(features, graph), expected)
         opened.partial_fit(features, labels, graph, epochs=1)
     assert pickle.loads(pickle.dumps(type(model)())) == type(model)()
+
+
+def test_a_gain_that_only_shows_under_dropout_is_none():
+    y = PLACE[:, 0] > 0.5
+    with pytest.warns(nn.ConvergenceWarning, match="dropout=0"):
+        nn.NodeClassifier(nn.APPNP()).fit(PLACE, y, CLOUD)
+    clf = nn.NodeClassifier(nn.APPNP(dropout=0)).fit(PLACE, y, CLOUD)
+    assert np.mean(clf.predict(PLACE, CLOUD) == y) > 0.95

@@ -64,6 +64,8 @@ def test_labels_that_a_reader_has_split_in_two(text, pair):
     table = pd.read_csv(io.StringIO(text), header=None)
     with pytest.raises(ValueError, match=f"{pair} differ only in type or surrounding space"):
         sg.Graph.from_edges(table[0], table[1])
+    with pytest.raises(ValueError, match="relabel_nodes"):
+        sg.Graph(nx.from_pandas_edgelist(table, 0, 1))
     both = list({*table[0], *table[1]})
     assert sg.Graph.from_edges(table[0], table[1], nodes=both).n_nodes == len(both)
 
@@ -134,6 +136,9 @@ def test_harmless_underflow_is_no_error_for_a_strict_caller():
             assert sg.heat(M, x.astype("f"), 1000).shape == sg.denoise(M, x, 1).shape
             assert sg.interpolate(M, x, [0, 99]).shape == (101,)
             assert sg.spectral_density(M)[1].min() >= 0 < sg.dirichlet_energy(M, x)
+            assert sg.FourierBasis(M).convolve(x, x).shape == (101,)
+            assert sg.dirichlet_energy(M, np.full(101, 1e-30, "f")) == 0
+        assert sg.Filter(graph.adjacency(), np.exp)(np.full(101, 1e-310)).shape == (101,)
         assert graph.magnetic_laplacian().shape == (101, 101)
         clf = nn.NodeClassifier(nn.GCN(), max_epochs=1).fit(x[:, None] / 50, x > 50, graph)
         assert clf.predict_proba(1e6 * x[:, None], graph).min() == 0
@@ -207,3 +212,14 @@ def test_a_pickled_index_does_not_wrap_into_range():
     ):
         with pytest.raises(ValueError, match=r"out of range|decreases"):
             restore(state, *rest)
+
+
+def test_tuples_that_differ_only_in_the_type_of_a_part():
+    with pytest.raises(ValueError, match="differ only in type"):
+        sg.Graph.from_edges([("user", 1)], [("user", "1")])
+
+
+def test_a_pickle_whose_labels_repeat_is_refused():
+    data = pickle.dumps(sg.Graph.from_edges(["node b"], ["node c"]))
+    with pytest.raises(ValueError, match="damaged"):
+        pickle.loads(data.replace(b"node c", b"node b"))

@@ -5,13 +5,15 @@ scaling by degrees, and the rounding of float32.
 """
 
 from collections.abc import Sequence
-from math import prod
+from contextlib import suppress
+from functools import partial
+from math import ceil, log, prod
 
 import numpy as np
 
 from . import _core, threads
 from ._approximation import SEARCHING, AnyKernel, Series, approximate, evaluate
-from ._matrices import Array
+from ._matrices import Array, contiguous
 from .operator import Operator
 from .spectrum import holds_spectrum, proven_bounds, spectral_interval
 
@@ -19,8 +21,10 @@ from .spectrum import holds_spectrum, proven_bounds, spectral_interval
 _FINEST = 1e-12
 # Eigenvalues at which a kernel is compared inside and outside an estimated interval.
 _SHARES = np.sin(np.linspace(0, np.pi / 2, 129)) ** 2
-# Terms T_k x, evenly spaced up to the last, that are watched for growth.
-_WATCHED_TERMS = 4
+# Up to this degree, a series on the proven bounds is not worth Lanczos's search for a shorter one.
+_SHORT_DEGREE = 64
+# The rounding of a series' coefficients, and how far past its degree its tail is followed.
+_COEFFICIENT_ROUNDING, _LONGEST_TAIL = 1e-14, 16
 
 #: What float32 may add to a filter's error.
 _SINGLE_ERROR = 1e-5
@@ -41,7 +45,31 @@ def design(
     interval: tuple[float, float] | None = None,
 ) -> Series:
     """Return a series whose error on this operator is within `tol`, or else one of `degree`."""
-    interval = interval or _interval_for(operator, kernels)
+    on = partial(_series_on, operator, kernels, tol, degree, damped, samples)
+    if interval or operator._is_normalized_laplacian:
+        return on(interval or proven_bounds(operator))
+    proven = None
+    if bounds := _proven_interval(operator, kernels):
+        with suppress(ValueError):  # The kernel may have a kink that no eigenvalue reaches.
+            proven = on(bounds)
+    if proven and proven.errors.max() <= tol and (degree or proven.degree <= _SHORT_DEGREE):
+        return proven
+    # An estimated interval must be checked at each call, so it has to be twice as good.
+    close = on(spectral_interval(operator))
+    if proven is None or 2 * close.degree < proven.degree:
+        return close
+    return close if proven.errors.max() > max(tol, 2 * close.errors.max()) else proven
+
+
+def _series_on(
+    operator: Operator,
+    kernels: Sequence[AnyKernel],
+    tol: float,
+    degree: int | None,
+    damped: bool,
+    samples: int,
+    interval: tuple[float, float],
+) -> Series:
     if degree is not None:
         return approximate(kernels, interval, tol, degree, damped, samples)
     gain = min(degree_spread(operator), max(tol / _FINEST, 1))
@@ -53,20 +81,20 @@ def design(
         raise
 
 
-def _interval_for(operator: Operator, kernels: Sequence[AnyKernel]) -> tuple[float, float]:
+def _proven_interval(
+    operator: Operator, kernels: Sequence[AnyKernel]
+) -> tuple[float, float] | None:
     """Return the proven bounds of a Laplacian, unless a kernel is larger on their spare part.
 
     That would loosen `tol`, which is relative to the kernel's largest value.
     """
     low, high = proven_bounds(operator)
     # A Laplacian's largest eigenvalue is at least its largest degree, so half of its bound.
-    if operator._is_normalized_laplacian or (
-        operator._is_laplacian and _stay_small(kernels, high / 2, high)
-    ):
+    if operator._is_laplacian and _stay_small(kernels, high / 2, high):
         return low, high
     start, end = spectral_interval(operator)
     is_laplacian = start == 0 and high <= 2 * end and holds_spectrum(operator, (0, high))
-    return (0.0, high) if is_laplacian and _stay_small(kernels, end, high) else (start, end)
+    return (0.0, high) if is_laplacian and _stay_small(kernels, end, high) else None
 
 
 def _stay_small(kernels: Sequence[AnyKernel], end: float, bound: float) -> bool:
@@ -97,38 +125,56 @@ def refuse_growth(operator: Operator, series: Series, signal: Array, node_axis: 
     """Raise if the Chebyshev terms of this signal grow by more than the series allows for.
 
     The error is the series' tail times those terms. Where the interval is proven and the series
-    makes up for all of the degrees, they cannot. Elsewhere a mixture of the columns is watched.
+    makes up for all of the degrees, they cannot.
     """
     spread = degree_spread(operator)
     if spread <= series.gain and holds_spectrum(operator, series.interval):
         return
-    shape = prod(signal.shape[:node_axis]), signal.shape[node_axis], -1 if signal.size else 0
-    columns = signal.reshape(shape)
-    weights = np.cos(np.arange(columns.shape[0] * columns.shape[2])).reshape(len(columns), -1)
-    mixture = np.ascontiguousarray(np.einsum("snw,sw->n", columns, weights))
-    degrees = np.linspace(0, series.coefficients.shape[1], _WATCHED_TERMS + 1).astype(int).tolist()
-    terms = operator._run(_core.basis_table(series.interval, degrees), mixture, (len(degrees),))
-    lengths = np.hypot.reduce(operator._from_all_ranks(_lengths(terms)))
-    if lengths.max() <= 2 * min(spread, series.gain) * lengths[0]:
-        return
+    width = prod(signal.shape[:node_axis] + signal.shape[node_axis + 1 :])
+    columns = np.moveaxis(signal, node_axis, 0).reshape(signal.shape[node_axis], width)
     if spread > series.gain:
+        if _grows(operator, series, columns, max(series.gain / 2, 2)):
+            raise ValueError(
+                f"the degrees span a factor of {spread:.3g} squared, so on the rw Laplacian this "
+                "signal's errors would grow past tol; use the sym or the combinatorial Laplacian"
+            )
+        return
+    # Growth outside the interval is exponential, so it shows in a mixture of the columns.
+    with np.errstate(under="ignore"):
+        mixture = np.einsum("nw,w->n", columns, (2 + np.cos(np.arange(width))) / (3 * width or 1))
+    if _grows(operator, series, mixture[:, None], 2 * spread):
         raise ValueError(
-            f"the degrees span a factor of {spread:.3g} squared, so on the rw Laplacian this "
-            "signal's errors would grow past tol; use the sym or the combinatorial Laplacian"
+            f"the operator has an eigenvalue outside {series.interval}, the interval that this "
+            "filter was made for, and the signal would blow up there; make a stored filter again, "
+            "or else renumber the nodes, which gives the search for eigenvalues another start"
         )
-    raise ValueError(
-        f"the operator has an eigenvalue outside {series.interval}, the interval that this filter "
-        "was made for, and the signal would blow up there; make the filter again"
-    )
 
 
-def _lengths(rows: Array) -> Array:
-    """Return the rows' norms, without overflow."""
-    sizes = abs(rows)
-    with np.errstate(all="ignore"):
-        sizes /= (unit := sizes[0].max(initial=0) or 1)
-        lengths: Array = np.sqrt(np.einsum("ij,ij->i", sizes, sizes)) * unit
-    return lengths
+@np.errstate(all="ignore")
+def _grows(operator: Operator, series: Series, columns: Array, factor: float) -> bool:
+    """Whether a polynomial like the series' error lengthens some column by more than `factor`."""
+    columns = contiguous(columns, np.promote_types(columns.dtype, float))
+    tail = _like_the_error(series, degree_spread(operator))
+    probed = operator._run(_core.filter_table(series.interval, tail), columns)
+    units = operator._from_all_ranks(abs(columns).max(axis=0, initial=0)).max(axis=0)
+    squares = [np.sum((abs(x) / np.where(units, units, 1)) ** 2, axis=0) for x in (columns, probed)]
+    before, after = operator._from_all_ranks(squares).sum(axis=0)
+    return not (after <= factor**2 * before).all()
+
+
+def _like_the_error(series: Series, spread: float) -> Array:
+    """Return coefficients that decay as the series' error does, scaled to a largest value of 1.
+
+    They go on until they are so small that even a growth by `spread` would do no harm.
+    """
+    count = series.degree + 1
+    error = float(np.clip(series.errors.max(), _COEFFICIENT_ROUNDING, 0.5))
+    length = min(log(max(spread / series.gain, 1), 1 / error), _LONGEST_TAIL)
+    k = np.arange(count + 1 + ceil(count * length))
+    sizes = np.where(k < count, _COEFFICIENT_ROUNDING / error, error ** (k / count - 1))
+    coefficients: Array = np.copysign(sizes, np.cos(k**2))  # Irregular signs favour no eigenvalue.
+    coefficients /= abs(np.fft.rfft(coefficients, 4 << len(k).bit_length()).real).max()
+    return coefficients
 
 
 def needs_double(operator: Operator, series: Series) -> bool:
@@ -145,7 +191,7 @@ def _is_steep(operator: Operator, series: Series) -> bool:
     Rounding acts like a small move of the eigenvalues, which the polynomial's slope multiplies.
     T_k has the slope k^2 at the ends of the interval, where smooth signals lie, and k between.
     """
-    degree = series.coefficients.shape[1] - 1
+    degree = series.degree
     if degree > _FEW_STEPS and degree_spread(operator) > _WIDE_SPREAD:
         return True
     if "longest row" not in operator._known:

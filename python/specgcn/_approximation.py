@@ -37,7 +37,13 @@ class Series(NamedTuple):
     errors: Array  # each relative to its kernel's largest value
     eigenvalues: Array
     responses: Array  # (kernels, eigenvalues)
-    gain: float = np.inf  # how much an operator may magnify the errors before they pass tol
+    #: How much an operator may magnify the errors. Without a tol, it is what ordinary graphs need.
+    gain: float = 1000
+
+    @property
+    def degree(self) -> int:
+        """The degree of the polynomials."""
+        return int(self.coefficients.shape[1]) - 1
 
     def conjugated(self) -> "Series":
         """Return the series of the conjugate kernels."""

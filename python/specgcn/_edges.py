@@ -18,12 +18,14 @@ from ._columns import culprit, is_missing
 from ._labels import (
     Describe,
     as_vector,
+    check_distinct,
     factorize,
     label_array,
     number_nodes,
     show_label,
 )
 from ._matrices import Array
+from ._tables import refuse_shuffled
 
 Adjacency: TypeAlias = "csr_array[np.float64]"
 
@@ -50,6 +52,7 @@ def adjacency_from_edges(
     """
     if duplicates not in ("error", "sum", "max"):
         raise ValueError(f"duplicates must be 'error', 'sum' or 'max', not {duplicates!r}")
+    refuse_shuffled(sources=sources, targets=targets, weights=weights)
     tails, heads = factorize(sources, "sources"), factorize(targets, "targets")
     if len(tails.codes) != len(heads.codes):
         raise ValueError(
@@ -102,7 +105,9 @@ def adjacency_from_networkx(graph: Any) -> tuple[Adjacency, Array, bool]:
     values = _weights([edge.get("weight", 1) for edge in edges], len(edges), describe)
     # NetworkX holds an undirected edge under both of its ends, so nothing is left to mirror.
     keys, values = _merge_repeats(rows, columns, values, True, "sum", describe)
-    return _from_keys(keys, values, n), label_array(nodes), bool(graph.is_directed())
+    labels = label_array(nodes)
+    check_distinct(labels, "merge or rename them with networkx.relabel_nodes", graph.has_edge)
+    return _from_keys(keys, values, n), labels, bool(graph.is_directed())
 
 
 # Weights

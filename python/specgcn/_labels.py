@@ -210,10 +210,13 @@ def _missing(labels: Array) -> Array:
     return np.fromiter(map(is_missing, labels), bool, len(labels))
 
 
-def check_distinct(labels: Array, remedy: str) -> None:
+def check_distinct(
+    labels: Array, remedy: str, are_meant: Callable[[Any, Any], bool] = lambda *pair: False
+) -> None:
     """Refuse two of these unequal labels that differ only in their type or in surrounding space.
 
     A reader of CSV makes such pairs when it finds text in one column only, or a space after commas.
+    Those pairs pass for which `are_meant` holds.
     """
     if labels.dtype.kind not in "OUT":
         return
@@ -222,13 +225,25 @@ def check_distinct(labels: Array, remedy: str) -> None:
     if len(texts) == len(items) == len(set(map(str.strip, texts))):
         return
     others = [item for item in items if not isinstance(item, str)]
+    if not texts and not (
+        all(type(item) is tuple for item in others) and str in set(map(type, chain(*others)))
+    ):
+        return
     numbers: dict[Any, Any] = {item: item for item in others if isinstance(item, Real)}
     seen = {(item.decode("latin1") if type(item) is bytes else str(item)): item for item in others}
+    twins: list[tuple[Any, Any]] = []
     for text in texts:
         twin = seen.setdefault(text.strip(), text)
         if twin is text and numbers:
             twin = numbers.get(as_number(text), text)
         if twin is not text:
+            twins.append((twin, text))
+    spellings: dict[tuple[str, ...], Any] = {}
+    for item in (item for item in others if type(item) is tuple):
+        if (twin := spellings.setdefault(tuple(str(part).strip() for part in item), item)) != item:
+            twins.append((twin, item))
+    for twin, text in twins:
+        if not are_meant(twin, text):
             raise ValueError(
                 f"the labels {show_label(twin)} and {show_label(text)} differ only in type or "
                 f"surrounding space; {remedy}"

@@ -44,6 +44,7 @@ class LabelledOperator(LinearOperator):
         """Return ``self.H @ X``, for the shapes that SciPy's `rmatmat` takes."""
         return self._gated(super().rmatmat, X, adjoint=True)
 
+    @collective
     def _apply(self, X: Any) -> Array:
         """Return ``self @ X`` for a signal in the nodes' order."""
         product: Array = super().dot(X)
@@ -110,6 +111,11 @@ class _Combination(LabelledOperator):
         super().__init__(lazy.dtype, lazy.shape)  # type: ignore[call-arg]
         self._lazy, self._axes = lazy, axes
 
+    @property
+    def _ranks(self) -> Any:
+        """For `collective`."""
+        return _ranks_within(self._lazy)
+
     def _matvec(self, x: Any) -> Any:
         return self._lazy.matvec(x)
 
@@ -121,6 +127,12 @@ class _Combination(LabelledOperator):
 
     def _adjoint(self) -> _Combination:
         return _Combination(self._lazy.H, self._axes[::-1])
+
+
+def _ranks_within(lazy: Any) -> Any:
+    """Return the ranks of the first distributed operator in a lazy expression, or None."""
+    found = (_ranks_within(part) for part in getattr(lazy, "args", ()))
+    return getattr(lazy, "_ranks", None) or next(filter(None, found), None)
 
 
 def _axes_of(operator: Any) -> tuple[Nodes, Nodes]:

@@ -30,8 +30,9 @@ def as_numbers(values: Any, name: str) -> Array:
         is_nested = isinstance(values, list | tuple) and values and hasattr(values[0], "shape")
         if any(map(np.ma.is_masked, values if is_nested else [values])):
             raise ValueError(f"{name} has masked values; say what they are with filled()")
-        if call := _FOREIGN_GRAPHS.get(type(values).__module__.partition(".")[0]):
-            raise TypeError(f"{name} is another library's graph; for such a g, pass {call}")
+        for kind in type(values).__mro__:
+            if call := _FOREIGN_GRAPHS.get(kind.__module__.partition(".")[0]):
+                raise TypeError(f"{name} is another library's graph; for such a g, pass {call}")
         if hasattr(values, "to_numpy") and hasattr(values, "head"):
             values = numbers_in_table(values, name)
     array = np.asarray(values)

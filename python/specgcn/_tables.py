@@ -12,8 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from ._columns import is_missing
 from ._labels import check_distinct, label_array, show_label
 from ._matrices import Array, as_numbers
+from ._reordered import Reordered
 from ._signals import as_mask
 
 
@@ -124,7 +126,7 @@ class Nodes:
             return X, order
         array = as_numbers(X, name)
         if type(X) is Reordered:
-            return order.to_nodes(array), order.like(X.table)
+            return order.to_nodes(array), order.like(X.order and X.order.table)
         if finite and self.labels is not None and not (valid := np.isfinite(array)).all():
             place = np.unravel_index(valid.argmin(), array.shape)
             where = ", ".join(show_label(axis[i]) for axis, i in zip(X.axes, place, strict=True))
@@ -136,14 +138,22 @@ class Nodes:
 
     def gather_stack(self, C: Any, name: str) -> tuple[Any, Order]:
         """The same for a stack of signals: a list of tables, or an array with nodes on axis 1."""
-        if isinstance(C, list | tuple) and any(map(is_table, C)):
-            pairs = [self.gather(signal, f"{name}[{j}]") for j, signal in enumerate(C)]
-            return [signal for signal, _ in pairs], pairs[0][1]
+        if isinstance(C, list | tuple) and (tables := [x for x in C if index_of(x) is not None]):
+            order = self.gather(tables[0], name, finite=False)[1]
+            return [self._beside(order, x, f"{name}[{j}]") for j, x in enumerate(C)], order
         order = self.order_of(C, name, 1)
         if order.index is None:
             return C, order
-        table = C.table if type(C) is Reordered else None
+        table = C.order.table if type(C) is Reordered and C.order else None
         return order.to_nodes(as_numbers(C, name), 1), order.like(table)
+
+    def _beside(self, order: Order, signal: Any, name: str) -> Any:
+        """Return one signal of a stack in the nodes' order. An array has the rows of `order`."""
+        order.rows_of(signal, name)
+        if index_of(signal) is not None:
+            return self.gather(signal, name)[0]
+        array = as_numbers(signal, name)
+        return order.to_nodes(array) if array.shape[:1] == order.index.shape else array
 
 
 @dataclass(frozen=True)
@@ -159,6 +169,11 @@ class Order:
     def like(self, table: Any) -> Order:
         """Return this order, for results that resemble `table`."""
         return Order(self.nodes, self.index, self.node_of_row, self.row_of_node, table)
+
+    def is_same(self, other: Order) -> bool:
+        """Whether both put the nodes in the same rows."""
+        mine, theirs = self.node_of_row, other.node_of_row
+        return mine is theirs or (mine is not None and bool(np.all(mine == theirs)))
 
     def to_nodes(self, array: Array, axis: int = 0) -> Array:
         """From the caller's order to the nodes'."""
@@ -208,7 +223,7 @@ class Order:
         if isinstance(selection, set | frozenset):
             selection = list(selection)
         if pandas and isinstance(selection, pandas.Index) and selection.dtype.kind != "b":
-            return self._mask_of_labels(selection.tolist(), count, name)
+            return self._mask_of_index(selection, count, name)
         if np.ma.is_masked(selection):
             raise ValueError(f"{name} has masked values; say what they are with filled()")
         if isinstance(selection, list) and any(type(item) is tuple for item in selection[:1]):
@@ -216,6 +231,8 @@ class Order:
         chosen = np.asarray(selection)
         if chosen.ndim == 1 and chosen.dtype.kind in "OUSTM":
             items = list(selection)
+            if any(map(is_missing, items)):
+                raise ValueError(f"{name} has a missing value; fill it in, or drop it")
             if all(isinstance(item, bool | np.bool_) for item in items):
                 chosen = chosen.astype(bool if items else int)
             elif all(isinstance(item, int | np.integer) for item in items):
@@ -224,6 +241,22 @@ class Order:
                 return self._mask_of_labels(items, count, name)
         rows = self.rows_of(selection, name) if chosen.dtype == bool else None
         return as_mask(chosen if rows is None else chosen[rows], count, name)
+
+    def _mask_of_index(self, index: Any, count: int, name: str) -> Array:
+        """An index is labels, but part of the table's own default index would be rows."""
+        wanted = index.tolist()
+        has_rows = self.index is not None and is_default(self.index) and index.name is None
+        if not (has_rows and index.dtype.kind in "iu" and index.isin(self.index).all()):
+            return self._mask_of_labels(wanted, count, name)
+        rows = as_mask(np.array(wanted, int), count, name)
+        if self.nodes.labels is None or not index.isin(self.nodes._index).all():
+            return rows
+        if not np.array_equal(rows, self._mask_of_labels(wanted, count, name)):
+            raise ValueError(
+                f"{name} could list the table's rows or the graph's labels; pass {name}.to_numpy() "
+                f'if they are rows, or {name}.rename("node") if they are labels'
+            )
+        return rows
 
     def _mask_of_labels(self, wanted: list[Any], count: int, name: str) -> Array:
         labels: Any = range(count)
@@ -242,55 +275,20 @@ class Order:
         return mask
 
 
-class Reordered(np.ndarray[Any, Any]):
-    """A stack of results in a table's row order, which it remembers.
-
-    A plain array would be read in the nodes' order when it comes back, as wavelet coefficients do.
-    The order outlasts arithmetic, `copy`, `np.where` and picking along the leading axis.
-    """
-
-    order: Order | None = None
-    node_axis = 0
-
-    @property
-    def table(self) -> Any:
-        """The Series or frame that it came from."""
-        return self.order and self.order.table
-
-    @classmethod
-    def of(cls, array: Array, order: Order | None, node_axis: int) -> Reordered:
-        """Return a view of `array` that remembers `order`."""
-        view = array.view(cls)
-        view.order, view.node_axis = order, node_axis
-        return view
-
-    def _passing_on(self, result: Any) -> Any:
-        if not isinstance(result, np.ndarray):
-            return result
-        if result.shape == self.shape:
-            return Reordered.of(result, self.order, self.node_axis)
-        return np.asarray(result)
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return array[()] if return_scalar else self._passing_on(array)
-
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        result = super().__array_function__(function, types, args, kwargs)
-        return self._passing_on(result) if function in (np.where, np.copy) else result
-
-    def copy(self, order: Any = "C") -> Any:
-        return self._passing_on(super().copy(order))
-
-    def __getitem__(self, key: Any) -> Any:
-        part = np.asarray(self)[key]
-        if self.node_axis and isinstance(key, int | np.integer | slice):
-            return Reordered.of(part, self.order, self.node_axis - (part.ndim < self.ndim))
-        return part
-
-
 def restored(result: Array, order: Order | None, node_axis: int = 0) -> Any:
     """Return `Order.restore` of a result, or the result itself if there is no order."""
     return result if order is None else order.restore(result, node_axis)
+
+
+def refuse_shuffled(**columns: Any) -> None:
+    """Raise if two columns, which are to be paired by row, have one index in different orders."""
+    indexed = [(name, column.index) for name, column in columns.items() if is_table(column)]
+    for name, index in indexed[1:]:
+        if _is_shuffled(index, indexed[0][1]):
+            raise ValueError(
+                f"{name} has the index of {indexed[0][0]} in another order; take them from one "
+                "table, or pass to_numpy() to pair them by row"
+            )
 
 
 def _is_shuffled(index: Any, other: Any) -> bool:

@@ -66,7 +66,7 @@ class _Approximated:
     @property
     def degree(self) -> int:
         """The polynomial's degree: the products that it takes, and the hops that it reaches."""
-        return int(self._series.coefficients.shape[1]) - 1
+        return self._series.degree
 
     @property
     def interval(self) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from ._approximation import evaluate
 from ._arguments import as_count
 from ._eigenpairs import lowest_eigenpairs
 from ._matrices import Array, as_numbers
+from ._reordered import Reordered
 from ._signals import as_signal, check_finite
 from ._tables import Nodes, Order
 from .graph import as_laplacian
@@ -74,14 +75,20 @@ class FourierBasis:
 
     def transform(self, X: Any) -> Array:
         """Return ``U^H X``, with the frequencies on axis 0."""
-        return self._transform(X, "X")[0]
+        spectrum, order = self._transform(X, "X")
+        return spectrum if order.node_of_row is None else Reordered.of(spectrum, order, None)
 
-    def inverse(self, coefficients: Any) -> Array:
-        """Return ``U @ coefficients``, with its rows in the order of the graph's nodes."""
+    def inverse(self, coefficients: Any) -> Any:
+        """Return ``U @ coefficients``, in the row order of any table that they came from."""
         spectrum = as_signal(coefficients, len(self.eigenvalues), name="coefficients")
         check_finite(spectrum, "coefficients")
-        return _product(self._vectors_for(spectrum), spectrum)
+        result = _product(self._vectors_for(spectrum), spectrum)
+        if type(coefficients) is Reordered and coefficients.order:
+            order = self._nodes.order_of(table := coefficients.order.table, "the transformed table")
+            return order.like(table).restore(result)
+        return result
 
+    @np.errstate(under="ignore")
     def convolve(self, f: Any, h: Any) -> Any:
         """Return ``U ((U^H h) * (U^H f))``. `h` is one signal, or has the shape of `f`.
 

@@ -292,6 +292,7 @@ def _read_only(array: Array) -> Array:
 def _restore(state: State, directed: bool, labels: Array | None, given_type: str = "d") -> Graph:
     matrix = from_state(state, weights=True, hermitian=not directed)
     rows, columns = matrix.shape
-    if rows != columns or matrix.is_complex or (labels is not None and len(labels) != rows):
+    counts = (columns,) if labels is None else (columns, len(labels), len(set(labels.tolist())))
+    if matrix.is_complex or any(count != rows for count in counts):
         raise ValueError("the pickle is damaged: its shape, weights and labels are no graph's")
     return Graph.__new__(Graph)._adopt(matrix, directed, labels, given_type)

@@ -108,7 +108,10 @@ def knn(points: ArrayLike, k: int) -> Graph:
     weights = np.maximum(np.exp(-np.square(distances / scale)), _SMALLEST_WEIGHT)
     chosen = _adjacency(np.full(n, k), neighbours.ravel(), weights.ravel())
     chosen.sort_indices()
-    return _either_end(chosen, labels_of(index_of(points), "the index of points"))
+    index = index_of(points)
+    if index is not None and index.dtype.kind == "i" and index.name is None and not index.is_unique:
+        index = None  # Row numbers, as pandas.concat leaves them.
+    return _either_end(chosen, labels_of(index, "the index of points"))
 
 
 @np.errstate(under="ignore")

@@ -24,6 +24,7 @@ _WEAK, _ASTRAY, _FINEST = 1e-3, 100, 1e-12
 _STIFFEST = 1e12
 
 
+@np.errstate(under="ignore")
 def dirichlet_energy(L: Any, X: Any) -> Any:
     """Return ``x^H L x`` for each signal x in `X`, with shape ``X.shape[1:]``.
 

@@ -1,5 +1,6 @@
 """The gate for features."""
 
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,18 @@ def column_names(model: Model, X: Any, order: Order) -> list[str] | None:
     return list(order.to_nodes(names) if model.on_signals else names)
 
 
+def check_columns(name: str, names: list[str] | None, trained: list[str] | None) -> None:
+    """Raise unless a frame has the columns that the model was trained on, in their order."""
+    if not (names and trained):
+        return
+    for place, (given, wanted) in enumerate(zip_longest(names, trained)):
+        if given != wanted:
+            raise ValueError(
+                f"{name} has the column {given!r} at place {place}, but the model was trained on "
+                f"{wanted!r} there; columns must keep their names and order"
+            )
+
+
 def as_features(
     model: Model, X: Any, graph: Graph, order: Order, state: State | None, dtype: Any
 ) -> Any:
@@ -37,9 +50,7 @@ def as_features(
 
     `dtype` overrides that. They must be like those that `state` was trained on.
     """
-    names = column_names(model, X, order)
-    if state and state.columns and names and names != state.columns:
-        raise ValueError(f"X has the columns {names}, but the model was trained on {state.columns}")
+    check_columns("X", column_names(model, X, order), state.columns if state else None)
     sparse = issparse(X) and not model.on_signals
     X = X if sparse else as_numbers(densified(X, "X"), "X")
     axis, wanted = (1, "(samples, {}, ...)") if model.on_signals else (0, "({}, features)")

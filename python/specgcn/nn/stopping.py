@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import logit
 
 from .._matrices import Array
-from .model import Recipe
+from .model import Model, Recipe
 from .sparse import SparseRows
 from .targets import Numbers, Targets
 
@@ -19,6 +19,8 @@ from .targets import Numbers, Targets
 _CLEARLY_LOWER = 0.99
 # Features with a root mean square past this, or below its inverse squared, are worth rescaling.
 _LARGE_FEATURES = 10
+# With fewer features, a network sees something else under dropout than it does without.
+_FEW_FEATURES = 5
 
 
 class ConvergenceWarning(UserWarning):
@@ -80,11 +82,19 @@ class EarlyStopping:
         return self.waited >= self.recipe.patience
 
 
-def warn_of_no_gain(rows: str, loss: float, baseline: Baseline, recipe: Recipe, X: Any) -> None:
+def warn_of_no_gain(
+    rows: str, loss: float, baseline: Baseline, model: Model, recipe: Recipe, X: Any
+) -> None:
     """Say that the `loss` on `rows` has not beaten the baseline, and what may help."""
     size = _root_mean_square(X)
+    has_few = type(X) is np.ndarray and X.ndim == 2 and X.shape[1] < _FEW_FEATURES
     if size > _LARGE_FEATURES or 0 < size < _LARGE_FEATURES**-2:
         remedy = f"the features are about {size:.2g} in size, so scale or standardise them"
+    elif getattr(model, "dropout", 0) and has_few:
+        remedy = (
+            f"dropout distorts so few features, so give the model dropout=0, or else raise "
+            f"max_epochs from {recipe.max_epochs}"
+        )
     else:
         remedy = (
             f"raise max_epochs from {recipe.max_epochs}, change learning_rate from "

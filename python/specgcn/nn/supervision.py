@@ -58,14 +58,15 @@ def read_labels(y: Any, count: int, order: Order) -> Labels:
         missing = np.fromiter(map(is_missing, values.flat), bool).reshape(values.shape)
     else:
         missing = values != values
-    labels = Labels(values, missing | (y.mask if np.ma.is_masked(y) else False))
+    labels = Labels(values, missing | (np.ma.getmaskarray(y) if np.ma.isMaskedArray(y) else False))
     return labels if rows is None else labels.at(rows)
 
 
 def _as_array(y: Any) -> Array:
     """NumPy would turn integers with gaps into floats, and NaN or -1 among text into text."""
-    if hasattr(y, "to_list") and not isinstance(getattr(y, "dtype", np.dtype(int)), np.dtype):
-        items = y.to_list()
+    to_list = getattr(y, "to_list", None) or (hasattr(y, "isna") and getattr(y, "tolist", None))
+    if to_list and not isinstance(getattr(y, "dtype", np.dtype(int)), np.dtype):
+        items = to_list()
         return (
             np.fromiter(items, object, len(items)) if np.ndim(items[:1]) == 1 else np.array(items)
         )
