@@ -75,7 +75,9 @@ def ours(model, d, epochs):
 
     def fit():
         graph = sg.Graph(adjacency, directed=d.graph.directed)
-        classifier = estimator(model, max_epochs=epochs, patience=epochs)
+        classifier = estimator(
+            model, max_epochs=epochs, patience=epochs if len(d.validation) else None
+        )
         classifier.fit(d.features, d.labels, graph, train=d.train, validation=d.validation)
         history = classifier.history_
         return min(history["validation_loss"]) if len(d.validation) else history["loss"][-1]

@@ -187,6 +187,14 @@ def test_the_columns_of_y_keep_their_names_and_order(tmp_path):
         clf.partial_fit(X, Y[["c", "a", "b"]], PLAIN)
 
 
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("column", [["high"] * 240, np.full(240, "2020-01-01", "M8[D]")], ids=type)
+def test_a_column_of_y_that_holds_no_numbers_is_named(library, column):
+    y = library.DataFrame({"size": X[:, 0], "note": column})
+    with pytest.raises(TypeError, match="column 'note' of y"):
+        nn.NodeRegressor(nn.GCN()).fit(X, y, PLAIN)
+
+
 def test_a_nullable_array_has_gaps():
     y = pd.array([None if label < 0 else label for label in PARTIAL], "Int64")
     assert_same_bits(classifier().fit(X, y, PLAIN).predict_proba(X, PLAIN), by_hand(train=TRAIN))

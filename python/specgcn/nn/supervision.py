@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._columns import is_missing
-from .._matrices import Array
+from .._matrices import Array, as_numbers
 from .._signals import densified
 from .._tables import Order
 from .targets import Classes, Flags, OneHot, Targets
@@ -64,6 +64,8 @@ def read_labels(y: Any, count: int, order: Order) -> Labels:
 
 def _as_array(y: Any) -> Array:
     """NumPy would turn integers with gaps into floats, and NaN or -1 among text into text."""
+    if hasattr(y, "columns"):
+        return as_numbers(y, "y")
     to_list = getattr(y, "to_list", None) or (hasattr(y, "isna") and getattr(y, "tolist", None))
     if to_list and not isinstance(getattr(y, "dtype", np.dtype(int)), np.dtype):
         items = to_list()
