@@ -104,6 +104,22 @@ def test_float32_adds_at_most_1e_5(A, kind, name):
     assert abs(single - double).max() <= 1e-5 * max(20, abs(double).max())
 
 
+@pytest.mark.parametrize("name", SINGLE)
+@pytest.mark.parametrize("shape", [(50,), (50, 70), (50, 2, 33)], ids=str)
+def test_float64_work_on_a_signal_of_any_shape(name, shape):
+    L, x = sg.Graph(path(50)).laplacian(), signal(shape, "float32")
+    assert_allclose(SINGLE[name](L, x), SINGLE[name](L, x.astype(float)), atol=2e-5)
+
+
+def test_a_wide_signal_is_not_copied_whole_for_float64():
+    L, x = sg.graphs.path(2000).laplacian(), signal((2000, 1024), "float32")
+    tracemalloc.start()
+    sg.heat(L, x, 1000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * x.nbytes
+
+
 def test_low_degrees_stay_in_float32():
     L, x = sg.Graph(star(300)).laplacian(), signal(301, "float32")
     for f in (sg.Filter(L, kernels.heat(10)), sg.Filter(L, kernels.lowpass(1, 0.5), degree=20)):

@@ -36,7 +36,8 @@ def _filtered(
         series=series.coefficients[rows],
         interval=series.interval,
     )
-    return in_precision(signal.dtype.char in "fF" and needs_double(operator, series), signal, work)
+    double = signal.dtype.char in "fF" and needs_double(operator, series)
+    return in_precision(double, signal, work, int(summed))
 
 
 class _Approximated:

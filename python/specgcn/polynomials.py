@@ -19,6 +19,7 @@ from .spectrum import chebyshev_interval
 _FLOAT = np.dtype(float)
 #: Past this degree, a float32 signal is worked on in float64. Rounding grows with its square.
 MOST_SINGLE_DEGREE = 32
+_DOUBLE_COLUMNS = 32
 
 
 @collective
@@ -106,13 +107,30 @@ def propagate(M: Any, X: Any, hops: int | Sequence[int] | Array) -> Any:
     return restored(powers, order, len(leading))
 
 
-def in_precision(double: bool, signal: Array, work: Callable[[Array], Array]) -> Array:
-    """Return ``work(signal)`` in the signal's precision, working in float64 if `double`."""
+def in_precision(
+    double: bool, signal: Array, work: Callable[[Array], Array], node_axis: int = 0
+) -> Array:
+    """Return ``work(signal)`` in the signal's precision, working in float64 if `double`.
+
+    A wide signal is then converted a few columns at a time, so that no whole copy is made.
+    """
     if not double or signal.dtype.char in "dD":
         return work(signal)
-    result = work(signal.astype(np.promote_types(signal.dtype, float)))
-    with np.errstate(under="ignore"):
-        return result.astype(np.complex64 if result.dtype.kind == "c" else np.float32)
+
+    def rounded(part: Array) -> Array:
+        result = work(part.astype(np.promote_types(part.dtype, float), "C"))
+        with np.errstate(under="ignore"):
+            return result.astype(np.complex64 if result.dtype.kind == "c" else np.float32)
+
+    width = signal.shape[-1] if signal.ndim > node_axis + 1 else 1
+    if width <= _DOUBLE_COLUMNS:
+        return rounded(signal)
+    for first in range(0, width, _DOUBLE_COLUMNS):
+        part = rounded(signal[..., first : first + _DOUBLE_COLUMNS])
+        if first == 0:
+            whole = np.empty((*part.shape[:-1], width), part.dtype)
+        whole[..., first : first + _DOUBLE_COLUMNS] = part
+    return whole
 
 
 def _filter(
