@@ -118,10 +118,9 @@ def approximate(
 
 def _stacked(parts: list[Series], kernels: Sequence[AnyKernel]) -> Series:
     """Join series, with zeros after the shorter ones."""
-    longest = max(parts, key=lambda part: part.coefficients.shape[1])
-    count = longest.coefficients.shape[1]
+    longest = max(parts, key=lambda part: part.degree)
     coefficients = np.vstack(
-        [np.pad(rows, ((0, 0), (0, count - rows.shape[1]))) for rows, *_ in parts]
+        [np.pad(part.coefficients, ((0, 0), (0, longest.degree - part.degree))) for part in parts]
     )
     coefficients.flags.writeable = False
     responses = np.array([evaluate(kernel, longest.eigenvalues) for kernel in kernels])

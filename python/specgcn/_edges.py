@@ -42,9 +42,9 @@ def adjacency_from_edges(
 
     Rows follow the labels' sorted order (numbers, then text, then tuples), unless ``nodes`` gives
     a count or a sequence. Without weights each listing has the weight 1, and a repeated edge is one
-    edge unless ``duplicates="sum"``. With them,
-    ``duplicates="error"`` lets an undirected edge be listed once, or once each way with weights
-    that agree; ``"sum"`` and ``"max"`` combine all the listings of an edge, in either direction.
+    edge unless ``duplicates="sum"``. With them, ``duplicates="error"`` lets an undirected edge be
+    listed once, or once each way with weights that agree; ``"sum"`` and ``"max"`` combine all the
+    listings of an edge, in either direction.
 
     >>> A, labels = adjacency_from_edges(["b", "a"], ["c", "b"], [2, 5])
     >>> labels.tolist(), A.toarray().tolist()

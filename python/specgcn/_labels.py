@@ -5,7 +5,7 @@ or "b" and " b", are two nodes only if the caller lists both.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, count
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
@@ -221,33 +221,37 @@ def check_distinct(
     if labels.dtype.kind not in "OUT":
         return
     items = labels.tolist()
-    texts = [item for item in items if isinstance(item, str)]
-    if len(texts) == len(items) == len(set(map(str.strip, texts))):
-        return
-    others = [item for item in items if not isinstance(item, str)]
-    if not texts and not (
-        all(type(item) is tuple for item in others) and str in set(map(type, chain(*others)))
-    ):
-        return
-    numbers: dict[Any, Any] = {item: item for item in others if isinstance(item, Real)}
-    seen = {(item.decode("latin1") if type(item) is bytes else str(item)): item for item in others}
-    twins: list[tuple[Any, Any]] = []
-    for text in texts:
-        twin = seen.setdefault(text.strip(), text)
-        if twin is text and numbers:
-            twin = numbers.get(as_number(text), text)
-        if twin is not text:
-            twins.append((twin, text))
-    spellings: dict[tuple[str, ...], Any] = {}
-    for item in (item for item in others if type(item) is tuple):
-        if (twin := spellings.setdefault(tuple(str(part).strip() for part in item), item)) != item:
-            twins.append((twin, item))
-    for twin, text in twins:
+    for twin, text in chain(_twins_of_texts(items), _twins_among_tuples(items)):
         if not are_meant(twin, text):
             raise ValueError(
                 f"the labels {show_label(twin)} and {show_label(text)} differ only in type or "
                 f"surrounding space; {remedy}"
             )
+
+
+def _twins_of_texts(items: list[Any]) -> Iterator[tuple[Any, Any]]:
+    texts = [item for item in items if isinstance(item, str)]
+    if not texts or len(texts) == len(items) == len(set(map(str.strip, texts))):
+        return
+    others = [item for item in items if not isinstance(item, str)]
+    numbers: dict[Any, Any] = {item: item for item in others if isinstance(item, Real)}
+    seen = {(item.decode("latin1") if type(item) is bytes else str(item)): item for item in others}
+    for text in texts:
+        twin = seen.setdefault(text.strip(), text)
+        if twin is text and numbers:
+            twin = numbers.get(as_number(text), text)
+        if twin is not text:
+            yield twin, text
+
+
+def _twins_among_tuples(items: list[Any]) -> Iterator[tuple[Any, Any]]:
+    tuples = [item for item in items if type(item) is tuple]
+    if str not in set(map(type, chain.from_iterable(tuples))):
+        return
+    seen: dict[tuple[str, ...], Any] = {}
+    for item in tuples:
+        if (twin := seen.setdefault(tuple(str(part).strip() for part in item), item)) != item:
+            yield twin, item
 
 
 def _sorted_order(labels: list[Any]) -> Array:

@@ -138,16 +138,9 @@ def from_state(state: State, *, weights: bool = False, hermitian: bool = False) 
         raise ValueError(f"indptr ends at {indptr[-1]}, but there are {len(indices)} indices")
     # Narrowing an index that is out of range could wrap it into range.
     fits = indices.dtype == np.int32 and np.array_equal(indptr, indptr.astype(np.int32))
-    arrays = (contiguous(array, np.int32 if fits else np.int64) for array in (indptr, indices))
-    matrix = _core.Matrix(
-        *shape,
-        next(arrays),
-        next(arrays),
-        contiguous(data, None),
-        weights,
-        False,
-        threads.requested,
-    )
+    index = np.int32 if fits else np.int64
+    arrays = contiguous(indptr, index), contiguous(indices, index), contiguous(data, None)
+    matrix = _core.Matrix(*shape, *arrays, weights, False, threads.requested)
     if hermitian and not matrix.is_hermitian(threads.requested):
         raise ValueError("the pickle is damaged: its matrix was symmetric, and is not now")
     return matrix

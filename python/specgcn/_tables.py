@@ -199,23 +199,28 @@ class Order:
 
         An array, or a table whose labels cannot be matched, has the caller's rows.
         """
-        if (index := index_of(values)) is None:
+        self.refuse_other_order(values, name)
+        if (index := index_of(values)) is None or self.nodes.labels is None:
             return None
-        if self.nodes.labels is not None and not is_default(index):
+        if not is_default(index):
             theirs = self.nodes.order_of(values, name).row_of_node
             return self.node_of_row if theirs is None else self.to_caller(theirs)
-        if self.nodes.labels is not None:
-            if self.node_of_row is None:
-                self.nodes.order_of(values, name)
-            else:
-                _refuse_two_readings(index, self.index, name, "the other table")
-        elif self.index is not None and _is_shuffled(index, self.index):
+        if self.node_of_row is None:
+            self.nodes.order_of(values, name)
+        else:
+            _refuse_two_readings(index, self.index, name, "the other table")
+        return None
+
+    def refuse_other_order(self, values: Any, name: str) -> None:
+        """Without node labels to match them to, the tables of a call must be in one order."""
+        if self.nodes.labels is not None or self.index is None:
+            return
+        if (index := index_of(values)) is not None and _is_shuffled(index, self.index):
             raise ValueError(
                 f"{name} has the labels of the other table in another order, and there are no node "
                 f"labels to match both to; pass {name}.loc[X.index] to pair them by label, or "
                 f"{name}.to_numpy() to pair them by row"
             )
-        return None
 
     def mask(self, selection: Any, count: int, name: str) -> Array:
         """Return a mask, row numbers or labels as a mask over the caller's `count` rows."""

@@ -95,8 +95,7 @@ class FourierBasis:
         Unlike filtering, this depends on the choice of eigenvectors.
         """
         (first, order), (second, _) = self._transform(f, "f"), self._transform(h, "h")
-        if self._nodes.labels is None:
-            order.rows_of(h, "h")  # Two tables must then be in one order.
+        order.refuse_other_order(h, "h")
         if second.ndim > 1 and second.shape != first.shape:
             raise ValueError(f"h must be one signal or have shape {np.shape(f)}, not {np.shape(h)}")
         return order.restore(self.inverse((first.T * second.T).T))

@@ -55,8 +55,7 @@ def signal(
     x, order = graph._nodes.gather(x, "x", finite=False)
 
     def by_node(values: Any, name: str) -> Any:
-        if graph._nodes.labels is None:
-            order.rows_of(values, name)  # Two tables must then be in one order.
+        order.refuse_other_order(values, name)
         theirs = graph._nodes.order_of(values, name)
         return values if theirs.index is None else theirs.to_nodes(np.asarray(values))
 

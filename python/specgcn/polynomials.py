@@ -19,6 +19,7 @@ from .spectrum import chebyshev_interval
 _FLOAT = np.dtype(float)
 #: Past this degree, a float32 signal is worked on in float64. Rounding grows with its square.
 MOST_SINGLE_DEGREE = 32
+# The columns of it that are converted at once.
 _DOUBLE_COLUMNS = 32
 
 

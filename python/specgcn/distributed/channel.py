@@ -44,7 +44,7 @@ def require_running() -> None:
     if not MPI.Is_initialized():
         raise RuntimeError("MPI has not been started; call MPI.Init_thread() first")
     if MPI.Is_finalized():
-        raise RuntimeError("MPI has been finalized, so the ranks can no longer work together")
+        raise RuntimeError("MPI has been finalized, so the ranks cannot work together")
 
 
 @cache
