@@ -4,7 +4,6 @@ from time import perf_counter
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.polynomial import Chebyshev
 
 import specgcn as sg
 
@@ -35,16 +34,16 @@ def rms(values):
 rng = np.random.default_rng(0)
 points = rng.random((250_000, 2))
 graph = sg.graphs.knn(points, 8)
-laplacian = graph.laplacian()
 
 clean = np.sin(points @ rng.uniform(2, 10, (2, 16))).astype(np.float32)
 noisy = clean + 0.5 * rng.standard_normal(clean.shape, dtype=np.float32)
 
-# A heat kernel on the spectrum [0, 2], as a polynomial of degree 20.
-coefficients = Chebyshev.interpolate(lambda value: np.exp(-10 * value), 20, domain=[0, 2]).coef
-smooth, ours = best_of_three(lambda: sg.chebyshev_filter(laplacian, noisy, coefficients))
+# A graph stands for its Laplacian L = D - A, so this is exp(-2 L).
+heat = sg.Filter(graph, sg.kernels.heat(2))
+smooth, ours = best_of_three(lambda: heat @ noisy)
 
-shifted = (laplacian.tocsr() - sp.eye_array(graph.n_nodes)).astype(np.float32)
+laplacian, coefficients = graph.laplacian("combinatorial").tocsr(), heat.coefficients
+shifted = (2 / heat.interval[1] * laplacian - sp.eye_array(graph.n_nodes)).astype(np.float32)
 expected, theirs = best_of_three(lambda: scipy_filter(shifted, noisy, coefficients.astype("f4")))
 
 print(f"{graph}, {noisy.shape[1]} signals")
