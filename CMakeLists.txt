@@ -23,9 +23,8 @@ endif()
 set(PYBIND11_FINDPYTHON ON)
 find_package(pybind11 CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS
-  cpp/bindings/*.cpp cpp/nn/*.cpp cpp/runner/*.cpp cpp/runtime/*.cpp cpp/sparse/*.cpp
-  cpp/spectral/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cpp/*/*.cpp)
+list(FILTER sources EXCLUDE REGEX "cpp/simd/kernels.cpp$")
 pybind11_add_module(_core ${sources})
 target_link_libraries(_core PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(_core PRIVATE
@@ -34,7 +33,7 @@ target_compile_definitions(_core PRIVATE
 
 # The kernels spell out their own vectors, so the compiler is told to add none.
 function(add_kernels name)
-  add_library(${name} OBJECT cpp/kernels/kernels.cpp)
+  add_library(${name} OBJECT cpp/simd/kernels.cpp)
   target_compile_definitions(${name} PRIVATE SPECGCN_KERNELS=${name})
   target_compile_options(${name} PRIVATE -fno-tree-vectorize -fno-tree-slp-vectorize ${ARGN})
   target_link_libraries(_core PRIVATE ${name})

@@ -90,7 +90,7 @@ def errors():
 
     broken = A[rows]
     broken.indices[0] += 50 * IS_LAST
-    same_error(with_weight(-1), ValueError, r"edge \(11, 0\) has weight -1")
+    same_error(with_weight(-1), ValueError, r"edge \(11, 0\) has a negative weight, -1")
     same_error(with_weight(0), ValueError, r"not symmetric: edge \(0, 11\)")
     same_error(lambda: DistributedGraph(broken, comm), ValueError, "must be < 12")
     same_error(lambda: DistributedGraph("rows" if IS_LAST else A[rows], comm), TypeError, "numbers")
@@ -172,7 +172,7 @@ def freed():
         G = DistributedGraph(A[rows], own)
         own.Free()
         assert_close(G.adjacency() @ np.ones(12)[rows], np.full(12, 2.0)[rows])
-        duplicates.append(G._ranks.comm)
+        duplicates.append(G.processes.comm)
         kept += [G] * (turn == 0 and IS_LAST)
         del G
         gc.collect()
@@ -198,7 +198,7 @@ def pieces():
     rows, own = share(A, split_rows(A.indptr, comm.size)), ShortMessages(comm.Dup())
     with mock.patch("specgcn.distributed.messages._MOST_BYTES", 1000):
         G = DistributedGraph(A[rows], own)
-        assert isinstance(G._ranks.comm, ShortMessages)
+        assert isinstance(G.processes.comm, ShortMessages)
         assert_close(G.laplacian() @ X[rows], (sg.Graph(A).laplacian() @ X)[rows])
 
 
@@ -231,7 +231,7 @@ def files():
     assert (sp.vstack(comm.allgather(rows)) != A).nnz == 0
     assert abs(rows.nnz - A.nnz / comm.size) < 20
     assert (read_rows(*paths[:2], None, comm) != (rows > 0)).nnz == 0
-    assert sum(comm.allgather(DistributedGraph(rows, comm)._ranks.threads)) <= max(
+    assert sum(comm.allgather(DistributedGraph(rows, comm).processes.threads)) <= max(
         comm.size, sg.get_num_threads()
     )
 

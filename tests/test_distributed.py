@@ -78,7 +78,7 @@ def test_a_rank_keeps_its_cores_when_openmp_binds_threads(run_python, setting):
         from specgcn.distributed import DistributedGraph
 
         G = DistributedGraph([[0, 1], [1, 0]], MPI.COMM_WORLD)
-        assert G._ranks.threads == sg.get_num_threads()
+        assert G.processes.threads == sg.get_num_threads()
     """
     run_python(source, **setting)
 

@@ -139,7 +139,7 @@ def test_regression_on_any_scale(shape):
 
 
 @pytest.mark.parametrize(
-    "targets", [nn.targets.Flags(np.arange(2)), nn.targets.Numbers(np.zeros(2), np.ones(2))]
+    "targets", [nn.fitting.targets.Flags(np.arange(2)), nn.fitting.targets.Numbers(np.zeros(2), np.ones(2))]
 )
 def test_the_gradient_of_a_loss(targets):
     scores, step, places = signal((5, 2)), 1e-6 * signal((5, 2), seed=1), np.array([1, 3, 4])
@@ -158,7 +158,7 @@ def test_the_optimizers_follow_their_formulas(moments):
     expected, first, second = weights.copy(), 0, 0
     for step in range(1, 6):
         gradient = signal(50, seed=step)
-        _core.update(weights, gradient, held, 0.1, 0.01, step, 0)
+        _core.update(weights, gradient, held, 0.1, 0.01, step)
         gradient += 0.01 * expected
         if moments == 1:
             expected -= 0.1 * (first := 0.9 * first + gradient)

@@ -134,7 +134,7 @@ def test_refusals(call, message):
 def test_the_density_follows_the_spectrum(build):
     L = build()
     grid, density = sg.spectral_density(L)
-    exact = np.linalg.eigvalsh(dense(L._hermitian_twin()))
+    exact = np.linalg.eigvalsh(dense(sg.operator.hermitian_twin(L)))
     assert (np.diff(grid) > 0).all()
     assert density.min() >= 0
     assert abs(np.trapezoid(density, grid) - 1) < 2e-3

@@ -51,7 +51,7 @@ def operators(build, layout):
     if layout == "plain":
         return build
     kept = build()
-    kept._plan()
+    kept.backend.core.plan()
     return lambda: kept
 
 
@@ -171,7 +171,7 @@ def test_large_graphs_agree_with_scipy(name, weighted):
     A = large(name, weighted)
     L, X = sg.Graph(A).laplacian(), signal((A.shape[0], 19), "float32")
     expected = scipy_chebyshev(scipy_sym_laplacian(A), X, COEFFICIENTS)
-    L._plan()
+    L.backend.core.plan()
     for dtype in DTYPES[:2]:
         for width in (1, 4, 19):
             actual = sg.chebyshev_filter(L, X[:, :width].astype(dtype), COEFFICIENTS)

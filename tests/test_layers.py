@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import assert_close, assert_same_bits, awkward, dense, directed, signal
 
 import specgcn as sg
-from specgcn import _dense, nn, reference
+from specgcn import _core, nn, reference
 from specgcn.nn import layers
 
 A, N = directed(), 40
@@ -237,11 +237,11 @@ def test_dense_products_in_pieces(shapes, layout, isa):
     }
     a, b = map(arrange[layout], arguments(shapes))
     bias, results = signal(b.shape[-1]), []
-    with _dense.recycling():
+    with nn.fitting.training.working():
         for threads in (1, 3):
             sg.set_num_threads(threads)
-            results.append(_dense.matmul(a, b, bias))
-        summed = _dense.matmul(a, b, summed=True)
+            results.append(_core.matmul(a, b, bias))
+        summed = _core.matmul(a, b, summed=True)
     assert_close(results[0], a @ b + bias)
     assert_same_bits(*results)
     assert_close(summed, (a @ b).sum(axis=0) if results[0].ndim == 3 else a @ b)

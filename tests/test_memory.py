@@ -23,7 +23,7 @@ def test_a_filter_needs_its_result_and_at_most_three_signals(run_python):
             return int(re.search(field + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 
         L = sg.graphs.grid(300, 300).laplacian()
-        L._plan()
+        L.backend.core.plan()
         X = np.ones((90_000, 128), np.float32)
         before = kilobytes("VmRSS")
         sg.chebyshev_filter(L, X, np.ones(21))

@@ -10,8 +10,9 @@ from scipy.special import softmax
 
 import specgcn as sg
 from specgcn import _core, nn, reference
-from specgcn.nn import ranking, stgcn
-from specgcn.nn.ranking import ranked_neighbours
+from specgcn.nn.models import _ranking as ranking
+from specgcn.nn.models import stgcn
+from specgcn.nn.models._ranking import ranked_neighbours
 from specgcn.nn.sparse import SparseRows
 
 N = 40
@@ -138,7 +139,7 @@ def test_gat_drops_the_features_that_it_averages():
 
 
 def test_sampling_is_uniform_distinct_and_seeded():
-    matrix, counts = sg.Graph(star(20))._matrix, np.zeros(21)
+    matrix, counts = sg.Graph(star(20)).matrix, np.zeros(21)
     for seed in range(2000):
         nodes = _core.sample_neighbours(matrix, np.array([0]), 5, seed)[1]
         assert len(set(nodes)) == 6
@@ -309,7 +310,7 @@ def test_the_correlation_graph():
 
 def test_cross_entropy_and_its_gradient(isa):
     logits, rows, labels = 30 * signal((700, 5)), np.arange(0, 700, 2), np.arange(350) % 5
-    loss, right, gradient = _core.cross_entropy(logits, rows, labels, True, 0)
+    loss, right, gradient = _core.cross_entropy(logits, rows, labels, True)
     expected = np.zeros_like(logits)
     expected[rows] = (softmax(logits[rows], axis=1) - np.eye(5)[labels]) / 350
     assert_allclose(loss, -np.log(softmax(logits, axis=1)[rows, labels]).sum())

@@ -84,7 +84,7 @@ def test_pickle_round_trip(name, planned):
     else:
         M = sg.Operator(1j * awkward()[:20])
     if planned:
-        M._plan()
+        M.backend.core.plan()
     X = signal((67, 5), "float32")
     assert_same_bits(pickle.loads(pickle.dumps(M)) @ X, M @ X)
 

@@ -34,7 +34,7 @@ def columns(width, dtype):
 def assert_reproducible(build, computations):
     """Compare a serial first call with first calls on more threads, and with a planned operator."""
     planned = build()
-    planned._plan()
+    planned.backend.core.plan()
     for note, compute in computations:
         sg.set_num_threads(1)
         expected = compute(build())
@@ -89,7 +89,7 @@ def test_a_plan_changes_no_bit_at_any_width(isa, dtype, weighted):
     sg.set_num_threads(1)
     build, X = fresh_laplacians(awkward(weighted, 261)), signal((261, 130), dtype)
     planned = build()
-    planned._plan()
+    planned.backend.core.plan()
     for call in ("filter", "propagate"):
         for width in range(1, 131):
             actual, expected = (CALLS[call](sg, L, X[:, :width]) for L in (planned, build()))
@@ -145,7 +145,7 @@ def test_python_threads_share_a_new_operator_while_it_plans():
     def work(X):
         start.wait()
         first = sg.chebyshev_filter(shared, X, coefficients)
-        shared._plan()
+        shared.backend.core.plan()
         return first, sg.chebyshev_filter(shared, X, coefficients)
 
     with ThreadPoolExecutor(len(signals)) as pool:

@@ -141,4 +141,4 @@ def test_a_product_spreads_non_finite_values_along_edges_only(isa, value, width,
             X = np.ones((67, width), dtype=np.float32)
             X[node, 0] = value
             assert_array_equal(np.isfinite(M @ X), np.isfinite(A @ X))
-        M._plan()
+        M.backend.core.plan()

@@ -95,7 +95,7 @@ def test_the_solver_gives_the_same_bits(name, width):
         sg.set_num_threads(threads)
         L = sg.Graph(large(name)).laplacian()
         if threads == 2:
-            L._plan()
+            L.backend.core.plan()
         results.append(sg.denoise(L, y, 100))
         assert_same_bits(results[-1], results[0])
     assert relative_error(results[0] + 100 * (L @ results[0]), y) <= 1e-6

@@ -7,7 +7,7 @@
 #include "nn/matmul.hpp"
 #include "runner/runner.hpp"
 #include "runtime/random.hpp"
-#include "sparse/laplacians.hpp"
+#include "graph/laplacians.hpp"
 #include "spectral/recurrences.hpp"
 
 using namespace specgcn;
@@ -97,7 +97,7 @@ void check_neighbourhoods(const Pattern& pattern, Offset heads) {
 
 // A filter leaves a form for scaled signals on the plan. It must not serve a caller without scales.
 void check_unscaled_form(const Operator& op) {
-  const Layout& plan = op.pattern().plan(1);
+  const Traversal& plan = op.pattern().plan(1);
   op.prepared<double>(plan, true, 1);
   if (op.prepared<double>(plan, false, 1).scale.empty()) return;
   std::printf("an unscaled caller got the form for scaled signals\n");

@@ -76,7 +76,7 @@ class Twin(torch.nn.Module):
             ]
         # PyG has no ChebNetII. Its products are as in the paper's code, with the scaling cached.
         self.values = torch.nn.Parameter(torch.ones(model.degree + 1))
-        self.interpolation = torch.tensor(nn.remedies._interpolation(model.degree)).float()
+        self.interpolation = torch.tensor(nn.models.chebnet_ii._interpolation(model.degree)).float()
         return [pyg.SimpleConv()]
 
     def places(self, weights):

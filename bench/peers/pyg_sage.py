@@ -14,7 +14,7 @@ from torch.nn import functional
 from bench.peers import twins
 from bench.peers.pyg_models import csr_tensor
 from specgcn import _core
-from specgcn._matrices import entries_of
+from specgcn._inputs import entries_of
 
 
 class Network(torch.nn.Module):
@@ -84,7 +84,7 @@ class Classifier:
                 blocks, nodes = [], rows
                 for fanout in reversed(model.samples):
                     mean, nodes = _core.sample_neighbours(
-                        d.graph._matrix, nodes, fanout, rng.integers(2**62)
+                        d.graph.matrix, nodes, fanout, rng.integers(2**62)
                     )
                     blocks.insert(0, _block(entries_of(mean)))
                 optimizer.zero_grad()

@@ -9,9 +9,9 @@ import specgcn as sg
 from bench.peers import twins
 from bench.peers.pyg_models import csr_tensor
 from bench.peers.torch_stgcn import SkeletonNetwork
-from specgcn.coarsening import membership, merged
-from specgcn.nn.ranking import ranked_neighbours
-from specgcn.nn.signal_models import _splines
+from specgcn.graph import membership, merged
+from specgcn.nn.models._ranking import ranked_neighbours
+from specgcn.nn.models.spectral_cnn import _splines
 
 
 class Symmetric(torch.autograd.Function):

@@ -15,12 +15,16 @@
 namespace specgcn {
 
 namespace py = pybind11;
+using namespace py::literals;
+
+// What a `threads` of 0 asks for: see available_threads.
+inline constexpr int kDefaultThreads = 0;
 
 template <class T>
 using Contiguous = py::array_t<T, py::array::c_style>;
 
-// The one place where a run-time dtype becomes a template argument: calls visit(span of T) for the
-// T among Types that the array holds.
+// Turns a run-time dtype into a template argument: calls visit(span of T) for the T among Types
+// that the array holds.
 template <class T, class... Types, class Visit>
 auto with_elements(const py::array& array, Visit visit) {
   if (Contiguous<T>::check_(array) &&
@@ -93,6 +97,8 @@ class ReleasedGil {
   PyThreadState* state_ = PyEval_SaveThread();
 };
 
+using Released = py::call_guard<ReleasedGil>;
+
 template <class Function>
 auto without_gil(Function function) {
   ReleasedGil released;
@@ -100,6 +106,7 @@ auto without_gil(Function function) {
 }
 
 void bind_sparse(py::module_& module);
+void bind_graph(py::module_& module);
 void bind_spectral(py::module_& module);
 void bind_dense_layers(py::module_& module);
 void bind_graph_layers(py::module_& module);

@@ -18,8 +18,7 @@ Strided<T> strided(py::array& array) {
           stride(axes - 1, 1)};
 }
 
-py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias, bool summed,
-                 int threads) {
+py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias, bool summed) {
   require(std::min(a.ndim(), b.ndim()) >= 2 && std::max(a.ndim(), b.ndim()) <= 3);
   const auto batches_of = [](const py::array& m) { return m.ndim() == 3 ? m.shape(0) : 1; };
   const Offset batches = std::max(batches_of(a), batches_of(b));
@@ -28,7 +27,7 @@ py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias,
   require(inner == b.shape(b.ndim() - 2) && (!bias || bias->size() == columns));
   require(std::min(batches_of(a), batches_of(b)) == 1 ||
           (batches_of(a) == batches_of(b) && batches > 0));
-  return in_precision(a, [&]<class T>(T) {
+  return with_real_type(a, [&]<class T>(T) {
     const auto offsets = bias ? std::optional(Tensor<T>(*bias)) : std::nullopt;
     const Matmul<T> product{
         strided<T>(a), strided<T>(b), batches, rows,
@@ -36,41 +35,42 @@ py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias,
     const bool stacked = !summed && a.ndim() + b.ndim() > 4;
     const Output<T> out(stacked ? std::vector<py::ssize_t>{batches, rows, columns}
                                 : std::vector<py::ssize_t>{rows, columns});
-    without_gil([&] { multiply(product, out.data, threads); });
+    without_gil([&] { multiply(product, out.data, kDefaultThreads); });
     return out.array;
   });
 }
 
 py::array pointwise(Map kind, const py::array& values, const std::optional<py::array>& output,
                     double rate, std::uint64_t seed, const std::optional<Tensor<Index>>& ids,
-                    bool in_place, int threads) {
+                    bool in_place) {
   require(rate >= 0 && rate < 1, "a dropout rate must be at least 0 and below 1");
-  return in_precision(values, [&]<class T>(T) {
+  return with_real_type(values, [&]<class T>(T) {
     const Tensor<T> x(values), y(output ? *output : x);
     require(y.size() == x.size() && (!ids || ids->size() == x.size()));
     const Output<T> out = in_place ? Output<T>(x) : Output<T>(shape_of(x));
     Pointwise<T> pass = Dropout{rate, seed}.pass(kind, x.data(), out.data);
     pass.y = y.data();
     pass.ids = ids ? ids->data() : nullptr;
-    without_gil([&, count = x.size()] { run_pointwise(pass, count, threads); });
+    without_gil([&, count = x.size()] { run_pointwise(pass, count, kDefaultThreads); });
     return out.array;
   });
 }
 
-py::array mixed(double a, const py::array& first, double b, const py::array& second, int threads) {
-  return in_precision(first, [&]<class T>(T) {
+py::array mixed(double a, const py::array& first, double b, const py::array& second) {
+  return with_real_type(first, [&]<class T>(T) {
     const Tensor<T> x(first), y(second);
     require(shape_of(x) == shape_of(y));
     const Output<T> out(shape_of(x));
-    without_gil(
-        [&, count = x.size()] { mix<T>(a, x.data(), b, y.data(), out.data, count, threads); });
+    without_gil([&, count = x.size()] {
+      mix<T>(a, x.data(), b, y.data(), out.data, count, kDefaultThreads);
+    });
     return out.array;
   });
 }
 
 // `moments` is (1, ...) for momentum and (2, ...) for Adam.
 void update(py::array weights, const py::array& gradient, py::array moments, double rate,
-            double decay, Offset step, int threads) {
+            double decay, Offset step) {
   with_elements<float, double>(weights, [&]<class T>(std::span<const T> values) {
     const Tensor<T> slope(gradient);
     const std::size_t size = values.size(),
@@ -80,24 +80,24 @@ void update(py::array weights, const py::array& gradient, py::array moments, dou
     T* first = static_cast<T*>(moments.mutable_data());
     without_gil([&] {
       update_weights({rate, decay, step}, target, slope.data(), first,
-                     held > size ? first + size : nullptr, threads);
+                     held > size ? first + size : nullptr, kDefaultThreads);
     });
   });
 }
 
 py::tuple classified(const py::array& scores, const Tensor<Offset>& rows,
-                     const Tensor<Offset>& labels, bool with_gradient, int threads) {
+                     const Tensor<Offset>& labels, bool with_gradient) {
   require(scores.ndim() == 2 && rows.size() == labels.size());
   const auto below = [](Offset limit) { return [=](Offset i) { return i >= 0 && i < limit; }; };
   require(std::ranges::all_of(span_of(rows), below(scores.shape(0))) &&
               std::ranges::all_of(span_of(labels), below(scores.shape(1))),
           "a row or a label is out of range");
-  return in_precision(scores, [&]<class T>(T) -> py::tuple {
+  return with_real_type(scores, [&]<class T>(T) -> py::tuple {
     const Tensor<T> logits(scores);
     const Output<T> gradient({with_gradient ? logits.shape(0) : 0, logits.shape(1)});
     const Classified total = without_gil([&] {
       return cross_entropy(span_of(logits), logits.shape(1), span_of(rows), labels.data(),
-                           with_gradient ? gradient.data : nullptr, threads);
+                           with_gradient ? gradient.data : nullptr, kDefaultThreads);
     });
     return py::make_tuple(total.loss, total.correct, gradient.array);
   });
@@ -112,12 +112,13 @@ void bind_dense_layers(py::module_& module) {
       .value("elu", Map::kElu)
       .value("relu_pullback", Map::kReluPullback)
       .value("elu_pullback", Map::kEluPullback);
-  module.def("matmul", matmul);
-  module.def("pointwise", pointwise);
-  module.def("mix", mixed);
-  module.def("update", update);
-  module.def("cross_entropy", classified);
-  module.def("recycle_blocks", recycle_blocks);
+  module.def("matmul", matmul, "a"_a, "b"_a, "bias"_a = py::none(), "summed"_a = false);
+  module.def("pointwise", pointwise, "kind"_a, "x"_a, "output"_a = py::none(), "rate"_a = 0.0,
+             "seed"_a = 0, "ids"_a = py::none(), "in_place"_a = false);
+  module.def("mix", mixed, "a"_a, "x"_a, "b"_a, "y"_a);
+  module.def("update", update, "weights"_a, "gradient"_a, "moments"_a, "rate"_a, "decay"_a,
+             "step"_a);
+  module.def("cross_entropy", classified, "logits"_a, "rows"_a, "labels"_a, "with_gradient"_a);
 }
 
 }  // namespace specgcn

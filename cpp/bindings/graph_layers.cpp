@@ -1,6 +1,6 @@
 #include "bindings/tensors.hpp"
 #include "nn/edges.hpp"
-#include "nn/subgraphs.hpp"
+#include "nn/sampling.hpp"
 
 namespace specgcn {
 namespace {
@@ -26,7 +26,7 @@ std::vector<py::ssize_t> with_rows(const py::array& array, Offset rows) {
 // With a stack of signals (count, columns, ...), each is multiplied, and the results are stacked.
 py::array product(const Matrix& matrix, const py::array& entries, const py::array& signal,
                   bool stacked, int threads) {
-  return in_precision(signal, [&]<class T>(T) {
+  return with_real_type(signal, [&]<class T>(T) {
     const Tensor<T> values(entries), all(signal);
     require(values.ndim() > 0 && values.ndim() <= 2 && values.shape(0) == matrix.pattern->entries(),
             "there must be a value for each entry");
@@ -47,7 +47,7 @@ py::array product(const Matrix& matrix, const py::array& entries, const py::arra
 
 py::array sampled_product(const Matrix& matrix, const py::array& left, const py::array& right,
                           Offset heads, int threads) {
-  return in_precision(right, [&]<class T>(T) {
+  return with_real_type(right, [&]<class T>(T) {
     const Tensor<T> own(left), x(right);
     const auto layers = layers_for(matrix, x, heads, threads);
     require(shape_of(own) == with_rows(x, matrix.pattern->rows));
@@ -57,10 +57,10 @@ py::array sampled_product(const Matrix& matrix, const py::array& left, const py:
   });
 }
 
-py::tuple maximum(const Matrix& matrix, const py::array& signal, int threads) {
-  return in_precision(signal, [&]<class T>(T) -> py::tuple {
+py::tuple maximum(const Matrix& matrix, const py::array& signal) {
+  return with_real_type(signal, [&]<class T>(T) -> py::tuple {
     const Tensor<T> x(signal);
-    const auto layers = layers_for(matrix, x, 1, threads);
+    const auto layers = layers_for(matrix, x, 1, kDefaultThreads);
     const Output<T> out(with_rows(x, matrix.pattern->rows));
     const Output<Index> winners(shape_of(out.array));
     without_gil([&] { layers.maximum(x.data(), out.data, winners.data); });
@@ -69,51 +69,68 @@ py::tuple maximum(const Matrix& matrix, const py::array& signal, int threads) {
 }
 
 py::array maximum_pullback(const Matrix& matrix, const py::array& slope,
-                           const Tensor<Index>& winners, int threads) {
-  return in_precision(slope, [&]<class T>(T) {
+                           const Tensor<Index>& winners) {
+  return with_real_type(slope, [&]<class T>(T) {
     const Tensor<T> gradient(slope);
     require(shape_of(gradient) == with_rows(winners, matrix.pattern->rows));
     const Output<T> out(with_rows(gradient, matrix.pattern->columns));
-    const auto layers = layers_for(matrix, Tensor<T>(out.array), 1, threads);
+    const auto layers = layers_for(matrix, Tensor<T>(out.array), 1, kDefaultThreads);
     without_gil([&] { layers.maximum_pullback(gradient.data(), winners.data(), out.data); });
     return out.array;
   });
 }
 
-// Without a `gradient`, returns the output, the weights and the kept weights. With one, and those
-// weights, returns the gradients of the entries' scores and of `own`.
-py::tuple attend(const Matrix& matrix, const py::array& signal, const py::array& own_scores,
-                 const py::array& other_scores, double slope, double rate, std::uint64_t seed,
-                 const std::optional<std::pair<py::array, py::array>>& pullback, int threads) {
-  return in_precision(signal, [&]<class T>(T) -> py::tuple {
-    const Tensor<T> x(signal), own(own_scores), other(other_scores);
-    require(x.ndim() == 3 && rate >= 0 && rate < 1);
-    const Offset rows = matrix.pattern->rows, heads = x.shape(2);
-    const auto layers = layers_for(matrix, x, heads, threads);
-    require(own.size() == rows * heads && other.size() == x.shape(0) * heads);
-    const typename EdgeLayers<T>::Attention attention{
-        own.data(), other.data(), x.data(), slope, {rate, seed}};
-    const Output<T> by_entry({matrix.pattern->entries(), heads});
-    if (pullback) {
-      const Tensor<T> weights(pullback->first), gradient(pullback->second);
-      require(weights.size() == by_entry.array.size() && shape_of(gradient) == with_rows(x, rows));
-      const Output<T> by_row({rows, heads});
-      without_gil([&] {
-        layers.attend_pullback(attention, weights.data(), gradient.data(), by_entry.data,
-                               by_row.data);
-      });
-      return py::make_tuple(by_entry.array, by_row.array);
-    }
-    const Output<T> out(with_rows(x, rows)),
-        kept = rate > 0 ? Output<T>(shape_of(by_entry.array)) : by_entry;
-    without_gil([&] { layers.attend(attention, by_entry.data, kept.data, out.data); });
-    return py::make_tuple(out.array, by_entry.array, kept.array);
+// The checked arguments of attention, which its pullback takes too.
+template <class T>
+struct AttentionCall {
+  AttentionCall(const Matrix& matrix, const py::array& signal, const py::array& scores,
+                double slope, Dropout dropout)
+      : x(signal),
+        both(scores),
+        layers(layers_for(matrix, x, x.shape(2), kDefaultThreads)),
+        attention{both.data(), both.data() + both.size() / 2, x.data(), slope, dropout} {
+    require(x.ndim() == 3 && dropout.rate >= 0 && dropout.rate < 1 &&
+            x.shape(0) == matrix.pattern->rows && both.size() == 2 * x.shape(0) * layers.heads);
+  }
+
+  const Tensor<T> x, both;  // both: each node's score as a row, then as a column
+  const EdgeLayers<T> layers;
+  const typename EdgeLayers<T>::Attention attention;
+  const Output<T> by_entry{std::vector<py::ssize_t>{layers.pattern.entries(), layers.heads}};
+};
+
+// Returns the output, the weights, and the weights after dropout.
+py::tuple attend(const Matrix& matrix, const py::array& signal, const py::array& scores,
+                 double slope, double rate, std::uint64_t seed) {
+  return with_real_type(signal, [&]<class T>(T) -> py::tuple {
+    const AttentionCall<T> call(matrix, signal, scores, slope, {rate, seed});
+    const Output<T> out(shape_of(call.x)), &weights = call.by_entry;
+    const Output<T> kept = rate > 0 ? Output<T>(shape_of(weights.array)) : weights;
+    without_gil([&] { call.layers.attend(call.attention, weights.data, kept.data, out.data); });
+    return py::make_tuple(out.array, weights.array, kept.array);
+  });
+}
+
+// Returns the gradient of each entry's score, and its sum over each row.
+py::tuple attend_pullback(const Matrix& matrix, const py::array& signal, const py::array& scores,
+                          const py::array& found, const py::array& to_output, double slope,
+                          double rate, std::uint64_t seed) {
+  return with_real_type(signal, [&]<class T>(T) -> py::tuple {
+    const AttentionCall<T> call(matrix, signal, scores, slope, {rate, seed});
+    const Tensor<T> weights(found), gradient(to_output);
+    require(weights.size() == call.by_entry.array.size() && shape_of(gradient) == shape_of(call.x));
+    const Output<T> by_row({call.x.shape(0), call.layers.heads});
+    without_gil([&] {
+      call.layers.attend_pullback(call.attention, weights.data(), gradient.data(),
+                                  call.by_entry.data, by_row.data);
+    });
+    return py::make_tuple(call.by_entry.array, by_row.array);
   });
 }
 
 // from[rows], for an array of any real rows.
 py::array take(const py::array& array, const Tensor<Index>& rows, int threads) {
-  return in_precision(array, [&]<class T>(T) {
+  return with_real_type(array, [&]<class T>(T) {
     const Tensor<T> from(array);
     const Output<T> out(with_rows(from, rows.size()));
     const Offset length = from.shape(0), width = length ? from.size() / length : 0;
@@ -122,36 +139,27 @@ py::array take(const py::array& array, const Tensor<Index>& rows, int threads) {
   });
 }
 
-py::tuple to_python(Rearranged result) {
-  return py::make_tuple(std::move(result.matrix), to_numpy(std::move(result.sources)));
+py::tuple sampled(const Matrix& matrix, const Tensor<Offset>& rows, Offset fanout,
+                  std::uint64_t seed) {
+  Sample sample =
+      without_gil([&] { return sample_neighbours(matrix, span_of(rows), fanout, seed); });
+  return py::make_tuple(std::move(sample.mean), to_numpy(std::move(sample.nodes)));
 }
 
 }  // namespace
 
 void bind_graph_layers(py::module_& module) {
-  module.def("product", product);
-  module.def("sampled_product", sampled_product);
-  module.def("maximum", maximum);
-  module.def("maximum_pullback", maximum_pullback);
-  module.def("attend", attend);
-  module.def("take", take);
-  module.def("transposed_pattern", [](const Matrix& m) {
-    return to_python(without_gil([&] { return transposed_pattern(*m.pattern); }));
-  });
-  module.def("take_rows", [](const Matrix& m, const Tensor<Offset>& rows) {
-    return to_python(without_gil([&] { return take_rows(*m.pattern, span_of(rows)); }));
-  });
-  module.def("within_reach", [](const Matrix& m, const Tensor<Offset>& rows, Offset hops) {
-    return to_numpy(without_gil([&] { return within_reach(*m.pattern, span_of(rows), hops); }));
-  });
-  module.def("sample_neighbours", [](const Matrix& m, const Tensor<Offset>& rows, Offset fanout,
-                                     std::uint64_t seed) {
-    Sample sample = without_gil([&] { return sample_neighbours(m, span_of(rows), fanout, seed); });
-    return py::make_tuple(std::move(sample.mean), to_numpy(std::move(sample.nodes)));
-  });
-  module.def("pair_nodes", [](const Matrix& m, int threads) {
-    return to_numpy(without_gil([&] { return pair_nodes(m, threads); }));
-  });
+  module.def("product", product, "pattern"_a, "values"_a, "x"_a, "stacked"_a = false,
+             "threads"_a = 0);
+  module.def("sampled_product", sampled_product, "pattern"_a, "left"_a, "right"_a, "heads"_a,
+             "threads"_a = 0);
+  module.def("maximum", maximum, "pattern"_a, "x"_a);
+  module.def("maximum_pullback", maximum_pullback, "pattern"_a, "gradient"_a, "winners"_a);
+  module.def("attend", attend, "pattern"_a, "x"_a, "scores"_a, "slope"_a, "rate"_a, "seed"_a);
+  module.def("attend_pullback", attend_pullback, "pattern"_a, "x"_a, "scores"_a, "weights"_a,
+             "gradient"_a, "slope"_a, "rate"_a, "seed"_a);
+  module.def("take", take, "array"_a, "rows"_a, "threads"_a = 0);
+  module.def("sample_neighbours", sampled, "adjacency"_a, "rows"_a, "fanout"_a, "seed"_a);
 }
 
 }  // namespace specgcn

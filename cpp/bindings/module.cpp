@@ -1,9 +1,9 @@
 #include <pthread.h>
-#include "bindings/arrays.hpp"
 
+#include "bindings/tensors.hpp"
 #include "runtime/cgroup.hpp"
-#include "runtime/isa.hpp"
 #include "runtime/machine.hpp"
+#include "simd/scans.hpp"
 
 namespace specgcn {
 namespace {
@@ -15,6 +15,24 @@ void check_signals() {
   if (PyThread_get_thread_ident() != main_thread) return;
   py::gil_scoped_acquire held;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+std::pair<Offset, Offset> limits_under(const std::string& root) {
+  const CgroupLimits limits = cgroup_limits(root);
+  return {limits.cores, limits.bytes};
+}
+
+bool are_same(const Tensor<std::uint8_t>& a, const Tensor<std::uint8_t>& b, int threads) {
+  return without_gil([&] { return same_bytes(span_of(a), span_of(b), threads); });
+}
+
+bool is_finite(const py::array& array) {
+  return with_reals(array, [](auto values) {
+    // A short array takes less time than handing over the GIL.
+    std::optional<ReleasedGil> released;
+    if (values.size() > 4096) released.emplace();
+    return all_finite(values, kDefaultThreads);
+  });
 }
 
 }  // namespace
@@ -33,27 +51,17 @@ PYBIND11_MODULE(_core, module) {
   module.attr("openmp") = has_openmp();
   module.def("available_isas", available_isas);
   module.def("current_isa", current_isa);
-  module.def("select_isa", select_isa);
-  module.def("available_threads", available_threads);
+  module.def("select_isa", select_isa, "name"_a);
+  module.def("choose_threads", [](int count) { chosen_threads = count; }, "count"_a);
+  module.def("chosen_threads", [] { return chosen_threads.load(); });
+  module.def("available_threads", [] { return available_threads(0); });
   module.def("available_memory", available_memory);
-  module.def("cgroup_limits", [](const std::string& root) {
-    const CgroupLimits limits = cgroup_limits(root);
-    return std::pair(limits.cores, limits.bytes);
-  });
-  module.def("same_bytes",
-             [](const Contiguous<std::uint8_t>& a, const Contiguous<std::uint8_t>& b, int threads) {
-               std::atomic<bool> same{a.size() == b.size()};
-               const std::uint8_t *first = a.data(), *second = b.data();
-               const Offset count = same ? a.size() : 0;
-               ReleasedGil released;
-               parallel_shares(
-                   count, 65536, threads_for(count / 32.0, threads), [&](Offset begin, Offset end) {
-                     if (same && !std::equal(first + begin, first + end, second + begin))
-                       same = false;
-                   });
-               return same.load();
-             });
+  module.def("recycle_blocks", recycle_blocks, "on"_a);
+  module.def("cgroup_limits", limits_under, "root"_a);
+  module.def("same_bytes", are_same, "a"_a, "b"_a, "threads"_a = 0);
+  module.def("all_finite", is_finite, "values"_a);
   bind_sparse(module);
+  bind_graph(module);
   bind_spectral(module);
   bind_dense_layers(module);
   bind_graph_layers(module);

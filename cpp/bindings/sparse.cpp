@@ -1,125 +1,129 @@
 #include "bindings/tensors.hpp"
 #include "sparse/edge_list.hpp"
-#include "sparse/laplacians.hpp"
-#include "sparse/ordering.hpp"
+#include "sparse/operator.hpp"
 
 namespace specgcn {
 namespace {
 
-using Released = py::call_guard<ReleasedGil>;
-using SharedMatrix = std::shared_ptr<Matrix>;
+using Shape = std::pair<Offset, Offset>;
 
-Matrix from_arrays(Offset rows, Offset columns, const py::array& indptr, const py::array& indices,
-                   const py::array& data, bool non_negative, bool is_transposed, int threads) {
+Matrix from_arrays(Shape shape, const py::array& indptr, const py::array& indices,
+                   const py::array& data, bool non_negative, bool by_column) {
   return with_elements<std::int32_t, std::int64_t>(indptr, [&]<class I>(std::span<const I> starts) {
     const auto positions = with_elements<I>(indices, std::identity());
     return with_elements<float, double, Complex>(data, [&]<class V>(std::span<const V> values) {
       ReleasedGil released;
-      return validated(RawCsr<I, V>{rows, columns, starts, positions, values},
-                       {non_negative, is_transposed}, threads);
+      return validated(RawCsr<I, V>{shape.first, shape.second, starts, positions, values},
+                       {non_negative, by_column}, kDefaultThreads);
     });
   });
 }
 
-py::tuple to_arrays(const Operator& op, int threads) {
-  auto [csr, data] = without_gil([&] { return assembled(op, threads); });
+EdgePattern from_edges(std::pair<Index, Index> shape, const py::array& rows,
+                       const py::array& columns, int threads) {
+  return with_elements<Index, Offset>(rows, [&]<class I>(std::span<const I> edge_rows) {
+    const auto edge_columns = with_elements<I>(columns, std::identity());
+    ReleasedGil released;
+    return pattern_of_edges(shape.first, shape.second, edge_rows, edge_columns, threads);
+  });
+}
+
+py::tuple edge_pattern(std::pair<Index, Index> shape, const py::array& rows,
+                       const py::array& columns, int threads) {
+  auto [matrix, entries] = from_edges(shape, rows, columns, threads);
+  return py::make_tuple(std::move(matrix), to_numpy(std::move(entries)));
+}
+
+Matrix link_counts(Index nodes, const py::array& rows, const py::array& columns, int threads) {
+  EdgePattern edges = from_edges({nodes, nodes}, rows, columns, threads);
+  return without_gil([&] { return count_links(std::move(edges), threads); });
+}
+
+py::array values_of(const py::object& matrix) {
+  const Array<double>& data = matrix.cast<const Matrix&>().data;
+  py::array_t<double> view(std::ssize(data), data.data(), matrix);
+  view.attr("flags").attr("writeable") = false;
+  return view;
+}
+
+// The values are not checked: they may be 0, NaN or infinite.
+Matrix with_values(const Matrix& m, const Tensor<double>& values) {
+  require(values.size() == m.pattern->entries());
+  return {m.pattern, Values::kReal, {values.data(), values.data() + values.size()}};
+}
+
+py::tuple to_python(Rearranged result) {
+  return py::make_tuple(std::move(result.matrix), to_numpy(std::move(result.sources)));
+}
+
+py::tuple rows_of(const Matrix& m, const Tensor<Offset>& rows) {
+  return to_python(without_gil([&] { return take_rows(*m.pattern, span_of(rows)); }));
+}
+
+py::tuple transpose_of(const Matrix& m) {
+  return to_python(without_gil([&] { return transposed_pattern(*m.pattern); }));
+}
+
+auto sums_of(const Matrix& m, int threads) {
+  return to_numpy(without_gil([&] { return row_sums(m, threads); }));
+}
+
+Offset loops_of(const Matrix& m, int threads) { return m.pattern->diagonal_entries(threads); }
+
+py::tuple to_arrays(const Operator& op) {
+  auto [csr, data] = without_gil([&] { return assembled(op, kDefaultThreads); });
   return py::make_tuple(to_numpy(std::move(data)), to_numpy(std::move(csr.indices)),
                         to_numpy(std::move(csr.indptr)));
 }
 
-template <class... Arguments, class Make>
-auto making_operator(Make make) {
-  return [make](Arguments... arguments) {
-    return without_gil([&] { return std::make_unique<Operator>(make(arguments...)); });
-  };
+py::array_t<Index> planned_order(const Operator& op, int threads) {
+  require(op.pattern().rows <= op.pattern().columns);
+  return to_numpy(without_gil([&] { return op.pattern().plan(threads).order; }));
+}
+
+std::unique_ptr<Operator> with_column_divisors(const Operator& op, const Tensor<double>& divisors) {
+  require(divisors.size() == op.pattern().columns);
+  Factors factors = op;
+  factors.right.assign(divisors.data(), divisors.data() + divisors.size());
+  return std::make_unique<Operator>(std::move(factors));
 }
 
 }  // namespace
 
 void bind_sparse(py::module_& module) {
-  py::class_<Matrix, SharedMatrix>(module, "Matrix")
-      .def(py::init(&from_arrays))
+  py::class_<Matrix, std::shared_ptr<Matrix>>(module, "Matrix")
+      .def(py::init(&from_arrays), "shape"_a, "indptr"_a, "indices"_a, "data"_a, "non_negative"_a,
+           "by_column"_a = false)
       .def_property_readonly(
-          "shape", [](const Matrix& m) { return std::pair(m.pattern->rows, m.pattern->columns); })
+          "shape", [](const Matrix& m) { return Shape(m.pattern->rows, m.pattern->columns); })
       .def_property_readonly("entries", [](const Matrix& m) { return m.pattern->entries(); })
       .def_property_readonly("longest_row",
                              [](const Matrix& m) { return m.pattern->longest_row(); })
       .def_property_readonly("is_complex", [](const Matrix& m) { return m.parts() == 2; })
       .def_property_readonly("is_weighted", [](const Matrix& m) { return m.kind != Values::kNone; })
-      .def("values",
-           [](const py::object& self) {
-             const Array<double>& data = self.cast<const Matrix&>().data;
-             py::array_t<double> view(std::ssize(data), data.data(), self);
-             view.attr("flags").attr("writeable") = false;
-             return view;
-           })
-      .def("is_hermitian", is_hermitian, Released())
+      .def("values", values_of)
+      .def("with_values", with_values, "values"_a)
+      .def("is_hermitian", is_hermitian, "threads"_a = 0, Released())
+      .def("diagonal_entries", loops_of, "threads"_a = 0, Released())
+      .def("row_sums", sums_of, "threads"_a = 0)
       .def(
           "transposed", [](const Matrix& m) { return transposed(m); }, Released())
-      .def(
-          "diagonal_entries",
-          [](const Matrix& m, int threads) { return m.pattern->diagonal_entries(threads); },
-          Released())
-      .def("components",
-           [](const Matrix& m) {
-             return to_numpy(without_gil([&] { return components(*m.pattern); }));
-           })
-      .def("row_sums", [](const Matrix& m, int threads) {
-        return to_numpy(without_gil([&] { return row_sums(m, threads); }));
-      });
+      .def("transposed_pattern", transpose_of)
+      .def("take_rows", rows_of, "rows"_a);
 
-  py::enum_<Normalization>(module, "Normalization")
-      .value("combinatorial", Normalization::kNone)
-      .value("sym", Normalization::kSymmetric)
-      .value("rw", Normalization::kRandomWalk);
-
+  const auto of_matrix = [](std::shared_ptr<const Matrix> weights) {
+    return std::make_unique<Operator>(Factors{std::move(weights), 1, {}, {}, {}});
+  };
   py::class_<Operator>(module, "Operator")
-      .def(py::init([](SharedMatrix weights) {
-        return std::make_unique<Operator>(Factors{std::move(weights), 1, {}, {}, {}});
-      }))
-      .def("flipped", making_operator<const Operator&, bool, bool, bool>(flipped))
+      .def(py::init(of_matrix), "matrix"_a)
       .def("to_arrays", to_arrays)
-      .def("gershgorin_bounds", gershgorin_bounds, Released())
-      .def("plan",
-           [](const Operator& op, int threads) {
-             require(op.pattern().rows <= op.pattern().columns);
-             const Array<Index>& order =
-                 without_gil([&] { return &op.pattern().plan(threads); })->order;
-             return py::array_t<Index>(std::ssize(order), order.data());
-           })
-      .def("column_divisors",
-           [](const Operator& op) {
-             return py::array_t<double>(std::ssize(op.right), op.right.data());
-           })
-      .def("with_column_divisors", [](const Operator& op, const Tensor<double>& divisors) {
-        require(divisors.size() == op.pattern().columns);
-        Factors factors = op;
-        factors.right.assign(divisors.data(), divisors.data() + divisors.size());
-        return std::make_unique<Operator>(std::move(factors));
-      });
+      .def("gershgorin_bounds", gershgorin_bounds, "threads"_a = 0, Released())
+      .def("plan", planned_order, "threads"_a = 0)
+      .def("column_divisors", [](const Operator& op) { return to_numpy(op.right); })
+      .def("with_column_divisors", with_column_divisors, "divisors"_a);
 
-  // The values are not checked: they may be 0, NaN or infinite.
-  module.def("with_values", [](const Matrix& m, const Tensor<double>& values) {
-    require(values.size() == m.pattern->entries());
-    return Matrix{m.pattern, Values::kReal, {values.data(), values.data() + values.size()}};
-  });
-  module.def("pattern_of_edges", [](Index rows, Index columns, const Tensor<Offset>& edge_rows,
-                                    const Tensor<Offset>& edge_columns) {
-    auto found = without_gil(
-        [&] { return pattern_of_edges(rows, columns, span_of(edge_rows), span_of(edge_columns)); });
-    return py::make_tuple(std::move(found.matrix), to_numpy(std::move(found.slots)));
-  });
-  module.def("count_links", [](Index nodes, const Tensor<Offset>& ends) {
-    require(ends.ndim() == 2 && ends.shape(0) == 2);
-    const auto both = span_of(ends);
-    return without_gil([&] {
-      return count_links(nodes, both.first(both.size() / 2), both.last(both.size() / 2));
-    });
-  });
-  module.def("mean_adjacency", making_operator<SharedMatrix, int>(mean_adjacency));
-  module.def("laplacian", making_operator<SharedMatrix, Normalization, int>(laplacian));
-  module.def("normalized_adjacency",
-             making_operator<SharedMatrix, double, bool, int>(normalized_adjacency));
+  module.def("pattern_of_edges", edge_pattern, "shape"_a, "rows"_a, "columns"_a, "threads"_a = 0);
+  module.def("count_links", link_counts, "nodes"_a, "rows"_a, "columns"_a, "threads"_a = 0);
 }
 
 }  // namespace specgcn

@@ -1,7 +1,7 @@
-#include "bindings/arrays.hpp"
 #include "bindings/halo.hpp"
+#include "bindings/tensors.hpp"
 #include "runner/runner.hpp"
-#include "runner/solver.hpp"
+#include "solvers/conjugate_gradients.hpp"
 #include "spectral/recurrences.hpp"
 
 namespace specgcn {
@@ -13,6 +13,10 @@ using Interval = std::optional<std::pair<double, double>>;
 Recurrence recurrence_on(const Interval& interval) {
   return interval ? Recurrence::chebyshev(interval->first, interval->second)
                   : Recurrence::monomial();
+}
+
+Table basis(const Interval& interval, const std::vector<int>& degrees) {
+  return basis_table(recurrence_on(interval), degrees);
 }
 
 // `coefficients` has one axis, or a row for each of several filters.
@@ -33,9 +37,8 @@ py::array run(const Operator& op, const Table& table, const py::array& signals,
   PythonHalo halo(exchange, op.pattern().columns);
   const Offset input_rows = halo.or_null() ? op.pattern().rows : op.pattern().columns;
   py::array result = aligned_array(signals.dtype(), shape);
-  if (signals.size() != width * table.inputs * input_rows ||
-      result.size() != width * table.outputs * op.pattern().rows)
-    throw py::value_error("the signals do not fit the operator");
+  require(signals.size() == width * table.inputs * input_rows &&
+          result.size() == width * table.outputs * op.pattern().rows);
   with_reals(signals, [&]<class T>(std::span<const T> inputs) {
     T* outputs = static_cast<T*>(result.mutable_data());
     const Offset reals = width * (signals.itemsize() / sizeof(T));
@@ -45,19 +48,37 @@ py::array run(const Operator& op, const Table& table, const py::array& signals,
   return result;
 }
 
-py::array solve_system(const Operator& op, double a, double b, const py::array& fixed,
-                       const py::array& right, double tol, int threads) {
+py::array solve_system(const Operator& op, const py::array& right, double a, double b,
+                       const py::array& fixed, double tol, int threads) {
   const Offset rows = op.pattern().rows;
   const System system{op, a, b, with_elements<bool>(fixed, std::identity())};
   const auto values = with_elements<double, Complex>(right, [](auto all) { return as_reals(all); });
   const Offset width = rows > 0 ? std::ssize(values) / rows : 0;
-  if (op.pattern().columns != rows || width * rows != std::ssize(values) ||
-      width % op.weights->parts() != 0 || (fixed.size() != 0 && fixed.size() != rows))
-    throw py::value_error("the signals do not fit the operator");
-  py::array result = aligned_array(right.dtype(), {right.shape(), right.shape() + right.ndim()});
+  require(op.pattern().columns == rows && width * rows == std::ssize(values) &&
+          width % op.weights->parts() == 0 && (fixed.size() == 0 || fixed.size() == rows));
+  py::array result = aligned_array(right.dtype(), shape_of(right));
   double* solution = static_cast<double*>(result.mutable_data());
   without_gil([&] { solve(system, values.data(), solution, width, tol, threads); });
   return result;
+}
+
+double eigenvalue(const Operator& op, std::pair<double, double> bounds, double relative,
+                  double absolute, bool smallest, int threads, py::handle exchange) {
+  PythonHalo halo(exchange, op.pattern().columns);
+  ReleasedGil released;
+  return extreme_eigenvalue(*native_krylov_space(op, threads, halo.or_null()),
+                            {bounds.first, bounds.second, relative, absolute, smallest});
+}
+
+py::array energies_of(const Operator& op, const py::array& signals) {
+  return with_elements<double, Complex>(signals, [&]<class V>(std::span<const V> values) {
+    const Csr& csr = op.pattern();
+    require(signals.ndim() == 2 && signals.shape(0) == csr.rows && csr.rows == csr.columns &&
+            sizeof(V) == sizeof(double) * op.weights->parts());
+    const Offset width = signals.shape(1);
+    return to_numpy(
+        without_gil([&] { return energies(op, values.data(), width, kDefaultThreads); }));
+  });
 }
 
 }  // namespace
@@ -75,46 +96,20 @@ void bind_spectral(py::module_& module) {
   py::class_<Table>(module, "Table")
       .def_readonly("inputs", &Table::inputs)
       .def_readonly("outputs", &Table::outputs)
-      .def_readonly("work", &Table::work)
       .def_readonly("steps", &Table::steps)
+      .def_property_readonly("degree", &Table::products)
       .def_property_readonly("fingerprint", fingerprint);
 
-  module.def("basis_table", [](const Interval& interval, const std::vector<int>& degrees) {
-    return basis_table(recurrence_on(interval), degrees);
-  });
-  module.def("filter_table", series_table<filter_table>);
-  module.def("sum_table", series_table<sum_table>);
-  module.def("run", run);
-  module.def("solve", solve_system);
-
-  module.def("energies", [](const Operator& op, const py::array& signals, int threads) {
-    return with_elements<double, Complex>(signals, [&]<class V>(std::span<const V> values) {
-      const Csr& csr = op.pattern();
-      if (signals.ndim() != 2 || signals.shape(0) != csr.rows || csr.rows != csr.columns ||
-          sizeof(V) != sizeof(double) * op.weights->parts())
-        throw py::value_error("the signals do not fit the operator");
-      const Offset width = signals.shape(1);
-      return to_numpy(without_gil([&] { return energies(op, values.data(), width, threads); }));
-    });
-  });
-
-  module.def("all_finite", [](const py::array& array, int threads) {
-    return with_reals(array, [&](auto values) {
-      // A short array takes less time than handing over the GIL.
-      std::optional<ReleasedGil> released;
-      if (values.size() > 4096) released.emplace();
-      return all_finite(values.data(), std::ssize(values), threads);
-    });
-  });
-
-  module.def("extreme_eigenvalue", [](const Operator& op, std::pair<double, double> bounds,
-                                      double relative, double absolute, bool smallest, int threads,
-                                      py::handle exchange) {
-    PythonHalo halo(exchange, op.pattern().columns);
-    ReleasedGil released;
-    return extreme_eigenvalue(*native_krylov_space(op, threads, halo.or_null()),
-                              {bounds.first, bounds.second, relative, absolute, smallest});
-  });
+  module.def("basis_table", basis, "interval"_a, "degrees"_a);
+  module.def("filter_table", series_table<filter_table>, "interval"_a, "coefficients"_a);
+  module.def("sum_table", series_table<sum_table>, "interval"_a, "coefficients"_a);
+  module.def("run", run, "op"_a, "table"_a, "signals"_a, "shape"_a, "width"_a, "threads"_a,
+             "halo"_a);
+  module.def("extreme_eigenvalue", eigenvalue, "op"_a, "bounds"_a, "relative"_a, "absolute"_a,
+             "smallest"_a, "threads"_a, "halo"_a);
+  module.def("solve", solve_system, "op"_a, "right"_a, "a"_a, "b"_a, "fixed"_a, "tol"_a,
+             "threads"_a = 0);
+  module.def("energies", energies_of, "op"_a, "signals"_a);
 }
 
 }  // namespace specgcn

@@ -10,9 +10,9 @@ template <class T>
 using Tensor = py::array_t<T, py::array::c_style | py::array::forcecast |
                                   int{py::detail::npy_api::NPY_ARRAY_ALIGNED_}>;
 
-// Calls visit(T{}) in the precision that `signal` sets.
+// Calls visit(float{}) for a float32 `signal`, and else visit(double{}), for Tensor to convert to.
 template <class Visit>
-auto in_precision(const py::array& signal, Visit visit) {
+auto with_real_type(const py::array& signal, Visit visit) {
   if (signal.dtype().char_() == 'f') return visit(float{});
   if (std::string_view("fiub").find(signal.dtype().kind()) == std::string_view::npos)
     throw py::type_error("a layer takes real arrays");

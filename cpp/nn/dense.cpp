@@ -3,8 +3,8 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "runtime/isa.hpp"
 #include "runtime/parallel.hpp"
+#include "simd/isa.hpp"
 
 namespace specgcn {
 namespace {
@@ -59,6 +59,9 @@ void gather_rows(const T* from, Offset length, Offset width, std::span<const Ind
       });
 }
 
+// With g the gradient plus decay times w, momentum is  m = 0.9 m + g,  w -= rate m.  Adam is
+//   m = 0.9 m + 0.1 g,  v = 0.999 v + 0.001 g^2,  w -= rate m' / (sqrt(v') + epsilon),
+// where m' and v' are divided by 1 - 0.9^step and 1 - 0.999^step, since they start at 0.
 template <class T>
 void update_weights(Update update, std::span<T> weights, const T* gradient, T* first, T* second,
                     int threads) {
@@ -91,34 +94,32 @@ Classified cross_entropy(std::span<const T> logits, Offset classes, std::span<co
     flat_pass(std::ssize(logits), 0.5, threads,
               [=](Offset begin, Offset end) { std::fill(gradient + begin, gradient + end, T{0}); });
   std::vector<Classified> parts(ceil_div(count, kLossBlock) + 1);
-  parallel_shares(count, kLossBlock, threads_for(count * (classes + 8.0), threads),
-                  [&](Offset begin, Offset end) {
-                    Classified part;
-                    Array<T> block((end - begin) * classes);
-                    for (Offset i = begin; i < end; ++i) {
-                      const T* row = &logits[rows[i] * classes];
-                      T largest = row[0];
-                      for (Offset c = 1; c < classes; ++c) largest = std::max(largest, row[c]);
-                      for (Offset c = 0; c < classes; ++c)
-                        block[(i - begin) * classes + c] = row[c] - largest;
-                      part.loss += largest - row[labels[i]];
-                      part.correct += row[labels[i]] == largest &&
-                                      std::find(row, row + classes, largest) == row + labels[i];
-                    }
-                    kernels<T>().map(Dropout{}.pass(Map::kExp, block.data(), block.data()), 0,
-                                     std::ssize(block));
-                    for (Offset i = begin; i < end; ++i) {
-                      const T* odds = &block[(i - begin) * classes];
-                      T sum = 0;
-                      for (Offset c = 0; c < classes; ++c) sum += odds[c];
-                      part.loss += std::log(sum);
-                      if (!gradient) continue;
-                      T* row = gradient + rows[i] * classes;
-                      for (Offset c = 0; c < classes; ++c) row[c] = odds[c] * (1 / (sum * count));
-                      row[labels[i]] -= T{1} / count;
-                    }
-                    parts[begin / kLossBlock] = part;
-                  });
+  const auto on_block = [&](Offset begin, Offset end) {
+    Classified part;
+    Array<T> block((end - begin) * classes);
+    for (Offset i = begin; i < end; ++i) {
+      const T* row = &logits[rows[i] * classes];
+      T largest = row[0];
+      for (Offset c = 1; c < classes; ++c) largest = std::max(largest, row[c]);
+      for (Offset c = 0; c < classes; ++c) block[(i - begin) * classes + c] = row[c] - largest;
+      part.loss += largest - row[labels[i]];
+      part.correct +=
+          row[labels[i]] == largest && std::find(row, row + classes, largest) == row + labels[i];
+    }
+    kernels<T>().map(Dropout{}.pass(Map::kExp, block.data(), block.data()), 0, std::ssize(block));
+    for (Offset i = begin; i < end; ++i) {
+      const T* odds = &block[(i - begin) * classes];
+      T sum = 0;
+      for (Offset c = 0; c < classes; ++c) sum += odds[c];
+      part.loss += std::log(sum);
+      if (!gradient) continue;
+      T* row = gradient + rows[i] * classes;
+      for (Offset c = 0; c < classes; ++c) row[c] = odds[c] * (1 / (sum * count));
+      row[labels[i]] -= T{1} / count;
+    }
+    parts[begin / kLossBlock] = part;
+  };
+  parallel_shares(count, kLossBlock, threads_for(count * (classes + 8.0), threads), on_block);
   Classified total;
   for (const Classified& part : parts) total.loss += part.loss, total.correct += part.correct;
   return total;

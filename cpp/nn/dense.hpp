@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <span>
 
-#include "kernels/kernels.hpp"
 #include "runtime/array.hpp"
 #include "runtime/random.hpp"
+#include "simd/kernels.hpp"
 
 namespace specgcn {
 

@@ -1,6 +1,6 @@
 #include "nn/edges.hpp"
 
-#include "runtime/isa.hpp"
+#include "simd/isa.hpp"
 
 namespace specgcn {
 namespace {
@@ -13,11 +13,11 @@ constexpr Offset kScatterColumns = 64;
 
 template <class T, class Body>
 void for_each_chunk(const EdgeLayers<T>& layers, Body body) {
-  const Layout& layout = layers.pattern.plain(layers.threads);
-  const double work =
-      layout.cost.back() * (1 + layers.channels * layers.heads * sizeof(T) / 64.0) / kSharingCost;
-  for_each_share(layout, threads_for(work, layers.threads),
-                 [&](Index number) { body(layout.chunks[number]); });
+  const Traversal& traversal = layers.pattern.plain(layers.threads);
+  const double work = traversal.cost.back() *
+                      (1 + layers.channels * layers.heads * sizeof(T) / 64.0) / kSharingCost;
+  for_each_share(traversal, threads_for(work, layers.threads),
+                 [&](Index number) { body(traversal.chunks[number]); });
 }
 
 template <class T>

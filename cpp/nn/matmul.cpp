@@ -1,7 +1,7 @@
 #include "nn/matmul.hpp"
 
-#include "runtime/isa.hpp"
 #include "runtime/parallel.hpp"
+#include "simd/isa.hpp"
 
 namespace specgcn {
 namespace {

@@ -13,7 +13,7 @@ class NativeSpace final : public KrylovSpace {
       : parts_(op.weights->parts()), halo_(halo), work_(op, parts_, true, halo, threads) {
     const auto& scale = work_.form().scale;
     current_ = work_.tabulate([&, first = halo ? halo->first_row() : 0](Offset row, Offset part) {
-      const Offset node = first + work_.layout().source_row(row);
+      const Offset node = first + work_.traversal().source_row(row);
       return signed_uniform(node * parts_ + part) * (scale.empty() ? 1 : scale[row]);
     });
     previous_ = work_.tabulate([](Offset, Offset) { return 0.0; });
@@ -25,9 +25,9 @@ class NativeSpace final : public KrylovSpace {
   double multiply(double a, double c) override {
     if (products_++ == kProductsBeforePlan) work_.move_to_plan({&current_, &previous_, &weights_});
     const auto sum_over = [&](bool boundary) {
-      const Layout& layout = work_.layout();
+      const Traversal& traversal = work_.traversal();
       return work_.sum_over_chunks([&](const Chunk& chunk) {
-        if ((&chunk - layout.chunks.data() < layout.boundary) != boundary) return 0.0;
+        if ((&chunk - traversal.chunks.data() < traversal.boundary) != boundary) return 0.0;
         work_.multiply(previous_, a, current_, c, chunk);
         return work_.dot(previous_, current_, weights_, chunk);
       });

@@ -3,7 +3,7 @@
 
 #include "runner/halo.hpp"
 #include "runner/program.hpp"
-#include "runtime/isa.hpp"
+#include "simd/isa.hpp"
 #include "sparse/operator.hpp"
 
 namespace specgcn {
@@ -87,7 +87,7 @@ class Panel {
     return buffer < 0 ? call_.in_caller(slot) : buffers_ + buffer * buffer_size_;
   }
 
-  const Index* order() const { return data_or_null(call_.form.layout->order); }
+  const Index* order() const { return data_or_null(call_.form.traversal->order); }
 
   void load(Slot slot, const Chunk& chunk) const {
     T* to = signal(slot);

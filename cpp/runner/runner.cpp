@@ -5,7 +5,7 @@
 #include "runner/panel.hpp"
 #include "runner/strategy.hpp"
 #include "runner/sweep.hpp"
-#include "runtime/isa.hpp"
+#include "simd/isa.hpp"
 
 namespace specgcn {
 namespace {
@@ -42,12 +42,14 @@ void run_table(const Operator& op, const Table& table, const T* inputs, T* outpu
   const Workload work{pattern.rows, pattern.entries(), width,
                       sizeof(T),    table.products(),  table.inputs + table.outputs};
   const bool packed = halo || (square && worth_packing(work));
-  const Layout& layout = halo     ? pattern.plan(threads)
-                         : packed ? pattern.layout_for(work.products * work.product_cost(), threads)
-                                  : pattern.plain(threads);
-  const Prepared<T>& form = op.prepared<T>(layout, packed, threads);
+  const Traversal& traversal =
+      halo     ? pattern.plan(threads)
+      : packed ? pattern.traversal_for(work.products * work.product_cost(), threads)
+               : pattern.plain(threads);
+  const Prepared<T>& form = op.prepared<T>(traversal, packed, threads);
   const Program program = arrange(table, packed);
-  Strategy strategy = choose_strategy(work, layout, program, packed, !form.values.empty(), threads);
+  Strategy strategy =
+      choose_strategy(work, traversal, program, packed, !form.values.empty(), threads);
   if (halo) strategy.panel_each = strategy.stream = false;
 
   const Call<T> call{table,
@@ -59,12 +61,12 @@ void run_table(const Operator& op, const Table& table, const T* inputs, T* outpu
                      pattern.columns,
                      width,
                      halo,
-                     strategy.prefetch ? layout.stored(pattern) - kLookahead - kSliceRows : 0,
+                     strategy.prefetch ? traversal.stored(pattern) - kLookahead - kSliceRows : 0,
                      strategy.stream};
   const Offset size = buffer_size<T>(square ? pattern.columns : pattern.rows,
                                      strategy.stride(strategy.panel, sizeof(T)));
   Array<T> buffers(size * program.buffers * (strategy.panel_each ? strategy.threads : 1));
-  Sweep sweep(layout, program.stage_count(), strategy.depth,
+  Sweep sweep(traversal, program.stage_count(), strategy.depth,
               halo || (strategy.threads > 1 && !strategy.panel_each));
   if (halo) strategy.panel = halo->ready(strategy.panel);
   const Offset panels = ceil_div(width, strategy.panel);
@@ -79,7 +81,7 @@ void run_table(const Operator& op, const Table& table, const T* inputs, T* outpu
     for (Offset number = panels * crew_number / crews; number < end; ++number) {
       const Offset first = number * strategy.panel, count = std::min(strategy.panel, width - first);
       Panel<T> panel(call, own, size, first, count, strategy.stride(count, sizeof(T)));
-      if (layout.planned()) {
+      if (traversal.planned()) {
         if (crew.rank() == 0) panel.clear_padding_rows();
         crew.barrier();
       }
@@ -89,19 +91,7 @@ void run_table(const Operator& op, const Table& table, const T* inputs, T* outpu
   });
 }
 
-template <class T>
-bool all_finite(const T* values, Offset count, int threads) {
-  constexpr Offset kBlock = 65536;
-  std::atomic<bool> finite{true};
-  parallel_blocks(count, kBlock, threads_for(count / 8.0, threads), [&](Offset begin, Offset end) {
-    if (!kernels<T>().all_finite(values + begin, end - begin)) finite = false;
-  });
-  return finite;
-}
-
 template void run_table(const Operator&, const Table&, const float*, float*, Offset, int, Halo*);
 template void run_table(const Operator&, const Table&, const double*, double*, Offset, int, Halo*);
-template bool all_finite(const float*, Offset, int);
-template bool all_finite(const double*, Offset, int);
 
 }  // namespace specgcn

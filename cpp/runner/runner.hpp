@@ -17,9 +17,6 @@ template <class T>
 void run_table(const Operator& op, const Table& table, const T* inputs, T* outputs, Offset width,
                int threads, Halo* halo);
 
-template <class T>
-bool all_finite(const T* values, Offset count, int threads);
-
 std::unique_ptr<KrylovSpace> native_krylov_space(const Operator& op, int threads, Halo* halo);
 
 }  // namespace specgcn

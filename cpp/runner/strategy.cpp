@@ -28,20 +28,20 @@ constexpr Offset kFewRows = 256;
 // The sizes that a strategy is weighed by.
 struct Footprint {
   const Workload& work;
-  const Layout& layout;
+  const Traversal& traversal;
   int signals;          // that a step keeps alive
   double matrix_bytes;  // of one row
 
   double per_row(Offset panel_bytes) const { return signals * panel_bytes + matrix_bytes; }
   bool is_local() const {
-    return !layout.reach.empty() && layout.mean_reach * kReachesForWave <= work.rows;
+    return !traversal.reach.empty() && traversal.mean_reach * kReachesForWave <= work.rows;
   }
 
   // The stages that fit into the cache behind each other.
   int wave_depth(Offset panel_bytes, int threads) const {
     if (!is_local() || per_row(panel_bytes) * work.rows < cache_sizes().own) return 1;
     const double reaches =
-        cache_sizes().shared / (threads * layout.mean_reach * per_row(panel_bytes));
+        cache_sizes().shared / (threads * traversal.mean_reach * per_row(panel_bytes));
     return static_cast<int>(std::clamp<double>(reaches - 1, 1, kDeepestWave));
   }
 };
@@ -106,14 +106,14 @@ Offset Strategy::stride(Offset columns, Offset element_bytes) const {
   return columns > line ? round_up(columns, line) : Offset(std::bit_ceil(std::uint64_t(columns)));
 }
 
-Strategy choose_strategy(const Workload& work, const Layout& layout, const Program& program,
+Strategy choose_strategy(const Workload& work, const Traversal& traversal, const Program& program,
                          bool packed, bool has_values, int requested_threads) {
-  const double per_product = static_cast<double>(layout.cost.back()) * work.product_cost();
+  const double per_product = static_cast<double>(traversal.cost.back()) * work.product_cost();
   Strategy strategy{threads_for(per_product * std::max(1, work.products) / 2, requested_threads),
                     work.width};
   if (work.rows < kFewRows && strategy.threads == 1) return strategy;
   const Footprint footprint{
-      work, layout, std::max(3, program.buffers),
+      work, traversal, std::max(3, program.buffers),
       4 + static_cast<double>(work.entries) / work.rows * (4 + has_values * work.element_bytes)};
   if (packed) cut_into_panels(footprint, program, strategy);
   if (!strategy.panel_each && program.stage_count() > 1)

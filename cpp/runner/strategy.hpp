@@ -32,7 +32,7 @@ struct Strategy {
   Offset stride(Offset columns, Offset element_bytes) const;
 };
 
-Strategy choose_strategy(const Workload& work, const Layout& layout, const Program& program,
+Strategy choose_strategy(const Workload& work, const Traversal& traversal, const Program& program,
                          bool packed, bool has_values, int requested_threads);
 
 }  // namespace specgcn

@@ -11,32 +11,34 @@
 #include <vector>
 
 #include "runtime/parallel.hpp"
-#include "sparse/layout.hpp"
+#include "sparse/traversal.hpp"
 
 namespace specgcn {
 
 // Runs stages [first, last) on as much of the chunks [begin, end) as depends on no other chunk.
 template <class Visit>
-void run_wave(const Layout& layout, Index begin, Index end, int first, int last, Visit visit) {
+void run_wave(const Traversal& traversal, Index begin, Index end, int first, int last,
+              Visit visit) {
   std::vector<Index> next(last - first, begin);
   for (std::size_t s = 1; s < next.size(); ++s)
-    for (next[s] = next[s - 1]; next[s] < end && layout.reach[next[s]].first < next[s - 1];)
+    for (next[s] = next[s - 1]; next[s] < end && traversal.reach[next[s]].first < next[s - 1];)
       ++next[s];
   while (next[0] < end) {
     visit(first, next[0]++);
     for (int s = 1; s < last - first; ++s)
-      while (next[s] < end && layout.reach[next[s]].last < next[s - 1]) visit(first + s, next[s]++);
+      while (next[s] < end && traversal.reach[next[s]].last < next[s - 1])
+        visit(first + s, next[s]++);
   }
 }
 
 // One pass of a team through a program. `depth` stages make a wave; 1 means none.
 class Sweep {
  public:
-  Sweep(const Layout& layout, int stages, int depth, bool shared)
-      : layout_(layout),
+  Sweep(const Traversal& traversal, int stages, int depth, bool shared)
+      : traversal_(traversal),
         stages_(stages),
         depth_(depth),
-        taken_(shared ? layout.chunks.size() : 0) {}
+        taken_(shared ? traversal.chunks.size() : 0) {}
 
   // Calls panel(stage, chunk) for every pair. A team may do this repeatedly, counting `pass` up.
   // If the panel has ghosts, they travel while the chunks that do not read them run.
@@ -44,11 +46,11 @@ class Sweep {
   void run(Team& team, Offset pass, Panel& panel) {
     const bool alone = team.size() == 1 && !panel.has_halo();
     const auto share = [&](int rank) {
-      return std::max(layout_.boundary, share_begin(layout_, rank, team.size()));
+      return std::max(traversal_.boundary, share_begin(traversal_, rank, team.size()));
     };
     const auto try_chunk = [&](int stage, Index chunk) {
       if (!alone && !take(chunk, pass * stages_ + stage)) return;
-      panel(stage, layout_.chunks[chunk]);
+      panel(stage, traversal_.chunks[chunk]);
       team.poll();
     };
     const Index begin = share(team.rank()), end = share(team.rank() + 1);
@@ -59,7 +61,7 @@ class Sweep {
     for (int first = 0; first < stages_; first += depth_) {
       const int last = std::min(first + depth_, stages_);
       if (last - first > 1) {
-        run_wave(layout_, begin, end, first, last, try_chunk);
+        run_wave(traversal_, begin, end, first, last, try_chunk);
         if (alone) continue;
         team.barrier();
       }
@@ -70,8 +72,8 @@ class Sweep {
         for (Index chunk = help_end; chunk-- > help_begin;) try_chunk(stage, chunk);
         if (exchanging) panel.finish_exchange();
         team.barrier();
-        if (layout_.boundary == 0) continue;
-        for (Index chunk = 0; chunk < layout_.boundary; ++chunk) try_chunk(stage, chunk);
+        if (traversal_.boundary == 0) continue;
+        for (Index chunk = 0; chunk < traversal_.boundary; ++chunk) try_chunk(stage, chunk);
         team.barrier();
       }
     }
@@ -84,7 +86,7 @@ class Sweep {
            taken.compare_exchange_strong(turn, turn + 1, std::memory_order_relaxed);
   }
 
-  const Layout& layout_;
+  const Traversal& traversal_;
   int stages_, depth_;
   std::vector<std::atomic<Offset>> taken_;  // stages that have been started on each chunk
 };

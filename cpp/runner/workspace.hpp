@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "runtime/isa.hpp"
+#include "simd/isa.hpp"
 #include "sparse/operator.hpp"
 
 namespace specgcn {
@@ -23,7 +23,7 @@ class Workspace {
   }
 
   const Prepared<double>& form() const { return *form_; }
-  const Layout& layout() const { return *form_->layout; }
+  const Traversal& traversal() const { return *form_->traversal; }
 
   // A vector of value(row, column), followed by zeros for the ghosts and for a plan's padding.
   template <class Value>
@@ -38,12 +38,12 @@ class Workspace {
   }
 
   void move_to_plan(std::initializer_list<Vector*> vectors) {
-    if (layout().planned()) return;
+    if (traversal().planned()) return;
     adopt(op_.pattern().plan(requested_));
     for (Vector* vector : vectors)
       if (!vector->empty())
         *vector = tabulate([&](Offset row, Offset column) {
-          return (*vector)[layout().source_row(row) * width_ + column];
+          return (*vector)[traversal().source_row(row) * width_ + column];
         });
   }
 
@@ -72,7 +72,7 @@ class Workspace {
 
   template <class Term>
   double sum_over_chunks(Term term) {
-    for_each_share(layout(), threads_, [&](Index i) { sums_[i] = term(layout().chunks[i]); });
+    for_each_share(traversal(), threads_, [&](Index i) { sums_[i] = term(traversal().chunks[i]); });
     return std::accumulate(sums_.begin(), sums_.end(), 0.0);
   }
 
@@ -81,10 +81,10 @@ class Workspace {
   // the work that wakes it.
   static constexpr double kSharingCost = 3;
 
-  void adopt(const Layout& layout) {
-    form_ = &op_.prepared<double>(layout, can_scale_, requested_);
-    threads_ = threads_for(layout.cost.back() * (1 + width_ / 4.0) / kSharingCost, requested_);
-    sums_.resize(layout.chunks.size());
+  void adopt(const Traversal& traversal) {
+    form_ = &op_.prepared<double>(traversal, can_scale_, requested_);
+    threads_ = threads_for(traversal.cost.back() * (1 + width_ / 4.0) / kSharingCost, requested_);
+    sums_.resize(traversal.chunks.size());
   }
 
   const Operator& op_;

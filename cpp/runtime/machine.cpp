@@ -73,7 +73,7 @@ CacheSizes read_cache_sizes() {
 int available_threads([[maybe_unused]] int requested) {
 #ifdef _OPENMP
   if (forked) return 1;
-  if (requested > 0) return requested;
+  if (const int count = requested > 0 ? requested : chosen_threads.load()) return count;
   static const int quota = static_cast<int>(cgroup_limits().cores);
   return std::min({omp_get_max_threads(), omp_get_num_procs(), quota});
 #else

@@ -1,12 +1,18 @@
 // What the process may use of the machine.
 #pragma once
 
+#include <atomic>
+
 #include "runtime/array.hpp"
 
 namespace specgcn {
 
-// The threads for a call that asked for `requested`. For 0 that is the least of OpenMP's maximum,
-// the affinity mask and the cgroup quota. A forked child always gets 1: libgomp hangs there.
+// What set_num_threads chose for the whole process, or 0.
+inline std::atomic<int> chosen_threads{0};
+
+// The threads for a call that asked for `requested`. 0 asks for the chosen count, or without one
+// for the least of OpenMP's maximum, the affinity mask and the cgroup quota. A forked child always
+// gets 1: libgomp hangs there.
 int available_threads(int requested);
 
 // The bytes of physical memory, or the cgroup's limit if that is less.

@@ -72,6 +72,17 @@ void parallel_shares(Offset count, Offset block, int threads, Body body) {
   });
 }
 
+// Whether test(begin, end) holds on every block of [0, count). It stops early if one fails.
+template <class Test>
+bool holds_on_blocks(Offset count, int threads, Test test) {
+  constexpr Offset kBlock = 32768;  // elements: enough to hide the call, few enough to stop soon
+  std::atomic<bool> holds{true};
+  parallel_shares(count, kBlock, threads, [&](Offset begin, Offset end) {
+    if (holds && !test(begin, end)) holds = false;
+  });
+  return holds;
+}
+
 // Blocks of `rows` rows that hold `entries` entries between them.
 template <class Body>
 void parallel_row_blocks(Offset rows, Offset entries, int requested, Body body) {

@@ -1,68 +1,99 @@
 #include "sparse/edge_list.hpp"
 
-#include <stdexcept>
 #include <string>
 
 namespace specgcn {
 namespace {
 
-// A checked copy, which the caller's threads cannot change under us.
-Array<Index> checked(std::span<const Offset> ends, Index nodes) {
-  Array<Index> copy(ends.size());
-  for (std::size_t edge = 0; edge < ends.size(); ++edge) {
-    const Offset node = ends[edge];
-    if (node < 0 || node >= nodes)
-      throw std::out_of_range("edge " + std::to_string(edge) + " of edge_index has the node " +
-                              std::to_string(node) + ", but there are " + std::to_string(nodes) +
-                              " nodes");
-    copy[edge] = static_cast<Index>(node);
-  }
-  return copy;
+// It returns the value that it checked, which the caller's other threads cannot change.
+Index checked_end(Offset node, Offset edge, Index nodes) {
+  if (node >= 0 && node < nodes) return static_cast<Index>(node);
+  throw std::out_of_range("edge " + std::to_string(edge) + " of edge_index has the node " +
+                          std::to_string(node) + ", but there are " + std::to_string(nodes) +
+                          " nodes");
 }
 
-// A stable counting sort of the edges edge_at(0), edge_at(1), ... by their keys.
-template <class EdgeAt>
-Array<Offset> sorted_by(const Array<Index>& keys, Index count, EdgeAt edge_at) {
-  Array<Offset> starts(count, 0), order(keys.size());
-  for (Index key : keys) ++starts[key];
-  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), Offset{0});
-  for (Offset i = 0; i < std::ssize(keys); ++i) order[starts[keys[edge_at(i)]]++] = edge_at(i);
-  return order;
+// Moves a row's distinct columns to its front, ascending, and returns their count. ranks[i] becomes
+// the place there of the column that was listed i-th. `keys` is work space.
+Offset sort_row(std::span<Index> columns, Offset* ranks, Array<std::uint64_t>& keys) {
+  if (columns.size() > UINT32_MAX) throw std::length_error("a row lists more than 2**32 - 1 edges");
+  keys.resize(columns.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = std::uint64_t(columns[i]) << 32 | i;
+  if (!std::ranges::is_sorted(keys)) std::ranges::sort(keys);
+  Offset last = -1;
+  for (const std::uint64_t key : keys) {
+    const Index column = static_cast<Index>(key >> 32);
+    last += last < 0 || column != columns[last];
+    columns[last] = column;
+    ranks[key & UINT32_MAX] = last;
+  }
+  return last + 1;
 }
 
 }  // namespace
 
-EdgePattern pattern_of_edges(Index rows, Index columns, std::span<const Offset> edge_rows,
-                             std::span<const Offset> edge_columns) {
-  if (std::min(rows, columns) < 0 || edge_rows.size() != edge_columns.size())
-    throw std::invalid_argument("the edges' ends do not fit together");
-  const Array<Index> row_of = checked(edge_rows, rows), column_of = checked(edge_columns, columns);
-  const Array<Offset> by_column = sorted_by(column_of, columns, std::identity());
-  const Array<Offset> order = sorted_by(row_of, rows, [&](Offset i) { return by_column[i]; });
-
-  Csr csr{rows, columns, Array<Offset>(rows + Offset{1}, 0), Array<Index>(order.size())};
-  Array<Offset> slots(order.size());
-  Offset slot = -1;
-  for (Index row = -1, column = -1; Offset edge : order) {
-    const bool is_new = row != row_of[edge] || column != column_of[edge];
-    row = row_of[edge], column = column_of[edge];
-    csr.indptr[row + 1] += is_new;
-    csr.indices[slots[edge] = slot += is_new] = column;
-  }
-  csr.indices.resize(slot + 1);
+EdgePattern pattern_of_rows(Csr listed, int threads) {
+  Csr csr{listed.rows, listed.columns, Array<Offset>(listed.indptr.size(), 0), {}};
+  Array<Offset> entries(listed.entries());
+  parallel_row_blocks(csr.rows, listed.entries(), threads, [&](Offset begin, Offset end) {
+    Array<std::uint64_t> keys;
+    for (Offset row = begin; row < end; ++row) {
+      const Offset first = listed.indptr[row];
+      const std::span columns(listed.indices.data() + first, listed.length(row));
+      csr.indptr[row + 1] = sort_row(columns, entries.data() + first, keys);
+    }
+  });
   std::partial_sum(csr.indptr.begin(), csr.indptr.end(), csr.indptr.begin());
-  return {{std::make_shared<Pattern>(std::move(csr)), Values::kNone, {}}, std::move(slots)};
+  csr.indices = Array<Index>(csr.entries());
+  parallel_rows(csr.rows, listed.entries(), threads, [&](Offset row) {
+    std::copy_n(listed.neighbours(row).data(), csr.length(row),
+                csr.indices.data() + csr.indptr[row]);
+    for (Offset at = listed.indptr[row]; at < listed.indptr[row + 1]; ++at)
+      entries[at] += csr.indptr[row];
+  });
+  return {unweighted(std::move(csr)), std::move(entries)};
 }
 
-Matrix count_links(Index nodes, std::span<const Offset> edge_rows,
-                   std::span<const Offset> edge_columns) {
-  auto [matrix, slots] = pattern_of_edges(nodes, nodes, edge_rows, edge_columns);
-  if (matrix.pattern->entries() < std::ssize(slots)) {
+template <class I>
+EdgePattern pattern_of_edges(Index rows, Index columns, std::span<const I> edge_rows,
+                             std::span<const I> edge_columns, int threads) {
+  if (std::min(rows, columns) < 0 || edge_rows.size() != edge_columns.size())
+    throw std::invalid_argument("the edges' ends do not fit together");
+  // A counting sort by row. Each edge's number in `places` is its row, then its place, then its
+  // entry.
+  const Offset count = std::ssize(edge_rows);
+  Csr listed{rows, columns, Array<Offset>(rows + Offset{1}, 0), Array<Index>(count)};
+  Array<Offset> places(count);
+  Offset* cursors = listed.indptr.data() + 1;
+  for (Offset edge = 0; edge < count; ++edge) {
+    places[edge] = checked_end(edge_rows[edge], edge, rows);
+    ++cursors[places[edge]];
+  }
+  std::exclusive_scan(cursors, cursors + rows, cursors, Offset{0});
+  for (Offset& place : places) place = cursors[place]++;
+  parallel_rows(count, 0, threads, [&](Offset edge) {
+    listed.indices[places[edge]] = checked_end(edge_columns[edge], edge, columns);
+  });
+  EdgePattern by_place = pattern_of_rows(std::move(listed), threads);
+  parallel_rows(count, 0, threads,
+                [&](Offset edge) { places[edge] = by_place.entry_of_edge[places[edge]]; });
+  return {std::move(by_place.matrix), std::move(places)};
+}
+
+template EdgePattern pattern_of_edges(Index, Index, std::span<const Index>, std::span<const Index>,
+                                      int);
+template EdgePattern pattern_of_edges(Index, Index, std::span<const Offset>,
+                                      std::span<const Offset>, int);
+
+Matrix count_links(EdgePattern edges, int threads) {
+  Matrix& matrix = edges.matrix;
+  if (matrix.pattern->entries() < std::ssize(edges.entry_of_edge)) {
     matrix.kind = Values::kReal;
     matrix.data.assign(matrix.pattern->entries(), 0);
-    for (Offset slot : slots) ++matrix.data[slot];
+    for (Offset entry : edges.entry_of_edge) ++matrix.data[entry];
   }
-  return matrix.pattern->diagonal_entries(1) > 0 ? without_diagonal(matrix) : std::move(matrix);
+  return matrix.pattern->diagonal_entries(threads) > 0 ? without_diagonal(matrix)
+                                                       : std::move(matrix);
 }
 
 }  // namespace specgcn

@@ -2,8 +2,6 @@
 
 #include <bit>
 #include <cmath>
-#include <numeric>
-#include <stdexcept>
 #include <string>
 
 #include "runtime/random.hpp"
@@ -34,9 +32,34 @@ void copy_value(const Matrix& from, Offset entry, Matrix& to, Offset place) {
     to.data[place * parts + part] = from.data[entry * parts + part];
 }
 
+void check_entries(Offset entries) {
+  if (entries > INT32_MAX)
+    throw std::invalid_argument("this layer takes at most 2**31 - 1 entries");
+}
+
+// The entries for which keep(row, entry) holds.
+template <class Keep>
+Matrix entries_where(const Matrix& matrix, Keep keep) {
+  const Csr& csr = *matrix.pattern;
+  Csr kept{csr.rows, csr.columns, Array<Offset>(csr.indptr.size()), Array<Index>(csr.entries())};
+  Matrix result{nullptr, matrix.kind, Array<double>(matrix.data.size())};
+  Offset place = kept.indptr[0] = 0;
+  for (Index row = 0; row < csr.rows; kept.indptr[++row] = place) {
+    for (Offset entry = csr.indptr[row]; entry < csr.indptr[row + 1]; ++entry) {
+      kept.indices[place] = csr.indices[entry];
+      copy_value(matrix, entry, result, place);
+      place += keep(row, entry);
+    }
+  }
+  kept.indices.resize(place);
+  if (matrix.kind != Values::kNone) result.data.resize(place * matrix.parts());
+  result.pattern = std::make_shared<Pattern>(std::move(kept));
+  return result;
+}
+
 }  // namespace
 
-const Layout& Pattern::layout_for(double work, int threads) const {
+const Traversal& Pattern::traversal_for(double work, int threads) const {
   if (plan_.ready()) return plan(threads);
   const auto before = static_cast<double>(work_done_.fetch_add(std::llround(work)));
   return kRepeatWeight * before + work >= kPlanCost ? plan(threads) : plain(threads);
@@ -95,21 +118,36 @@ Matrix conjugated(Matrix matrix) {
 }
 
 Matrix without_diagonal(const Matrix& matrix) {
-  const Csr& csr = *matrix.pattern;
-  Csr kept{csr.rows, csr.columns, Array<Offset>(csr.indptr.size()), Array<Index>(csr.entries())};
-  Matrix result{nullptr, matrix.kind, Array<double>(matrix.data.size())};
-  Offset place = kept.indptr[0] = 0;
-  for (Index row = 0; row < csr.rows; kept.indptr[++row] = place) {
-    for (Offset entry = csr.indptr[row]; entry < csr.indptr[row + 1]; ++entry) {
-      kept.indices[place] = csr.indices[entry];
-      copy_value(matrix, entry, result, place);
-      place += csr.indices[entry] != row;
-    }
+  return entries_where(matrix,
+                       [&](Index row, Offset at) { return matrix.pattern->indices[at] != row; });
+}
+
+Matrix without_zeros(const Matrix& matrix) {
+  return entries_where(matrix, [&](Index, Offset at) { return matrix.value(at) != 0.0; });
+}
+
+Rearranged take_rows(const Csr& csr, std::span<const Offset> rows) {
+  check_rows(csr, rows);
+  Csr taken{static_cast<Index>(rows.size()), csr.columns, Array<Offset>(rows.size() + 1, 0), {}};
+  for (Index i = 0; i < taken.rows; ++i)
+    taken.indptr[i + 1] = taken.indptr[i] + csr.length(rows[i]);
+  check_entries(std::max(csr.entries(), taken.entries()));
+  taken.indices = Array<Index>(taken.entries());
+  Array<Index> sources(taken.entries());
+  for (Index i = 0; i < taken.rows; ++i) {
+    const Offset from = csr.indptr[rows[i]], to = taken.indptr[i], count = taken.length(i);
+    std::copy_n(csr.indices.data() + from, count, taken.indices.data() + to);
+    std::iota(sources.data() + to, sources.data() + to + count, static_cast<Index>(from));
   }
-  kept.indices.resize(place);
-  if (matrix.kind != Values::kNone) result.data.resize(place * matrix.parts());
-  result.pattern = std::make_shared<Pattern>(std::move(kept));
-  return result;
+  return {unweighted(std::move(taken)), std::move(sources)};
+}
+
+Rearranged transposed_pattern(const Csr& csr) {
+  check_entries(csr.entries());
+  Array<Index> sources(csr.entries());
+  Csr flipped = transposed(
+      csr, [&](Offset entry, Offset place) { sources[place] = static_cast<Index>(entry); });
+  return {unweighted(std::move(flipped)), std::move(sources)};
 }
 
 Array<double> row_sums(const Matrix& matrix, int threads) {

@@ -5,16 +5,16 @@
 #include <complex>
 #include <memory>
 #include <numeric>
-#include <span>
+#include <stdexcept>
 
 #include "runtime/lazy.hpp"
-#include "sparse/layout.hpp"
+#include "sparse/traversal.hpp"
 
 namespace specgcn {
 
 using Complex = std::complex<double>;
 
-// Index arrays and their layouts. All operators of a graph share one, and so share its plan.
+// Index arrays and their traversals. All operators of a graph share one, and so share its plan.
 class Pattern : public Csr {
  public:
   explicit Pattern(Csr csr) : Csr(std::move(csr)) {}
@@ -22,19 +22,19 @@ class Pattern : public Csr {
   Offset diagonal_entries(int threads) const;
   Offset longest_row() const;
 
-  const Layout& plain(int threads) const {
-    return plain_.get([&] { return plain_layout(*this, threads); });
+  const Traversal& plain(int threads) const {
+    return plain_.get([&] { return plain_traversal(*this, threads); });
   }
-  const Layout& plan(int threads) const {
-    return plan_.get([&] { return planned_layout(*this, threads); });
+  const Traversal& plan(int threads) const {
+    return plan_.get([&] { return planned_traversal(*this, threads); });
   }
 
-  // The layout for a call of `work` one-column products: the plan, once the work has repaid it.
-  const Layout& layout_for(double work, int threads) const;
+  // The traversal for a call of `work` one-column products: the plan, once the work has repaid it.
+  const Traversal& traversal_for(double work, int threads) const;
 
  private:
   Lazy<Offset> diagonal_entries_;
-  Lazy<Layout> plain_, plan_;
+  Lazy<Traversal> plain_, plan_;
   mutable std::atomic<Offset> work_done_{0};
 };
 
@@ -52,6 +52,15 @@ struct Matrix {
     return kind == Values::kComplex ? std::abs(value(entry)) : std::abs(value(entry).real());
   }
 };
+
+inline Matrix unweighted(Csr csr) {
+  return {std::make_shared<Pattern>(std::move(csr)), Values::kNone, {}};
+}
+
+inline void check_rows(const Csr& csr, std::span<const Offset> rows) {
+  if (std::ranges::any_of(rows, [&](Offset row) { return row < 0 || row >= csr.rows; }))
+    throw std::invalid_argument("a row number is out of range");
+}
 
 // A caller's CSR arrays, about which nothing is known.
 template <class I, class V>
@@ -96,6 +105,16 @@ Csr transposed(const Csr& csr, Moved moved) {
 Matrix transposed(const Matrix& matrix);
 Matrix conjugated(Matrix matrix);
 Matrix without_diagonal(const Matrix& matrix);
+Matrix without_zeros(const Matrix& matrix);
+
+// A pattern made of another's entries, and where each of them came from.
+struct Rearranged {
+  Matrix matrix;
+  Array<Index> sources;
+};
+
+Rearranged take_rows(const Csr& csr, std::span<const Offset> rows);
+Rearranged transposed_pattern(const Csr& csr);
 
 // The sum of the magnitudes in each row. Throws if one overflows.
 Array<double> row_sums(const Matrix& matrix, int threads);

@@ -19,28 +19,28 @@ double gain_for(const Operator& op) {
 }
 
 template <class T>
-Array<T> entries_in(const Operator& op, const Layout& layout, double gain, int threads) {
+Array<T> entries_in(const Operator& op, const Traversal& traversal, double gain, int threads) {
   const int parts = op.weights->parts();
   const double factor = 1 / gain;
-  Array<T> values(layout.stored(op.pattern()) * parts);
-  const auto put = [&](Offset slot, Complex value) {
-    values[slot * parts] = static_cast<T>(value.real() * factor);
-    if (parts == 2) values[slot * parts + 1] = static_cast<T>(value.imag() * factor);
+  Array<T> values(traversal.stored(op.pattern()) * parts);
+  const auto put = [&](Offset place, Complex value) {
+    values[place * parts] = static_cast<T>(value.real() * factor);
+    if (parts == 2) values[place * parts + 1] = static_cast<T>(value.imag() * factor);
   };
-  for_each_slot(
-      op.pattern(), layout, threads,
-      [&](Offset slot, Offset row, Offset at) { put(slot, op.entry(row, at)); },
-      [&](Offset slot) { put(slot, 0); });
+  for_each_place(
+      op.pattern(), traversal, threads,
+      [&](Offset place, Offset row, Offset at) { put(place, op.entry(row, at)); },
+      [&](Offset place) { put(place, 0); });
   return values;
 }
 
 template <class T>
-Prepared<T> prepare(const Operator& op, const Layout& layout, bool with_values, int threads) {
+Prepared<T> prepare(const Operator& op, const Traversal& traversal, bool with_values, int threads) {
   const Csr& csr = op.pattern();
   const auto by_row = [&](auto value_of) {
     Array<T> values(csr.rows);
     parallel_rows(csr.rows, 0, threads, [&](Offset row) {
-      values[row] = static_cast<T>(value_of(layout.source_row(row)));
+      values[row] = static_cast<T>(value_of(traversal.source_row(row)));
     });
     return values;
   };
@@ -49,10 +49,10 @@ Prepared<T> prepare(const Operator& op, const Layout& layout, bool with_values, 
   };
 
   Prepared<T> form{};
-  form.layout = &layout;
+  form.traversal = &traversal;
   if (with_values) {
     form.gain = gain_for(op);
-    form.values = entries_in<T>(op, layout, form.gain, threads);
+    form.values = entries_in<T>(op, traversal, form.gain, threads);
   } else {
     form.gain = op.sign;
     if (!op.left.empty() || !op.right.empty())
@@ -67,9 +67,9 @@ Prepared<T> prepare(const Operator& op, const Layout& layout, bool with_values, 
   else if (!op.diagonal.empty())
     form.shift = op.diagonal[0];
 
-  form.step.offsets = (layout.planned() ? layout.offsets : csr.indptr).data();
-  form.step.indices = (layout.planned() ? layout.indices : csr.indices).data();
-  form.step.consecutive = layout.consecutive.data();
+  form.step.offsets = (traversal.planned() ? traversal.offsets : csr.indptr).data();
+  form.step.indices = (traversal.planned() ? traversal.indices : csr.indices).data();
+  form.step.consecutive = traversal.consecutive.data();
   form.step.values = form.values.data();
   form.step.kind = with_values ? std::max(op.weights->kind, Values::kReal) : Values::kNone;
   form.step.r = data_or_null(form.r);
@@ -80,20 +80,21 @@ Prepared<T> prepare(const Operator& op, const Layout& layout, bool with_values, 
 }  // namespace
 
 template <class T>
-const Prepared<T>& Operator::prepared(const Layout& layout, bool can_scale, int threads) const {
+const Prepared<T>& Operator::prepared(const Traversal& traversal, bool can_scale,
+                                      int threads) const {
   const auto& forms = std::get<Forms<T>>(forms_);
   const bool unweighted = weights->kind == Values::kNone;
   const bool scaled = unweighted && can_scale && !right.empty();
   const bool with_values = !unweighted || (!scaled && !right.empty());
-  const auto& form = forms.of[layout.planned()][scaled];
-  return form.get([&] { return prepare<T>(*this, layout, with_values, threads); });
+  const auto& form = forms.of[traversal.planned()][scaled];
+  return form.get([&] { return prepare<T>(*this, traversal, with_values, threads); });
 }
 
-template const Prepared<float>& Operator::prepared(const Layout&, bool, int) const;
-template const Prepared<double>& Operator::prepared(const Layout&, bool, int) const;
+template const Prepared<float>& Operator::prepared(const Traversal&, bool, int) const;
+template const Prepared<double>& Operator::prepared(const Traversal&, bool, int) const;
 
-Factors flipped(const Factors& factors, bool transpose, bool conjugate, bool hermitian) {
-  Factors result = factors;
+Factors flipped(const Operator& op, bool transpose, bool conjugate, bool hermitian) {
+  Factors result = op;
   if (transpose) std::swap(result.left, result.right);
   if (transpose && !hermitian)
     result.weights = std::make_shared<Matrix>(transposed(*result.weights));

@@ -18,12 +18,12 @@ struct Factors {
   Array<double> diagonal;     // empty: zeros
 };
 
-// An operator as the row step takes it, in one layout and precision:
+// An operator as the row step takes it, in one traversal and precision:
 // M = diag(unscale) (gain (diag(r) A + diag(g)) + shift I) diag(scale).
 // Empty arrays drop out.
 template <class T>
 struct Prepared {
-  const Layout* layout;
+  const Traversal* traversal;
   RowStep<T> step;  // with the matrix filled in
   double gain = 1, shift = 0;
   Array<T> values, r, g, scale, unscale;
@@ -62,18 +62,18 @@ class Operator : public Factors {
 
   // If the caller can scale its signals on the way in and out, an unweighted graph needs no values.
   template <class T>
-  const Prepared<T>& prepared(const Layout& layout, bool can_scale, int threads) const;
+  const Prepared<T>& prepared(const Traversal& traversal, bool can_scale, int threads) const;
 
  private:
   template <class T>
   struct Forms {
-    Lazy<Prepared<T>> of[2][2];  // by whether the layout is planned, and the signals scaled
+    Lazy<Prepared<T>> of[2][2];  // by whether the traversal is planned, and the signals scaled
   };
   std::tuple<Forms<float>, Forms<double>> forms_;
 };
 
 // `hermitian` says that W is, which saves a transposition and keeps its plan.
-Factors flipped(const Factors& factors, bool transpose, bool conjugate, bool hermitian);
+Factors flipped(const Operator& op, bool transpose, bool conjugate, bool hermitian);
 
 // The entries themselves, as a pattern and its data.
 std::pair<Csr, Array<double>> assembled(const Operator& op, int threads);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <span>
 
 namespace specgcn {
 namespace {
@@ -14,14 +13,10 @@ constexpr Offset kCachedRows = 4096;
 constexpr double kGainIfSmall = 1.5, kGainIfLarge = 1.02;
 constexpr Offset kLargeRows = 8 * kCachedRows;
 
-std::span<const Index> neighbours(const Csr& csr, Index node) {
-  return {csr.indices.data() + csr.indptr[node], static_cast<std::size_t>(csr.length(node))};
-}
-
 // For loops over the rows order[i], up to `end`: fetches the next ones, and lets Ctrl-C in.
 void look_ahead(const Csr& csr, const Array<Index>& order, Offset i, Offset end) {
   if (i + 16 < end) __builtin_prefetch(&csr.indptr[order[i + 16]]);
-  if (i + 8 < end) __builtin_prefetch(neighbours(csr, order[i + 8]).data());
+  if (i + 8 < end) __builtin_prefetch(csr.neighbours(order[i + 8]).data());
   if (i % 4096 == 0) poll_interrupt();
 }
 
@@ -44,7 +39,7 @@ Array<Index> breadth_first(const Csr& csr, const Nodes& starts) {
     if (head == tail) push(*start++);
     for (; head < tail && tail < csr.rows; ++head) {
       look_ahead(csr, queue, head, tail);
-      for (Index neighbour : neighbours(csr, queue[head])) push(neighbour);
+      for (Index neighbour : csr.neighbours(queue[head])) push(neighbour);
     }
   }
   queue.pop_back();
@@ -57,7 +52,7 @@ Offset count_misses(const Csr& csr, const Array<Index>& order) {
   Offset misses = 0;
   for (Offset i = 0; i < csr.rows; ++i) {
     look_ahead(csr, order, i, csr.rows);
-    for (Index neighbour : neighbours(csr, order[i])) {
+    for (Index neighbour : csr.neighbours(order[i])) {
       const Offset age = misses - fetched_at[neighbour], miss = age > kCachedRows;
       fetched_at[neighbour] += miss * age;
       misses += miss;
@@ -67,27 +62,6 @@ Offset count_misses(const Csr& csr, const Array<Index>& order) {
 }
 
 }  // namespace
-
-// Union-find, in which every node points to an earlier one.
-Array<Index> components(const Csr& csr) {
-  Array<Index> parent(csr.rows);
-  const auto root = [&](Index node) {
-    while (parent[node] != node) node = parent[node] = parent[parent[node]];
-    return node;
-  };
-  for (Index node = 0; node < csr.rows; ++node) {
-    if (node % 4096 == 0) poll_interrupt();
-    Index own = parent[node] = node;
-    for (Index neighbour : neighbours(csr, node)) {
-      if (neighbour >= node) break;
-      const Index other = root(neighbour);
-      parent[std::max(own, other)] = std::min(own, other);
-      own = std::min(own, other);
-    }
-  }
-  for (Index& first : parent) first = parent[first];
-  return parent;
-}
 
 Array<Index> local_order(const Csr& csr) {
   Array<Index> given(csr.rows);

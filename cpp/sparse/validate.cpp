@@ -4,9 +4,8 @@
 #include <climits>
 #include <cmath>
 #include <sstream>
-#include <stdexcept>
 
-#include "sparse/matrix.hpp"
+#include "sparse/edge_list.hpp"
 
 namespace specgcn {
 namespace {
@@ -15,9 +14,6 @@ template <class V>
 constexpr bool kIsComplex = std::is_same_v<V, Complex>;
 template <class V>
 using Wide = std::conditional_t<kIsComplex<V>, Complex, double>;
-
-// Elements to a block of the flat passes.
-constexpr Offset kBlock = 32768;
 
 template <class... Parts>
 [[noreturn]] void refuse(const Parts&... parts) {
@@ -61,8 +57,8 @@ Array<Offset> checked_indptr(const RawCsr<I, V>& raw) {
   return indptr;
 }
 
-// Copies the columns, and says whether all were in range and rose within each row. The columns of
-// such a matrix fall only where a row starts, which two flat counts can confirm.
+// Copies the columns, and says whether all were in range and rose within each row. To stay a flat
+// loop, it counts every place where they do not rise, and takes away those where a row starts.
 template <class I>
 bool copy_columns(std::span<const I> columns, Csr& csr, int threads) {
   std::atomic<bool> clean{true};
@@ -89,48 +85,49 @@ bool copy_columns(std::span<const I> columns, Csr& csr, int threads) {
 // Whether test(i) holds on all of [0, count).
 template <class Test>
 bool holds_for_all(Offset count, int threads, Test test) {
-  std::atomic<bool> holds{true};
-  parallel_blocks(count, kBlock, threads_for(count / 2.0, threads), [&](Offset begin, Offset end) {
-    if (!holds) return;
+  return holds_on_blocks(count, threads_for(count / 2.0, threads), [&](Offset begin, Offset end) {
     int failed = 0;
     for (Offset i = begin; i < end; ++i) failed |= !test(i);
-    if (failed) holds = false;
+    return !failed;
   });
-  return holds;
+}
+
+template <class V>
+bool are_all_ones(const V* values, Offset count, int threads) {
+  return !kIsComplex<V> &&
+         holds_for_all(count, threads, [=](Offset at) { return values[at] == V{1}; });
 }
 
 // The slow way: sorts each row, adds repeats, drops zeros, and names the first bad entry.
 template <class I, class V>
-void clean_up(const RawCsr<I, V>& raw, Checks checks, Csr& csr, Wide<V>* values) {
-  struct Entry {
-    Index column;
-    Offset at;
-    auto operator<=>(const Entry&) const = default;
-  };
-  std::vector<Entry> entries;
-  Offset kept = 0;
-  for (Offset row = 0, at = 0; row < csr.rows; csr.indptr[++row] = kept) {
-    poll_interrupt();
-    for (entries.clear(); at < csr.indptr[row + 1]; ++at) {
+Matrix cleaned(const RawCsr<I, V>& raw, Checks checks, Csr listed, int threads) {
+  for (Offset row = 0, at = 0; row < listed.rows; ++row) {
+    for (; at < listed.indptr[row + 1]; ++at) {
       const Offset column = raw.indices[at];
-      if (column < 0 || column >= csr.columns)
+      if (column < 0 || column >= listed.columns)
         refuse(checks.transposed ? "column " : "row ", row, " has the ",
                checks.transposed ? "row" : "column", " index ", column, " at indices[", at,
-               "], out of range for size ", csr.columns);
-      entries.push_back({static_cast<Index>(column), at});
-    }
-    std::ranges::sort(entries);
-    for (auto entry = entries.begin(); entry != entries.end();) {
-      const Index column = entry->column;
-      Wide<V> sum = 0;
-      for (; entry != entries.end() && entry->column == column; ++entry) sum += raw.data[entry->at];
-      check_value(sum, row, column, checks);
-      if (sum == 0.0) continue;
-      csr.indices[kept] = column;
-      values[kept++] = sum;
+               "], out of range for size ", listed.columns);
+      listed.indices[at] = static_cast<Index>(column);
     }
   }
-  csr.indices.resize(kept);
+  auto [matrix, entries] = pattern_of_rows(std::move(listed), threads);
+  const Csr& csr = *matrix.pattern;
+  matrix.kind = kIsComplex<V> ? Values::kComplex : Values::kReal;
+  matrix.data.assign(csr.entries() * matrix.parts(), 0);
+  auto* values = reinterpret_cast<Wide<V>*>(matrix.data.data());
+  for (Offset at = 0; at < std::ssize(entries); ++at) values[entries[at]] += raw.data[at];
+  bool has_zeros = false;
+  for (Offset row = 0, at = 0; row < csr.rows; ++row) {
+    for (; at < csr.indptr[row + 1]; ++at) {
+      check_value(values[at], row, csr.indices[at], checks);
+      has_zeros |= values[at] == 0.0;
+    }
+  }
+  if (has_zeros) matrix = without_zeros(matrix);
+  if (!kIsComplex<V> && are_all_ones(matrix.data.data(), std::ssize(matrix.data), threads))
+    return {matrix.pattern, Values::kNone, {}};
+  return std::move(matrix);
 }
 
 }  // namespace
@@ -139,27 +136,18 @@ template <class I, class V>
 Matrix validated(const RawCsr<I, V>& raw, Checks checks, int threads) {
   Csr csr{static_cast<Index>(raw.rows), static_cast<Index>(raw.columns), checked_indptr(raw), {}};
   csr.indices = Array<Index>(csr.entries());
-  const bool sorted = copy_columns(raw.indices, csr, threads);
-  const auto all_ones = [&](const auto* data) {
-    return !kIsComplex<V> &&
-           holds_for_all(csr.entries(), threads, [=](Offset at) { return data[at] == V{1}; });
-  };
-
-  Matrix matrix;
-  if (!sorted || !all_ones(raw.data.data())) {
-    matrix.kind = kIsComplex<V> ? Values::kComplex : Values::kReal;
-    matrix.data = Array<double>(csr.entries() * matrix.parts());
-    auto* values = reinterpret_cast<Wide<V>*>(matrix.data.data());
-    const bool clean = sorted && holds_for_all(csr.entries(), threads, [&](Offset at) {
-                         const Wide<V> value = values[at] = raw.data[at];
-                         return int{is_allowed(value, checks)} & (value != 0.0);
-                       });
-    if (!clean) clean_up(raw, checks, csr, values);
-    matrix.data.resize(csr.entries() * matrix.parts());
-    if (!clean && all_ones(values)) matrix = {};
+  if (copy_columns(raw.indices, csr, threads)) {
+    if (are_all_ones(raw.data.data(), csr.entries(), threads)) return unweighted(std::move(csr));
+    Array<double> data(csr.entries() * sizeof(Wide<V>) / sizeof(double));
+    const auto copy_if_clean = [&, values = reinterpret_cast<Wide<V>*>(data.data())](Offset at) {
+      const Wide<V> value = values[at] = raw.data[at];
+      return int{is_allowed(value, checks)} & (value != 0.0);
+    };
+    if (holds_for_all(csr.entries(), threads, copy_if_clean))
+      return {std::make_shared<Pattern>(std::move(csr)),
+              kIsComplex<V> ? Values::kComplex : Values::kReal, std::move(data)};
   }
-  matrix.pattern = std::make_shared<Pattern>(std::move(csr));
-  return matrix;
+  return cleaned(raw, checks, std::move(csr), threads);
 }
 
 template Matrix validated(const RawCsr<std::int32_t, float>&, Checks, int);

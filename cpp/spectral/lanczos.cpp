@@ -33,23 +33,23 @@ constexpr double kRounding = 16 * DBL_EPSILON;
 struct Tridiagonal {
   std::vector<double> alpha, beta;
 
-  // Whether t lies beyond all Ritz values, with a sum of p_j(t)^2 of at least `mass`.
-  bool clears(double t, double mass) const {
+  // Whether t lies beyond all Ritz values, with a sum of p_j(t)^2 of at least `least_sum`.
+  bool clears(double t, double least_sum) const {
     double ratio = 1, square = 1, sum = 1;
     for (std::size_t j = 0; j < alpha.size(); ++j) {
       const double pivot = t - alpha[j] - (j > 0 ? beta[j - 1] / ratio : 0);
       if (pivot <= 0) return false;
       ratio = pivot / beta[j];  // p_j+1(t) / p_j(t)
-      if (sum < mass) sum += square *= ratio * ratio;
+      if (sum < least_sum) sum += square *= ratio * ratio;
     }
-    return sum >= mass;
+    return sum >= least_sum;
   }
 
   // The least t in [low, high] that clears, or `high`, to within `precision`.
-  double first_clear(double low, double high, double mass, double precision) const {
+  double first_clear(double low, double high, double least_sum, double precision) const {
     while (high - low > precision) {
       const double middle = (low + high) / 2;
-      (clears(middle, mass) ? high : low) = middle;
+      (clears(middle, least_sum) ? high : low) = middle;
     }
     return high;
   }
@@ -68,12 +68,14 @@ double extreme_eigenvalue(KrylovSpace& space, const EigenvalueQuery& query) {
 
   // The vectors keep their lengths, which go into the factors of the next step.
   double length = std::sqrt(space.advance(1)), previous_length = 1, ritz = -1;
-  const double mass = std::pow(length / kSmallestComponent, 2);
+  const double least_sum = std::pow(length / kSmallestComponent, 2);
   Tridiagonal matrix;
   for (std::size_t k = 1, next_check = 1;; ++k) {
     poll_interrupt();
-    const double memory = k > 1 ? length / previous_length : 0;
-    const double alpha = space.multiply(1 / length / unit, -memory) / length;
+    // w = M v_k - beta_k-1 v_k-1, and alpha_k = <w, v_k>
+    const double of_previous = k > 1 ? -length / previous_length : 0;
+    const double alpha = space.multiply(1 / length / unit, of_previous) / length;
+    // beta_k v_k+1 = w - alpha_k v_k
     previous_length = length;
     length = std::sqrt(space.advance(-alpha / length));
     if (!std::isfinite(length)) refuse_scale();
@@ -91,8 +93,8 @@ double extreme_eigenvalue(KrylovSpace& space, const EigenvalueQuery& query) {
     ritz = matrix.first_clear(ritz - 2 * kRounding, ceiling, 0, DBL_EPSILON);
     const double limit = std::min(ritz + tolerance(), ceiling);
     if (exhausted) return unit * ritz;
-    if (limit == ceiling || matrix.clears(limit, mass))
-      return unit * matrix.first_clear(ritz, limit, mass, DBL_EPSILON);
+    if (limit == ceiling || matrix.clears(limit, least_sum))
+      return unit * matrix.first_clear(ritz, limit, least_sum, DBL_EPSILON);
   }
 }
 

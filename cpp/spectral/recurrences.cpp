@@ -24,11 +24,11 @@ void add_term(Step& step, Term term) {
     step.terms.push_back(term);
 }
 
-// out = growth(k) S last - memory before_last: one step of the recurrence, in either direction.
+// One step of the recurrence, in either direction. For Chebyshev's, out = 2 S last - before_last.
 Step advance(const Recurrence& recurrence, int k, Slot out, Term last, Term before_last) {
-  const double factor = recurrence.growth(k) * last.factor;
+  const double factor = recurrence.of_last(k) * last.factor;
   Step step{out, factor * recurrence.scale, factor * recurrence.shift, last.slot, {}};
-  add_term(step, {-recurrence.memory * before_last.factor, before_last.slot});
+  add_term(step, {recurrence.of_before_last() * before_last.factor, before_last.slot});
   return step;
 }
 
@@ -69,8 +69,8 @@ Table basis_table(const Recurrence& recurrence, std::span<const int> degrees) {
 
 // Clenshaw's summation, which is Horner's rule for monomials. With u_k the sum of c[j, k] x_j, from
 // b_degree = u_degree down,
-//   b_k = growth(k + 1) S b_k+1 - memory b_k+2 + u_k,
-// and b_0 is the sum. Each b_k overwrites b_k+2, so two work slots serve any degree.
+//   b_k = 2 S b_k+1 - b_k+2 + u_k,  and last  b_0 = S b_1 - b_2 + u_0,
+// which is the sum. Each b_k overwrites b_k+2, so two work slots serve any degree.
 Table sum_table(const Recurrence& recurrence, std::span<const double> coefficients, int inputs) {
   Table table{.inputs = inputs, .work = 0, .steps = {}};
   const int count = static_cast<int>(coefficients.size() / inputs);

@@ -1,4 +1,6 @@
-// The polynomial recurrences, each as a table of steps.
+// The polynomial recurrences, each as a table of steps. For a matrix M, the polynomials P_k are
+//   Chebyshev's:  T_0 = I,  T_1 = S,  T_k = 2 S T_k-1 - T_k-2,  where S = scale M + shift I
+//   or monomials: P_0 = I,  P_k = M P_k-1.
 #pragma once
 
 #include <span>
@@ -7,21 +9,20 @@
 
 namespace specgcn {
 
-// P_0 = I and P_k = growth(k) S P_k-1 - memory P_k-2, where S = scale M + shift I and P_-1 = 0.
+// P_k = of_last(k) S P_k-1 + of_before_last() P_k-2, where P_-1 = 0.
 struct Recurrence {
-  double scale, shift, later_growth, memory;
+  double scale, shift;
+  bool is_chebyshev;
 
-  double growth(int k) const { return k == 1 ? 1 : later_growth; }
+  double of_last(int k) const { return is_chebyshev && k > 1 ? 2 : 1; }
+  double of_before_last() const { return is_chebyshev ? -1 : 0; }
 
-  // T_1 = S and T_k = 2 S T_k-1 - T_k-2, with S mapping [low, high] onto [-1, 1]. If the interval
-  // is one point, S = -I.
+  // S maps [low, high] onto [-1, 1]. If the interval is one point, S = -I.
   static Recurrence chebyshev(double low, double high) {
     const double scale = high != low ? 2 / (high - low) : 0;
-    return {scale, -1 - scale * low, 2, 1};
+    return {scale, -1 - scale * low, true};
   }
-
-  // P_k = M^k.
-  static Recurrence monomial() { return {1, 0, 1, 0}; }
+  static Recurrence monomial() { return {1, 0, false}; }
 };
 
 // Output j is P_k x for k = degrees[j].

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from ._arguments import check_choice
-from ._matrices import Array, Sparse
+from ._inputs import Array, Sparse, check_choice
 from .graph import Graph
 
 __all__ = ["Dataset", "planetoid"]

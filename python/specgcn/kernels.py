@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from ._arguments import as_real
-from ._matrices import Array
+from ._inputs import Array, as_real
 
 __all__ = ["bandpass", "heat", "highpass", "lowpass", "tikhonov"]
 
@@ -20,16 +18,15 @@ class Kernel:
 
     maker: Callable[..., "Kernel"]
     arguments: tuple[float, ...]
-    formula: Callable[[Array], Any] = field(compare=False)
+    formula: Callable[[Array], Array] = field(compare=False)
     #: Eigenvalues at which it is large, however narrow it may be.
     peaks: tuple[float, ...] = ()
 
     @np.errstate(under="ignore")
     def __call__(self, eigenvalues: ArrayLike) -> Array:
-        response: Array = self.formula(np.asarray(eigenvalues, float))
-        return response
+        return self.formula(np.asarray(eigenvalues, float))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return self.maker, self.arguments
 
     def __repr__(self) -> str:
@@ -90,12 +87,12 @@ def bandpass(low: float, high: float, width: float) -> Kernel:
         raise ValueError(f"low must be below high, but the band is ({low}, {high})")
     centre, half = (low + high) / 2, (high - low) / 2
 
-    def formula(values: Array) -> Any:
+    def formula(values: Array) -> Array:
         distance = abs(values - centre)  # By symmetry; two values near 1 would cancel.
         return _falling(distance - half, width) - _falling(distance + half, width)
 
     return Kernel(bandpass, (low, high, width), formula, peaks=(centre,))
 
 
-def _falling(offsets: Array, width: float) -> Any:
+def _falling(offsets: Array, width: float) -> Array:
     return scipy.special.erfc(4 * offsets / width) / 2 if width else np.heaviside(-offsets, 0.5)

@@ -29,7 +29,7 @@ __all__ = [
     "spectral_filter",
 ]
 
-Matrix: TypeAlias = "ArrayLike | sparray[Any, Any] | spmatrix[Any]"
+Matrix: TypeAlias = ArrayLike | sparray[Any, Any] | spmatrix[Any]
 Array: TypeAlias = NDArray[Any]
 
 

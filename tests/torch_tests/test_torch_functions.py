@@ -66,12 +66,12 @@ def test_first_and_second_derivatives(device, L, dtype, factors):
 
 def test_the_custom_ops_pass_opcheck(device):
     from specgcn.torch._handles import handle_of
-    from specgcn.torch._structure import Structure
+    from specgcn.torch._pattern import EdgePattern
 
     ops, x, handle = torch.ops.specgcn, tensor((N, 2), device=device), handle_of(OPERATORS["rw"])
     stack, c = tensor((3, N, 2), device=device), tensor((3, 3), device=device)
     ends = torch.tensor([[0, 1, 1], [2, 0, 5]], device=device)
-    structure, values = handle_of(Structure(*ends, (N, N))), tensor(3, device=device)
+    structure, values = handle_of(EdgePattern(*ends, (N, N))), tensor(3, device=device)
     for op, arguments in [
         (ops.series, (x, None, handle_of(RECTANGLE), "product", 1, None, 7, False, False)),
         (ops.series, (x, None, handle, "laplacian", 2, 2.0, N, False, False)),
@@ -97,10 +97,10 @@ def test_a_whole_function_compiles_and_follows_its_operator():
 
 
 def test_an_operator_lives_as_long_as_the_graph_of_gradients_needs_it():
-    from specgcn._tokens import by_token
+    from specgcn._runtime.tokens import by_token
 
     M, x = sg.Operator(dense(RECTANGLE)), tensor(N)
-    y, token = ours.spmm(M, x).sum(), M._token
+    y, token = ours.spmm(M, x).sum(), M.token
     del M
     gc.collect()
     y.backward()

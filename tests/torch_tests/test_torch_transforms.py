@@ -178,12 +178,12 @@ def test_saved_tensor_hooks_and_checkpoints(call):
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_under_hooks_an_operator_lives_until_the_backward_pass(compiled):
-    from specgcn._tokens import by_token
+    from specgcn._runtime.tokens import by_token
 
     spmm = torch.compile(ours.spmm, backend="aot_eager", fullgraph=True) if compiled else ours.spmm
     M, x = sg.Operator([[0, 2], [1, 0]]), torch.ones(2, requires_grad=True)
     with HOOKS["save_on_cpu"]():
-        y, token = spmm(M, x).sum(), M._token
+        y, token = spmm(M, x).sum(), M.token
     del M
     gc.collect()
     y.backward()

@@ -5,20 +5,19 @@ from collections import Counter
 from functools import cache
 from itertools import count
 from secrets import randbits
-from typing import Any
 
 from mpi4py import MPI
 
 from .cores import share_of_cores
 
 # Each duplicate and its channel, under a name that all its ranks share.
-_duplicates: "dict[int, tuple[Any, weakref.ref[Channel]]]" = {}
+_duplicates: "dict[int, tuple[MPI.Intracomm, weakref.ref[Channel]]]" = {}
 
 
 class Channel:
     """What the graphs on one communicator share. It lives as long as any of them, or that, does."""
 
-    def __init__(self, comm: Any) -> None:
+    def __init__(self, comm: MPI.Intracomm) -> None:
         self.comm = comm.Dup()  # so that our messages cannot be taken for the user's
         _free_unused(self.comm)
         _duplicates[self.comm.bcast(randbits(128))] = self.comm, weakref.ref(self)
@@ -27,7 +26,7 @@ class Channel:
         self.in_call = self.all_know_error = False
 
 
-def _free_unused(comm: Any) -> None:
+def _free_unused(comm: MPI.Intracomm) -> None:
     """Free the duplicates that all their ranks have dropped, since MPI has only a few thousand.
 
     Freeing is collective, so it cannot be left to each rank's garbage collector.
@@ -53,7 +52,7 @@ def _attribute_key() -> int:
     return MPI.Comm.Create_keyval()
 
 
-def channel_of(comm: Any) -> Channel:
+def channel_of(comm: MPI.Intracomm) -> Channel:
     """Return the one channel of a communicator. All its ranks must call this."""
     if not isinstance(comm, MPI.Intracomm):
         raise TypeError(

@@ -3,14 +3,13 @@
 import ctypes
 import os
 from collections import Counter
-from typing import Any
 
 from mpi4py import MPI
 
 from .. import _core
 
 
-def share_of_cores(comm: Any) -> int:
+def share_of_cores(comm: MPI.Intracomm) -> int:
     """Count this rank's cores, each divided among the ranks that may run on it."""
     own = _bound_cores() or _allowed_cores()
     host = comm.Split_type(MPI.COMM_TYPE_SHARED)

@@ -1,19 +1,20 @@
 """Dividing a graph's rows, and reading one share of them."""
 
 import os
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
+from mpi4py import MPI
+from numpy.typing import ArrayLike
 
-from .._arguments import as_count
-from .._matrices import Array, Sparse
+from .._inputs import Array, Sparse, as_count
 from .ranks import ranks_of
 
 Path: TypeAlias = "str | os.PathLike[str]"
 
 
-def split_rows(indptr: Any, parts: int) -> Array:
+def split_rows(indptr: ArrayLike, parts: int) -> Array:
     """Return `parts` + 1 row numbers, between which lie about equally many entries.
 
     It reads only a few values of `indptr`, so that may be a memory map.
@@ -30,7 +31,7 @@ def split_rows(indptr: Any, parts: int) -> Array:
     return np.append(np.searchsorted(offsets, wanted), len(offsets) - 1)
 
 
-def read_rows(indptr: Path, indices: Path, data: "Path | None", comm: Any) -> Sparse:
+def read_rows(indptr: Path, indices: Path, data: "Path | None", comm: MPI.Intracomm) -> Sparse:
     """Return this rank's rows of a square CSR matrix that is stored in ``.npy`` files.
 
     The files are memory-mapped, so a rank reads only its share, which `split_rows` chooses. Without

@@ -4,18 +4,19 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from mpi4py import MPI
 
 from .. import _core
-from .._arguments import check_choice
-from .._matrices import Array, Sparse, as_numbers, checked_coo, first_asymmetry, to_core
-from .._together import collective
-from ..operator import Operator, Recipe
+from .._inputs import Array, Sparse, Values
+from .._inputs.matrices import as_matrix, checked_coo, to_core
+from ..graph import GraphOperators, as_weights, refuse_asymmetry
+from ..operator import Backend, Definition, Operator, collective
+from .backend import MpiBackend
 from .halo import Halo
-from .operator import DistributedOperator
-from .ranks import ranks_of
+from .ranks import Ranks, ranks_of
 
 
-class DistributedGraph:
+class DistributedGraph(GraphOperators):
     """Each rank of `comm` brings its consecutive rows of a symmetric adjacency, in rank order.
 
     `local_rows` is a sparse matrix of shape ``(rows, nodes)`` with global column numbers, and may
@@ -23,22 +24,27 @@ class DistributedGraph:
     All ranks must make the same calls, and an error on one is raised on all.
     """
 
-    def __init__(self, local_rows: Any, comm: Any) -> None:
+    processes: Ranks
+
+    def __init__(self, local_rows: Values, comm: MPI.Intracomm) -> None:
         ranks = ranks_of(comm)
         with ranks.together():
             rows, given_type = _clean(local_rows)
             ranks.meet(f"rows of a graph of {rows.shape[1]} nodes")
-            self._ranks = ranks = ranks.for_new_graph()
+            self.processes = ranks = ranks.for_new_graph()
             self._bounds = bounds = np.cumsum([0, *ranks.comm.allgather(rows.shape[0])])
             if bounds[-1] != rows.shape[1]:
                 raise ValueError(
                     f"the ranks hold {bounds[-1]} rows in all, of {rows.shape[1]} columns"
                 )
-            self._check_weights(rows)
-            rows = self._symmetric(rows, given_type)
-            ghosts, self._matrix = self._localized(rows)
+            as_weights(
+                rows.data,
+                rows.nnz,
+                lambda at: f"edge {self._edge(rows.tocoo().row[at], rows.indices[at])}",
+            )
+            ghosts, matrix = self._localized(self._symmetric(rows, given_type))
             self._halo = Halo(ranks, bounds, ghosts)
-        self._operators: dict[str, Operator] = {}
+        super().__init__(matrix, directed=False, labels=None)
 
     def __repr__(self) -> str:
         here = f"{self.rows} here, halo of {self.halo_size:,}"
@@ -52,7 +58,7 @@ class DistributedGraph:
     @property
     def rows(self) -> range:
         """This rank's rows."""
-        rank = self._ranks.rank
+        rank = self.processes.rank
         return range(self._bounds[rank], self._bounds[rank + 1])
 
     @property
@@ -63,47 +69,21 @@ class DistributedGraph:
     @property
     def degrees(self) -> Array:
         """The weighted degree of each of this rank's nodes."""
-        return self._matrix.row_sums(self._ranks.threads)
+        return super().degrees.copy()
 
     @collective
-    def laplacian(self, kind: str = "sym") -> Operator:
-        """Return the operator of `Graph.laplacian`."""
-        check_choice(kind, "kind", ("sym", "combinatorial", "rw"))
-        return self._operator(kind)
+    def operator(self, kind: str) -> Operator:
+        self.processes.meet(f"the {kind} operator")
+        return super().operator(kind)
 
-    def adjacency(self) -> Operator:
-        """Return A."""
-        return self._operator("matrix")
+    def backend_for(self, definition: Definition) -> Backend:
+        return MpiBackend(self.matrix, definition, self.processes, self._halo)
 
-    def normalized_adjacency(self) -> Operator:
-        """Return ``D^-1/2 A D^-1/2``."""
-        return self._operator("normalized")
-
-    def renormalized_adjacency(self) -> Operator:
-        """Return GCN's propagation matrix."""
-        return self._operator("renormalized")
-
-    @collective
-    def _operator(self, kind: str) -> Operator:
-        self._ranks.meet(f"the {kind} operator")
-        if kind not in self._operators:
-            recipe = Recipe(kind, hermitian=True)
-            self._operators[kind] = DistributedOperator(
-                self._matrix, recipe, self._ranks, self._halo
-            )
-        return self._operators[kind]
-
-    def _check_weights(self, rows: Sparse) -> None:
-        if len(bad := np.flatnonzero(~np.isfinite(rows.data) | (rows.data < 0))):
-            row = self.rows.start + np.searchsorted(rows.indptr, bad[0], "right") - 1
-            raise ValueError(
-                f"edge ({row}, {rows.indices[bad[0]]}) has weight {rows.data[bad[0]]}; "
-                "weights must be finite and not negative"
-            )
+    def _edge(self, row: int, column: int) -> tuple[int, int]:
+        return self.rows.start + int(row), int(column)
 
     def _symmetric(self, rows: Sparse, given_type: str) -> Sparse:
         """Send each entry to the owner of its column, who compares it with its mirror image."""
-        first = self.rows.start
         entries: Any = rows.tocoo()
         owners = np.searchsorted(self._bounds, entries.col, "right") - 1
         order = np.argsort(owners.astype(np.min_scalar_type(len(self._bounds))), kind="stable")
@@ -112,21 +92,18 @@ class DistributedGraph:
         sent = (
             entries.data,
             (entries.col - self._bounds[owners]).astype(np.int32),
-            entries.row.astype(index) + index(first),
+            entries.row.astype(index) + index(self.rows.start),
         )
         del owners
-        received: list[Any] = [
-            self._ranks.all_to_all("entries to mirror", array[order], counts)[0] for array in sent
+        received = [
+            self.processes.all_to_all("entries to mirror", array[order], counts)[0]
+            for array in sent
         ]
         mirror: Any = sp.csr_array((received[0], (received[1], received[2])), rows.shape)
         if (mirror != rows).nnz == 0:
             return rows
-        if place := first_asymmetry(rows, mirror, entrywise=True, dtype=given_type):
-            edge = first + place[0], place[1]
-            raise ValueError(
-                f"the adjacency is not symmetric: edge {edge} has weight {rows[place]:.9g}, and "
-                f"{edge[::-1]} has {mirror[place]:.9g}; a distributed graph must be undirected"
-            )
+        advice = "a distributed graph must be undirected"
+        refuse_asymmetry(rows, mirror, given_type, self._edge, advice)
         return sp.csr_array(rows / 2 + mirror / 2)
 
     def _localized(self, rows: Sparse) -> tuple[Array, _core.Matrix]:
@@ -140,22 +117,21 @@ class DistributedGraph:
         local.sort_indices()
         matrix = to_core(local, "local_rows", weights=False)
         # Ranks without weights work on scaled signals, so either all have weights or none.
-        self._ranks.meet("weights to agree on")
-        if any(self._ranks.comm.allgather(matrix.is_weighted)) and not matrix.is_weighted:
-            matrix = _core.with_values(matrix, np.ones(matrix.entries))
+        self.processes.meet("weights to agree on")
+        if any(self.processes.comm.allgather(matrix.is_weighted)) and not matrix.is_weighted:
+            matrix = matrix.with_values(np.ones(matrix.entries))
         return ghosts.astype(np.int64), matrix
 
 
-def _clean(local_rows: Any) -> tuple[Sparse, str]:
+def _clean(local_rows: Values) -> tuple[Sparse, str]:
     """Return a checked float64 copy without repeats or zeros, and the type that the rows had."""
-    if not sp.issparse(local_rows):
-        local_rows = sp.coo_array(as_numbers(local_rows, "local_rows"))
-    if local_rows.ndim != 2 or local_rows.dtype.kind == "c":
+    matrix = as_matrix(local_rows, "local_rows")
+    if matrix.ndim != 2 or matrix.dtype.kind == "c":
         raise ValueError(
-            f"local_rows must be a real matrix, not {local_rows.dtype} of shape {local_rows.shape}"
+            f"local_rows must be a real matrix, not {matrix.dtype} of shape {matrix.shape}"
         )
-    entries = checked_coo(local_rows)
+    entries = checked_coo(matrix) if sp.issparse(matrix) else sp.coo_array(matrix)
     entries.data = entries.data.astype(float)
     rows = entries.tocsr()
     rows.eliminate_zeros()
-    return rows, local_rows.dtype.char
+    return rows, matrix.dtype.char

@@ -1,12 +1,11 @@
 """The rows that a rank reads from others, its ghosts, and their exchange. The core calls this."""
 
 from copy import copy
-from typing import Any
 
 import numpy as np
 from mpi4py import MPI
 
-from .._matrices import Array
+from .._inputs import Array
 from .messages import post, spans
 from .ranks import Ranks
 
@@ -22,7 +21,7 @@ class Halo:
         asked, outgoing = ranks.all_to_all("ghosts to ask for", ghosts, incoming)
         self._sent = asked - self.first_row
         self._incoming, self._outgoing = spans(incoming), spans(outgoing)
-        self._pending: tuple[Any, ...] = ()
+        self._pending: tuple[list[MPI.Request], Array, Array, Array] | None = None
 
     def following(self, order: Array) -> "Halo":
         """Return the halo for signals whose row i is this rank's row ``order[i]``."""
@@ -61,7 +60,8 @@ class Halo:
 
     def finish(self) -> None:
         """Wait for what `start` began."""
-        (requests, ghosts, received, _), self._pending = self._pending, ()
+        assert self._pending
+        (requests, ghosts, received, _), self._pending = self._pending, None
         MPI.Request.Waitall(requests)
         if received is not ghosts:
             ghosts[:] = received

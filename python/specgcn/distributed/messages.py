@@ -1,11 +1,11 @@
 """Arrays of any size between ranks. Before MPI 4, and so in Open MPI 5, a count has 32 bits."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from mpi4py import MPI
 
-from .._matrices import Array
+from .._inputs import Array
 
 # The longest message. It keeps clear of 2^31, and is long enough that more would gain no speed.
 _MOST_BYTES = 2**30
@@ -22,7 +22,9 @@ def spans(counts: Array) -> Spans:
     ]
 
 
-def post(start: Callable[[Array, int], Any], array: Array, parts: Spans) -> list[Any]:
+def post(
+    start: Callable[[Array, int], MPI.Request], array: Array, parts: Spans
+) -> list[MPI.Request]:
     """Start `Isend` or `Irecv` on each rank's rows of a contiguous array, and return the requests.
 
     A long part goes in pieces, which MPI matches in the order in which they were started.

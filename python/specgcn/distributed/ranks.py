@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 from mpi4py import MPI
 
-from .. import _core, _together, threads
-from .._matrices import Array
+from .. import _core
+from .._inputs import Array
 from .channel import Channel, channel_of, require_running
 from .messages import post, spans
 
@@ -37,7 +36,7 @@ class Ranks:
     @property
     def threads(self) -> int:
         """The count that the user set, or else this rank's share of its host's cores."""
-        return threads.requested or min(self._channel.cores, _core.available_threads(0))
+        return _core.chosen_threads() or min(self._channel.cores, _core.available_threads())
 
     def meet(self, subject: str, error: Exception | None = None) -> None:
         """Raise on all ranks if one has failed, or if their subjects or owners differ."""
@@ -87,8 +86,6 @@ class Ranks:
         return received, arriving
 
 
-def ranks_of(comm: Any) -> Ranks:
+def ranks_of(comm: MPI.Intracomm) -> Ranks:
     """Return the ranks of a communicator, which all must call this."""
-    ranks = Ranks(channel_of(comm))
-    _together.in_use = True
-    return ranks
+    return Ranks(channel_of(comm))

@@ -66,9 +66,8 @@ def differentiable(
                 y = call(*moved)
                 return y, y.ndim - 1
             if info.batch_size == 0:  # A sum over no samples gives one of the right shape.
-                return call(*(a.sum(-1) if i in batched else a for i, a in enumerate(moved)))[None][
-                    :0
-                ], 0
+                sums = (a.sum(-1) if i in batched else a for i, a in enumerate(moved))
+                return call(*sums)[None][:0], 0
             samples = (
                 [a[..., sample] if i in batched else a for i, a in enumerate(moved)]
                 for sample in range(info.batch_size)

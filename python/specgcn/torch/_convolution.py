@@ -1,20 +1,20 @@
 """What the two layers share: the options of PyG's MessagePassing, and the keeping of a graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from .. import _core
-from ..operator import Operator, Recipe
+from ..graph import Graph
+from ..operator import Backend, Definition, Operator, operator_on
+from ._backend import as_array, widened
 from ._edges import Edges, plain_weights, read_edges, sparse_edges, with_loops
 from ._matrix import FixedMatrix, LearnedMatrix, Matrix
 from ._memory import Memory
 from ._modes import is_varying, reads_edges, refuse_tracing
-from ._runner import as_array
-from ._structure import Structure
-from .functional import widened
+from ._pattern import EdgePattern
 
 
 class _Glorot(torch.nn.Linear):
@@ -69,22 +69,24 @@ class Convolution(torch.nn.Module):
             torch.nn.init.zeros_(self.bias)
 
     @property
-    def _into(self) -> int:
+    def receiving_end(self) -> int:
         """The end of an edge that receives its message."""
         return int(self.flow == "source_to_target")
 
-    def _edges(self, x: Any, edge_index: Any, edge_weight: Tensor | None) -> Edges:
+    def checked_edges(
+        self, x: Tensor, edge_index: Tensor | Graph, edge_weight: Tensor | None
+    ) -> Edges:
         refuse_tracing()
         if isinstance(x, tuple | list):
             raise ValueError(f"{type(self).__name__} does not support bipartite message passing")
         edges = read_edges(edge_index, edge_weight, self._memory, x, x.shape[self.node_dim])
-        if edges.shape and not self._into:
+        if edges.shape and not self.receiving_end:
             raise ValueError(
                 "flow='target_to_source' is invalid for a sparse adjacency; transpose it"
             )
         return edges
 
-    def _undirected(self, x: Tensor, edges: Edges, kind: str) -> Operator | None:
+    def undirected_operator(self, x: Tensor, edges: Edges, kind: str) -> Operator | None:
         """Return `Graph`'s operator of this kind, if the edges are unweighted and go both ways.
 
         Without its loops such a graph is normalised as in PyG, and the core does that far faster.
@@ -94,70 +96,71 @@ class Convolution(torch.nn.Module):
         nodes = x.shape[self.node_dim]
 
         def build() -> Operator | None:
-            links = _core.count_links(nodes, as_array(edges.ends))
-            if not links.is_hermitian(torch.get_num_threads()):
+            (rows, columns), threads = as_array(edges.ends.long()), torch.get_num_threads()
+            links = _core.count_links(nodes, rows, columns, threads)
+            if not links.is_hermitian(threads):
                 return None
-            return Operator._from_recipe(links, Recipe(kind, hermitian=True))
+            return operator_on(Backend(links, Definition(kind, hermitian=True)))
 
         return self._memory.recall("undirected", (nodes, kind), [edges.ends], build)
 
-    def _matrix(
+    def matrix_of_edges(
         self,
         x: Tensor,
         edges: Edges,
         loops: bool,
-        settings: Any,
+        settings: Hashable,
         sources: list[Tensor | None],
         weigh: Callable[[torch.dtype], Tensor],
     ) -> Matrix:
         """Return the matrix whose edges weigh `weigh(dtype)`, which depends on `sources`."""
-        nodes, into = x.shape[self.node_dim], self._into
+        nodes, into = x.shape[self.node_dim], self.receiving_end
         shape = edges.shape or (nodes, nodes)
         if loops and shape[0] != nodes:
             raise ValueError(f"the adjacency must be square, not {shape}")
 
-        def build() -> Structure:
+        def build() -> EdgePattern:
             ends = with_loops(edges, nodes) if loops else edges.ends
-            return Structure(ends[into], ends[1 - into], shape)
+            return EdgePattern(ends[into], ends[1 - into], shape)
 
-        structure = self._memory.recall("structure", (shape, loops, into), [edges.ends], build)
+        pattern = self._memory.recall("pattern", (shape, loops, into), [edges.ends], build)
         dtype = torch.float64 if x.dtype == torch.float64 else torch.float32
         given = [source for source in sources if source is not None]
         if any(map(is_varying, given)):
-            return LearnedMatrix(structure, weigh(dtype))
-        key = structure, dtype, settings, edges.shape, *(source is None for source in sources)
+            return LearnedMatrix(pattern, weigh(dtype))
+        key = pattern, dtype, settings, edges.shape, *(source is None for source in sources)
         return FixedMatrix(
             self._memory.recall(
-                "operator", key, given, lambda: structure.operator(structure.values(weigh(dtype)))
+                "operator", key, given, lambda: pattern.operator(pattern.values(weigh(dtype)))
             )
         )
 
-    def _project(self, linear: Any, x: Tensor) -> Tensor:
+    def through_linear(self, linear: Any, x: Tensor) -> Tensor:
         y: Tensor = linear(x) if x.layout == torch.strided else self._project_sparse(linear, x)
         return y
 
     @reads_edges  # type: ignore[untyped-decorator]
-    def _project_sparse(self, linear: Any, x: Tensor) -> Tensor:
+    def _project_sparse(self, linear: torch.nn.Linear, x: Tensor) -> Tensor:
         """Torch's own pullback would sort the entries anew at every step."""
         edges, shape = sparse_edges(x, self._memory, "x"), (x.shape[0], x.shape[1])
         ends, values = edges.ends, plain_weights(edges, torch.promote_types(x.dtype, torch.float32))
         empty = linear(values.new_zeros(0, shape[1], dtype=x.dtype))  # It also sizes a lazy layer.
-        structure = self._memory.recall(
-            "x", shape, [ends], lambda: Structure(ends[1], ends[0], shape)
+        pattern = self._memory.recall(
+            "x", shape, [ends], lambda: EdgePattern(ends[1], ends[0], shape)
         )
-        return LearnedMatrix(structure, values).times(widened(linear.weight.T)).to(empty.dtype)
+        return LearnedMatrix(pattern, values).times(widened(linear.weight.T)).to(empty.dtype)
 
-    def _nodes_first(self, x: Tensor, undo: bool = False) -> Tensor:
+    def with_nodes_first(self, x: Tensor, undo: bool = False) -> Tensor:
         if self.node_dim % x.ndim == 0:  # Even a view that changes nothing slows a small graph.
             return x
         return x.movedim(0, self.node_dim) if undo else x.movedim(self.node_dim, 0)
 
-    def _propagate(self, matrix: Matrix, x: Tensor) -> Tensor:
-        return self._nodes_first(matrix.times(self._nodes_first(widened(x))), undo=True)
+    def through_matrix(self, matrix: Matrix, x: Tensor) -> Tensor:
+        return self.with_nodes_first(matrix.times(self.with_nodes_first(widened(x))), undo=True)
 
-    def _is_narrower(self, x: Tensor) -> bool:
+    def propagates_first(self, x: Tensor) -> bool:
         """Whether to propagate before the dense layer, and not after it."""
         return x.layout == torch.strided and x.shape[-1] < self.out_channels
 
-    def _finish(self, out: Tensor) -> Tensor:
+    def with_bias(self, out: Tensor) -> Tensor:
         return (out if self.bias is None else out + self.bias).contiguous()

@@ -1,15 +1,15 @@
 """PyG's forms of a graph as one edge list, and PyG's two normalisations of it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..graph import Graph
+from ._backend import widened
 from ._memory import Memory
 from ._modes import unwrapped
-from .functional import widened
 
 _INDEX_TYPES = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 
@@ -37,7 +37,9 @@ def sparse_edges(matrix: Tensor, memory: Memory, name: str) -> Edges:
     return Edges(torch.stack([columns, rows]), matrix.values(), shape)
 
 
-def read_edges(graph: Any, weights: Tensor | None, memory: Memory, x: Tensor, nodes: int) -> Edges:
+def read_edges(
+    graph: Tensor | Graph, weights: Tensor | None, memory: Memory, x: Tensor, nodes: int
+) -> Edges:
     """Check what a layer was given as its `edge_index` and `edge_weight`."""
     if isinstance(graph, Graph):
         if weights is not None or graph.n_nodes != nodes:
@@ -68,7 +70,7 @@ def _graph_edges(graph: Graph, device: torch.device) -> Edges:
     with torch.inference_mode(False):
         ends = torch.as_tensor(np.array(entries.coords, np.int64), device=device)
         weights = torch.as_tensor(entries.data, device=device)
-    return Edges(unwrapped(ends), unwrapped(weights) if graph._matrix.is_weighted else None)
+    return Edges(unwrapped(ends), unwrapped(weights) if graph.matrix.is_weighted else None)
 
 
 def with_loops(edges: Edges, nodes: int) -> Tensor:

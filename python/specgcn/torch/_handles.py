@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from secrets import randbits
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .._tokens import by_token
+from .._runtime.tokens import by_token
 from ._modes import refuse_export
 
 # A handle holds a token plus this, so that in another process it stands for nothing. Compiled code
@@ -16,21 +16,25 @@ from ._modes import refuse_export
 _PROCESS = randbits(62)
 
 
+class _Registered(Protocol):
+    token: int
+
+
 class _Owner(np.ndarray[Any, Any]):
-    owned: Any
+    owned: object
 
 
 class _KeepHandles(NamedTuple):
     """Saved-tensor hooks, wrapped so that a handle is kept beside what they make of it."""
 
-    inner_pack: Callable[[Tensor], Any]
-    inner_unpack: Callable[[Any], Tensor]
+    inner_pack: Callable[[Tensor], object]
+    inner_unpack: Callable[[object], Tensor]
 
-    def __call__(self, tensor: Tensor) -> tuple[Any, Tensor | None]:
+    def __call__(self, tensor: Tensor) -> tuple[object, Tensor | None]:
         may_be_handle = tensor.dtype == torch.int64 and tensor.shape == (1,) and tensor.is_cpu
         return self.inner_pack(tensor), tensor if may_be_handle else None
 
-    def unpack(self, packed: tuple[Any, Tensor | None]) -> Tensor:
+    def unpack(self, packed: tuple[object, Tensor | None]) -> Tensor:
         tensor = self.inner_unpack(packed[0])
         return tensor if packed[1] is None else packed[1]
 
@@ -74,13 +78,13 @@ def _(token: int) -> Tensor:
     return torch.empty(1, dtype=torch.int64, device="cpu")
 
 
-def handle_of(thing: Any) -> Tensor:
+def handle_of(thing: _Registered) -> Tensor:
     """Return a tensor that keeps `thing` alive for as long as autograd keeps the tensor."""
     if torch.compiler.is_dynamo_compiling():
-        handle: Tensor = _make_in_graph(thing._token)
+        handle: Tensor = _make_in_graph(thing.token)
         return handle
     refuse_export()
-    return _make(thing._token)
+    return _make(thing.token)
 
 
 def behind(handle: Tensor) -> Any:

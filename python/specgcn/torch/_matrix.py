@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from ..operator import Operator
+from ._backend import backend_of, run_steps
 from ._handles import handle_of
 from ._modes import is_plain
-from ._runner import run_steps, run_table
-from ._series import PRODUCT, SCALED, fixed_table, series
-from ._structure import Structure, weighted_product
+from ._pattern import EdgePattern, weighted_product
+from ._series import ITSELF, SCALED, fixed_table, series
 
 
 class _Direct(torch.autograd.Function):
@@ -20,13 +20,14 @@ class _Direct(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, call: tuple[Operator, str, int, bool]) -> Tensor:
         operator, kind, degree, summed = ctx.call = call
         table = fixed_table(kind, degree, summed)
-        return run_table(operator, table, x, summed, kind != PRODUCT and not summed)
+        leading = () if kind == ITSELF or summed else (degree + 1,)
+        return backend_of(operator).run(table, x, leading, int(summed))
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         operator, kind, degree, summed = ctx.call
-        summed = kind != PRODUCT and not summed
-        return _fixed_series(gradient, operator._adjoint(), kind, degree, summed), None
+        summed = kind != ITSELF and not summed
+        return _fixed_series(gradient, operator.H, kind, degree, summed), None
 
 
 _direct: Any = _Direct.apply
@@ -37,7 +38,7 @@ def _fixed_series(x: Tensor, operator: Operator, kind: str, degree: int, summed:
         y: Tensor = _direct(x, (operator, kind, degree, summed))
         return y
     y = series(x, None, handle_of(operator), kind, degree, None, operator.shape[0], summed, False)
-    return y.squeeze(0) if kind == PRODUCT else y
+    return y.squeeze(0) if kind == ITSELF else y
 
 
 class FixedMatrix:
@@ -48,7 +49,7 @@ class FixedMatrix:
 
     def times(self, x: Tensor) -> Tensor:
         """Return ``M x``."""
-        return _fixed_series(x, self.operator, PRODUCT, 1, False)
+        return _fixed_series(x, self.operator, ITSELF, 1, False)
 
     def chebyshev(self, x: Tensor, degree: int, summed: bool) -> Tensor:
         """Return every ``T_k x``, or with `summed` the sum of ``T_k x[k]``."""
@@ -56,11 +57,11 @@ class FixedMatrix:
 
 
 class LearnedMatrix:
-    """The same for a structure with a weight for each edge."""
+    """The same for a pattern with a weight for each edge."""
 
-    def __init__(self, structure: Structure, weights: Tensor) -> None:
-        self.handle, self.values = handle_of(structure), structure.values(weights)
-        self.rows = structure.shape[0]
+    def __init__(self, pattern: EdgePattern, weights: Tensor) -> None:
+        self.handle, self.values = handle_of(pattern), pattern.values(weights)
+        self.rows = pattern.shape[0]
 
     def times(self, x: Tensor) -> Tensor:
         """Return ``M x``."""

@@ -1,6 +1,6 @@
 """What a layer keeps between calls, checked against the content that it was made from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -9,25 +9,26 @@ import torch
 from torch import Tensor
 
 from .. import _core
+from .._inputs import Array
 from ._modes import to_numpy, unwrapped
 
 Kept = TypeVar("Kept")
 
 
 class _Entry:
-    def __init__(self, key: Any, contents: list[Any], value: Any) -> None:
+    def __init__(self, key: Hashable, contents: list[Array | Tensor], value: Any) -> None:
         self.key, self.value = key, value
         self.copies = [
             unwrapped(part.clone()) if isinstance(part, Tensor) else part.copy()
             for part in contents
         ]
 
-    def fits(self, key: Any, contents: list[Any]) -> bool:
+    def fits(self, key: Hashable, contents: list[Array | Tensor]) -> bool:
         # A tensor's version would not do: edits through NumPy or .data leave it as it was.
         return key == self.key and all(map(_same, self.copies, contents))
 
 
-def _bytes(tensor: Tensor) -> Any:
+def _bytes(tensor: Tensor) -> Array | Tensor:
     """Return the content as bytes: in NumPy, whose calls are lighter, if it is on the CPU."""
     if tensor.is_cpu and tensor.dtype != torch.bfloat16:
         return to_numpy(tensor).ravel().view(np.uint8)
@@ -43,7 +44,7 @@ def _same(first: Any, second: Any) -> bool:
 
 
 # The entries that any layer holds, so that the layers of one model prepare a graph once.
-_shared: "WeakValueDictionary[Any, _Entry]" = WeakValueDictionary()
+_shared: "WeakValueDictionary[Hashable, _Entry]" = WeakValueDictionary()
 
 
 class Memory:
@@ -52,11 +53,11 @@ class Memory:
     def __init__(self) -> None:
         self._entries: dict[str, _Entry] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Memory, ()
 
     def recall(
-        self, name: str, settings: Any, tensors: Sequence[Tensor], make: Callable[[], Kept]
+        self, name: str, settings: Hashable, tensors: Sequence[Tensor], make: Callable[[], Kept]
     ) -> Kept:
         """Return ``make()``, or an earlier result for equal `settings` and equal `tensors`."""
         key = name, settings, *((tensor.shape, tensor.dtype, tensor.device) for tensor in tensors)

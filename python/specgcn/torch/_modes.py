@@ -12,6 +12,8 @@ from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
+from .._inputs import Array
+
 _in_torch_func = torch._C._are_functorch_transforms_active
 _NO_EXPORT = (
     "torch.export and torch.jit.trace would freeze in a reference to a specgcn graph, which lives "
@@ -88,7 +90,7 @@ def unwrapped(indices: Tensor) -> Tensor:
     return indices
 
 
-def to_numpy(x: Tensor) -> Any:
+def to_numpy(x: Tensor) -> Array:
     """Return a constant tensor's values, without a copy if they are on the CPU."""
     if not _in_torch_func():
         return x.numpy(force=True)

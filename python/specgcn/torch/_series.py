@@ -8,22 +8,22 @@ import torch
 from torch import Tensor
 
 from .. import _core
-from .._matrices import Array
-from ..spectrum import chebyshev_interval
+from .._inputs import Array, Interval
+from ..operator import PRODUCT
+from ..operator.spectrum import chebyshev_interval
+from ._backend import as_array, backend_of
 from ._bilinear import differentiable
 from ._handles import behind
 from ._modes import refuse_tangents
-from ._runner import as_array, run_table
 
 #: What the polynomials are: the operator itself, or Chebyshev's of it, of minus it, or of a
 #: Laplacian that is scaled by lambda_max.
-PRODUCT, SCALED, NEGATED, LAPLACIAN = "product", "scaled", "negated", "laplacian"
+ITSELF, SCALED, NEGATED, LAPLACIAN = "product", "scaled", "negated", "laplacian"
 _INTERVALS = {SCALED: (-1, 1), NEGATED: (1, -1)}
-_PRODUCT_TABLE = _core.basis_table(None, [1])
 
 
 def table_for(
-    interval: tuple[float, float], degree: int, coefficients: Array | None, summed: bool
+    interval: Interval, degree: int, coefficients: Array | None, summed: bool
 ) -> _core.Table:
     """Return the table of a basis or a bank, or with `summed` that of its adjoint."""
     if summed:
@@ -38,7 +38,7 @@ def table_for(
 @lru_cache(maxsize=256)
 def fixed_table(kind: str, degree: int, summed: bool) -> _core.Table:
     """Return the table of a product, or of a basis that needs no lambda_max."""
-    return _PRODUCT_TABLE if kind == PRODUCT else table_for(_INTERVALS[kind], degree, None, summed)
+    return PRODUCT if kind == ITSELF else table_for(_INTERVALS[kind], degree, None, summed)
 
 
 @torch.library.custom_op("specgcn::series", mutates_args=())
@@ -58,29 +58,30 @@ def _series(
     It takes one signal to a stack of them, or with `summed` a stack to their sum.
     """
     refuse_tangents(x, coefficients)
-    operator, table = behind(handle), _PRODUCT_TABLE
-    if kind != PRODUCT:
+    operator, table = behind(handle), PRODUCT
+    if kind != ITSELF:
         interval = _INTERVALS.get(kind) or chebyshev_interval(operator, degree, lambda_max)
         factors = None if coefficients is None else as_array(coefficients.double())
         table = table_for(interval, degree, factors, summed)
-    return run_table(operator._adjoint() if adjoint else operator, table, x, summed, not summed)
+    backend = backend_of(operator.H if adjoint else operator)
+    return backend.run(table, x, () if summed else (table.outputs,), int(summed))
 
 
 @_series.register_fake
 def _(
     x: Tensor,
-    coefficients: Any,
+    coefficients: Tensor | None,
     handle: Tensor,
     kind: str,
     degree: int,
-    lambda_max: Any,
+    lambda_max: float | None,
     rows: int,
     summed: bool,
     adjoint: bool,
 ) -> Tensor:
     if summed:
         return x.new_empty((rows, *x.shape[2:]))
-    count = 1 if kind == PRODUCT else degree + 1 if coefficients is None else coefficients.shape[0]
+    count = 1 if kind == ITSELF else degree + 1 if coefficients is None else coefficients.shape[0]
     return x.new_empty((count, rows, *x.shape[1:]))
 
 
@@ -95,7 +96,7 @@ def _as_rows(stack: Tensor) -> Tensor:
     return stack.reshape(stack.shape[0], -1)  # is_grads_batched cannot take flatten
 
 
-def _pull_back(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
+def _pull_back(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     x, coefficients, handle = ctx.saved_tensors
     common, to_x, to_coefficients = (handle, *ctx.polynomials, ctx.columns), None, None
     if ctx.needs_input_grad[0]:

@@ -3,28 +3,22 @@
 from typing import Any
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
-from .._arguments import MAX_DEGREE, as_count, as_real
-from ..graph import as_laplacian
-from ..operator import as_operator
-from ..polynomials import MOST_SINGLE_DEGREE
+from .._inputs import MAX_DEGREE, as_count, as_real
+from ..filters.polynomials import degree_of
+from ..graph import LaplacianLike, as_laplacian
+from ..operator import MatrixLike, as_operator
+from ._backend import widened
 from ._handles import handle_of
 from ._modes import is_varying, to_numpy
-from ._series import LAPLACIAN, PRODUCT, series
+from ._series import ITSELF, LAPLACIAN, series
 
 _HALVES = (torch.float16, torch.bfloat16)
-_SINGLES = (torch.float32, torch.complex64)
 
 
-def widened(x: Tensor) -> Tensor:
-    """Return half precision as float32, and integers as float64."""
-    if x.dtype in _HALVES:
-        return x.float()
-    return x if x.is_floating_point() or x.is_complex() else x.double()
-
-
-def _constant(value: Any, name: str) -> Any:
+def _constant(value: object, name: str) -> Any:
     """Return a tensor as an array, unless that would lose a derivative."""
     if not isinstance(value, Tensor):
         return value
@@ -36,14 +30,14 @@ def _constant(value: Any, name: str) -> Any:
     return to_numpy(widened(value))
 
 
-def _as_coefficients(values: Any) -> Tensor:
+def _as_tensor(values: object) -> Tensor:
     """Stack a list that holds tensors, since `torch.tensor` would cut them off from autograd."""
     if isinstance(values, Tensor):
         return values
     if isinstance(values, list | tuple) and any(
         isinstance(v, Tensor | list | tuple) for v in values
     ):
-        parts = [_as_coefficients(value) for value in values]
+        parts = [_as_tensor(value) for value in values]
         if len({part.shape for part in parts}) > 1:
             raise ValueError("the rows of coefficients must be equally long")
         return torch.stack([part.cpu() for part in parts])
@@ -52,7 +46,12 @@ def _as_coefficients(values: Any) -> Tensor:
 
 
 def _apply(
-    M: Any, X: Any, coefficients: Tensor | None, kind: str, degree: int, lambda_max: Any
+    M: object,
+    X: Tensor,
+    coefficients: Tensor | None,
+    kind: str,
+    degree: int,
+    lambda_max: float | None,
 ) -> Tensor:
     operator = (as_laplacian if kind == LAPLACIAN else as_operator)(_constant(M, "the matrix"))
     rows, columns = operator.shape
@@ -63,47 +62,46 @@ def _apply(
             f"X has shape {tuple(X.shape)}, but its axis 0 must run over the {columns} nodes"
         )
     x = widened(X if X.layout == torch.strided else X.to_dense())
-    if operator._is_complex:
+    if operator.facts.is_complex:
         x = x.to(torch.promote_types(x.dtype, torch.complex64))
     dtype = X.dtype if X.dtype in _HALVES and not x.is_complex() else x.dtype
-    if degree > MOST_SINGLE_DEGREE and x.dtype in _SINGLES and x.is_cpu:
-        x = x.to(torch.promote_types(x.dtype, torch.float64))
     if lambda_max is not None:
         lambda_max = as_real(_constant(lambda_max, "lambda_max"), "lambda_max")
     y = series(x, coefficients, handle_of(operator), kind, degree, lambda_max, rows, False, False)
     return y if y.dtype == dtype else y.to(dtype)
 
 
-def spmm(M: Any, X: Tensor) -> Tensor:
+def spmm(M: MatrixLike | Tensor, X: Tensor) -> Tensor:
     """Return ``M @ X`` for an `Operator`, or for a SciPy matrix, which each call then checks.
 
     >>> import specgcn as sg
     >>> spmm(sg.Operator([[0, 2], [1, 0]]), torch.tensor([1.0, 10.0]))
     tensor([20.,  1.])
     """
-    return _apply(M, X, None, PRODUCT, 1, None).squeeze(0)
+    return _apply(M, X, None, ITSELF, 1, None).squeeze(0)
 
 
-def chebyshev_basis(L: Any, X: Tensor, degree: int, *, lambda_max: float | None = None) -> Tensor:
+def chebyshev_basis(
+    L: LaplacianLike | Tensor, X: Tensor, degree: int, *, lambda_max: float | None = None
+) -> Tensor:
     """Return ``T_k X`` for k from 0 to `degree`, as `specgcn.chebyshev_basis` does."""
     degree = as_count(degree, "degree", most=MAX_DEGREE)
     return _apply(L, X, None, LAPLACIAN, degree, lambda_max)
 
 
 def chebyshev_filter(
-    L: Any, X: Tensor, coefficients: Any, *, lambda_max: float | None = None
+    L: LaplacianLike | Tensor,
+    X: Tensor,
+    coefficients: Tensor | ArrayLike,
+    *,
+    lambda_max: float | None = None,
 ) -> Tensor:
     """Return the sum of ``coefficients[k] T_k X``, as `specgcn.chebyshev_filter` does.
 
     Gradients reach `X` and the coefficients. Only the latter need memory for the whole basis.
     """
-    coefficients = _as_coefficients(coefficients)
-    if coefficients.ndim not in (1, 2) or coefficients.numel() == 0:
-        raise ValueError(
-            "coefficients must have shape (degree + 1,) or (filters, degree + 1), "
-            f"not {tuple(coefficients.shape)}"
-        )
-    degree = as_count(int(coefficients.shape[-1]) - 1, "degree", most=MAX_DEGREE)
+    coefficients = _as_tensor(coefficients)
+    degree = degree_of(tuple(coefficients.shape), least_filters=1)
     bank = coefficients if coefficients.ndim == 2 else coefficients[None]
     parts = torch.cat([bank.real, bank.imag]) if bank.is_complex() else bank
     y = _apply(L, X, parts, LAPLACIAN, degree, lambda_max)

@@ -5,12 +5,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..graph import Graph
+from ._backend import widened
 from ._convolution import Convolution, glorot_linear
 from ._edges import chebyshev_weights, gcn_weights, plain_weights
 from ._matrix import FixedMatrix, Matrix
 from ._modes import reads_edges
 from ._series import NEGATED
-from .functional import widened
 
 
 class GCNConv(Convolution):
@@ -46,9 +47,9 @@ class GCNConv(Convolution):
         return f"{type(self).__name__}({self.in_channels}, {self.out_channels})"
 
     @reads_edges  # type: ignore[untyped-decorator]
-    def _prepare(self, x: Tensor, edge_index: Any, edge_weight: Tensor | None) -> Matrix:
-        edges = self._edges(x, edge_index, edge_weight)
-        if self.add_self_loops and (operator := self._undirected(x, edges, "renormalized")):
+    def _prepare(self, x: Tensor, edge_index: Tensor | Graph, edge_weight: Tensor | None) -> Matrix:
+        edges = self.checked_edges(x, edge_index, edge_weight)
+        if self.add_self_loops and (operator := self.undirected_operator(x, edges, "renormalized")):
             return FixedMatrix(operator)
         nodes, loop = x.shape[self.node_dim], (1 + self.improved if self.add_self_loops else None)
         if self.normalize and edges.shape not in (None, (nodes, nodes)):
@@ -56,23 +57,25 @@ class GCNConv(Convolution):
 
         def weigh(dtype: torch.dtype) -> Tensor:
             if self.normalize:
-                return gcn_weights(edges, nodes, dtype, loop, self._into)
+                return gcn_weights(edges, nodes, dtype, loop, self.receiving_end)
             return plain_weights(edges, dtype)
 
-        return self._matrix(
+        return self.matrix_of_edges(
             x, edges, loop is not None, (loop, self.normalize), [edges.weights], weigh
         )
 
-    def forward(self, x: Tensor, edge_index: Any, edge_weight: Tensor | None = None) -> Tensor:
+    def forward(
+        self, x: Tensor, edge_index: Tensor | Graph, edge_weight: Tensor | None = None
+    ) -> Tensor:
         """`x` is ``(nodes, in_channels)``, dense or sparse, or has leading batch axes."""
         matrix = self._prepare(x, edge_index, edge_weight)
-        if self._is_narrower(x):
-            out = projected = self.lin(self._propagate(matrix, x).to(x.dtype))
+        if self.propagates_first(x):
+            out = projected = self.lin(self.through_matrix(matrix, x).to(x.dtype))
         else:
-            out = self._propagate(matrix, projected := self._project(self.lin, x))
+            out = self.through_matrix(matrix, projected := self.through_linear(self.lin, x))
         # In PyG the weights, which take the type of x if there are none, promote the messages.
         weight = edge_weight if edge_weight is not None else x if self.normalize else projected
-        return self._finish(out.to(torch.promote_types(projected.dtype, weight.dtype)))
+        return self.with_bias(out.to(torch.promote_types(projected.dtype, weight.dtype)))
 
 
 class ChebConv(Convolution):
@@ -111,14 +114,14 @@ class ChebConv(Convolution):
     def _prepare(
         self,
         x: Tensor,
-        edge_index: Any,
+        edge_index: Tensor | Graph,
         edge_weight: Tensor | None,
         batch: Tensor | None,
-        lambda_max: Any,
+        lambda_max: float | Tensor | None,
     ) -> Matrix:
-        edges = self._edges(x, edge_index, edge_weight)
+        edges = self.checked_edges(x, edge_index, edge_weight)
         is_usual = self.normalization == "sym" and lambda_max is None
-        if is_usual and (operator := self._undirected(x, edges, "normalized")):
+        if is_usual and (operator := self.undirected_operator(x, edges, "normalized")):
             return FixedMatrix(operator, NEGATED)
         if lambda_max is not None and not isinstance(lambda_max, Tensor):
             lambda_max = torch.tensor(lambda_max, dtype=torch.float64, device=x.device)
@@ -128,28 +131,28 @@ class ChebConv(Convolution):
             nodes = x.shape[self.node_dim]
             return chebyshev_weights(edges, nodes, dtype, self.normalization, lambda_max, batch)
 
-        return self._matrix(
+        return self.matrix_of_edges(
             x, edges, True, self.normalization, [edges.weights, lambda_max, batch], weigh
         )
 
     def forward(
         self,
         x: Tensor,
-        edge_index: Any,
+        edge_index: Tensor | Graph,
         edge_weight: Tensor | None = None,
         batch: Tensor | None = None,
-        lambda_max: Any = None,
+        lambda_max: float | Tensor | None = None,
     ) -> Tensor:
         """`lambda_max` is a number, or with `batch` a tensor that has one for each graph."""
         matrix = self._prepare(x, edge_index, edge_weight, batch, lambda_max)
-        degree, arrange = len(self.lins) - 1, self._nodes_first
+        degree, arrange = len(self.lins) - 1, self.with_nodes_first
         if x.layout == torch.strided and x.shape[-1] <= self.out_channels:
             terms = matrix.chebyshev(arrange(widened(x)), degree, False).to(x.dtype)
             first, *rest = (
                 lin(arrange(term, undo=True))
                 for lin, term in zip(self.lins, terms.unbind(), strict=True)
             )
-            return self._finish(sum(rest, first))
-        terms = torch.stack([arrange(self._project(lin, x)) for lin in self.lins])
+            return self.with_bias(sum(rest, first))
+        terms = torch.stack([arrange(self.through_linear(lin, x)) for lin in self.lins])
         out = matrix.chebyshev(widened(terms), degree, True)
-        return self._finish(arrange(out, undo=True).to(terms.dtype))
+        return self.with_bias(arrange(out, undo=True).to(terms.dtype))

@@ -3,14 +3,18 @@
 from collections.abc import Callable
 from functools import wraps
 from inspect import signature
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeAlias
 
 import numpy as np
 from scipy.sparse import issparse
 
-from ..sparse import SparseRows, as_real_array, precision_of
-from ._types import Gradients, Layer
+from ..._inputs import as_real_array, precision_of
+from ..sparse import SparseRows
 
+#: A gradient for each positional argument of a layer.
+Gradients: TypeAlias = tuple[Any, ...]
+#: The output and its pullback.
+Layer: TypeAlias = tuple[Any, Callable[..., Gradients]]
 _Arguments = ParamSpec("_Arguments")
 
 
@@ -21,7 +25,7 @@ def layer(function: Callable[_Arguments, Layer]) -> Callable[_Arguments, Layer]:
     inner: Callable[..., Layer] = function
 
     @wraps(function)
-    def gated(*arrays: Any, **options: Any) -> Layer:
+    def gated(*arrays: Any, **options: object) -> Layer:
         if not arrays or not names.isdisjoint(options):
             bound = parameters.bind(*arrays, **options)
             arrays, options = bound.args, bound.kwargs
@@ -34,7 +38,7 @@ def layer(function: Callable[_Arguments, Layer]) -> Callable[_Arguments, Layer]:
         weights = [array if array is None else as_real_array(array, dtype) for array in weights]
         output, pullback = inner(x, *weights, **options)
 
-        def gated_pullback(gradient: Any, to_input: bool = True) -> Gradients:
+        def gated_pullback(gradient: object, to_input: bool = True) -> Gradients:
             if type(gradient) is not SparseRows:
                 gradient = as_real_array(gradient, dtype)
             return pullback(gradient, to_input)

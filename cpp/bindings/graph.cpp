@@ -1,0 +1,47 @@
+#include "bindings/tensors.hpp"
+#include "graph/connectivity.hpp"
+#include "graph/graclus.hpp"
+#include "graph/laplacians.hpp"
+
+namespace specgcn {
+namespace {
+
+// Binds a function that returns Factors as one that returns their Operator.
+template <class... Arguments>
+auto as_operator(Factors (*make)(Arguments...)) {
+  return [make](Arguments... arguments) {
+    return without_gil([&] { return std::make_unique<Operator>(make(arguments...)); });
+  };
+}
+
+auto components_of(const Matrix& m) {
+  return to_numpy(without_gil([&] { return components(*m.pattern); }));
+}
+
+auto reach_of(const Matrix& m, const Tensor<Offset>& rows, Offset hops) {
+  return to_numpy(without_gil([&] { return within_reach(*m.pattern, span_of(rows), hops); }));
+}
+
+auto pairs_of(const Matrix& m) {
+  return to_numpy(without_gil([&] { return pair_nodes(m, kDefaultThreads); }));
+}
+
+}  // namespace
+
+void bind_graph(py::module_& module) {
+  py::enum_<Normalization>(module, "Normalization")
+      .value("combinatorial", Normalization::kNone)
+      .value("sym", Normalization::kSymmetric)
+      .value("rw", Normalization::kRandomWalk);
+  module.def("laplacian", as_operator(laplacian), "adjacency"_a, "normalization"_a,
+             "threads"_a = 0);
+  module.def("mean_adjacency", as_operator(mean_adjacency), "adjacency"_a, "threads"_a = 0);
+  module.def("normalized_adjacency", as_operator(normalized_adjacency), "adjacency"_a, "loop"_a,
+             "symmetric"_a, "threads"_a = 0);
+  module.def("flipped", as_operator(flipped), "op"_a, "transpose"_a, "conjugate"_a, "hermitian"_a);
+  module.def("components", components_of, "pattern"_a);
+  module.def("within_reach", reach_of, "pattern"_a, "rows"_a, "hops"_a);
+  module.def("pair_nodes", pairs_of, "adjacency"_a);
+}
+
+}  // namespace specgcn

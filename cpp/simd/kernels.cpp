@@ -1,0 +1,32 @@
+// Compiled once per instruction set. SPECGCN_KERNELS names the table, its only external symbol.
+#include "simd/kernels.hpp"
+
+#include "simd/dense.hpp"
+#include "simd/dense_product.hpp"
+#include "simd/edges.hpp"
+#include "simd/pointwise.hpp"
+#include "simd/row_step.hpp"
+
+namespace specgcn {
+namespace {
+
+template <class T>
+constexpr TypedKernels<T> kTyped{row_step<T>,
+                                 move_rows<T>,
+                                 combine<T>,
+                                 dot<T>,
+                                 all_finite<T>,
+                                 dense_product<T>,
+                                 map<T>,
+                                 head_product<T>,
+                                 sampled_product<T>,
+                                 neighbour_max<T>,
+                                 attention_scores<T>,
+                                 normalise_rows<T>,
+                                 attention_pullback<T>};
+
+}  // namespace
+
+extern const Kernels SPECGCN_KERNELS{kTyped<float>, kTyped<double>};
+
+}  // namespace specgcn

@@ -1,0 +1,101 @@
+// How the kernels walk a pattern: in which order of rows, in which chunks, stored how.
+//
+// A traversal never changes the order of the entries within a row, so it never changes a result.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/array.hpp"
+#include "runtime/parallel.hpp"
+#include "simd/kernels.hpp"
+
+namespace specgcn {
+
+// The index arrays of a CSR matrix, with sorted, distinct and valid columns in each row.
+struct Csr {
+  Index rows = 0, columns = 0;
+  Array<Offset> indptr;
+  Array<Index> indices;
+
+  Offset entries() const { return indptr.back(); }
+  Offset length(Offset row) const { return indptr[row + 1] - indptr[row]; }
+  std::span<const Index> neighbours(Offset row) const {
+    return {indices.data() + indptr[row], static_cast<std::size_t>(length(row))};
+  }
+  bool reads_ghosts(Offset row) const {
+    return length(row) > 0 && indices[indptr[row + 1] - 1] >= rows;
+  }
+};
+
+// The chunks that a chunk reads or is read by lie in [first, last]. Both ends only ever rise from
+// one chunk to the next.
+struct Reach {
+  Index first, last;
+};
+
+struct Traversal {
+  std::vector<Chunk> chunks;
+  std::vector<Reach> reach;  // empty for a rectangular pattern
+  std::vector<Offset> cost;  // of all chunks before each one, and then of all
+  double mean_reach = 0;     // rows by which one step must lead the next
+
+  Index boundary = 0;  // the leading chunks, which alone read ghosts; see Halo
+
+  // Empty in a plain traversal, which uses the arrays of its Csr. In a plan, row i is row order[i]
+  // of the Csr, and slices are padded with the index `columns`, a signal row that must hold zeros.
+  Array<Index> order;
+  Array<Offset> offsets;
+  Array<Index> indices;
+  Array<std::uint8_t> consecutive;  // by group; see RowStep
+
+  bool planned() const { return !order.empty(); }
+  Offset source_row(Offset row) const { return planned() ? order[row] : row; }
+  Offset stored(const Csr& csr) const { return planned() ? offsets.back() : csr.entries(); }
+};
+
+Traversal plain_traversal(const Csr& csr, int threads);
+
+// Renumbers a pattern for locality, sorts each chunk's rows by length and slices them. It must be
+// square, but for columns of ghosts, which keep their numbers.
+Traversal planned_traversal(const Csr& csr, int threads);
+
+// The first chunk of a thread's share.
+inline Index share_begin(const Traversal& traversal, int rank, int size) {
+  const Offset cost = traversal.cost.back() * rank / size;
+  return static_cast<Index>(std::ranges::lower_bound(traversal.cost, cost) -
+                            traversal.cost.begin());
+}
+
+// Calls visit(number) for every chunk, each thread on its own share.
+template <class Visit>
+void for_each_share(const Traversal& traversal, int threads, Visit visit) {
+  parallel(threads, [&](Team& team) {
+    const Index end = share_begin(traversal, team.rank() + 1, team.size());
+    for (Index i = share_begin(traversal, team.rank(), team.size()); i < end; ++i, team.poll())
+      visit(i);
+  });
+}
+
+// Calls entry(place, source row, source entry) or padding(place) for each place in the traversal's
+// arrays.
+template <class Entry, class Padding>
+void for_each_place(const Csr& csr, const Traversal& traversal, int threads, Entry entry,
+                    Padding padding) {
+  const Offset* offsets = traversal.planned() ? traversal.offsets.data() : csr.indptr.data();
+  parallel_rows(std::ssize(traversal.chunks), csr.entries(), threads, [&](Offset number) {
+    const Chunk& chunk = traversal.chunks[number];
+    const Offset* group = offsets + chunk.first_group;
+    const auto visit_row = [&](Offset row, Offset place, Offset stride) {
+      const Offset source = traversal.source_row(row), end = csr.indptr[source + 1];
+      for (Offset at = csr.indptr[source]; at < end; ++at, place += stride)
+        entry(place, source, at);
+      for (; place < group[1]; place += stride) padding(place);
+    };
+    for (Offset row = chunk.begin; row < chunk.sliced; ++row, ++group) visit_row(row, *group, 1);
+    for (Offset row = chunk.sliced; row < chunk.end; row += kSliceRows, ++group)
+      for (int i = 0; i < kSliceRows; ++i) visit_row(row + i, *group + i, kSliceRows);
+  });
+}
+
+}  // namespace specgcn

@@ -1,0 +1,17 @@
+"""The gates: from whatever a caller passes to checked arrays, in the nodes' order."""
+
+from .arrays import as_numbers, check_finite, contiguous
+from .columns import culprit, is_missing
+from .precision import MOST_SINGLE_DEGREE, PRECISIONS, doubled, in_double, precision_of
+from .scalars import (
+    MAX_DEGREE,
+    as_count,
+    as_real,
+    as_tolerance,
+    check_choice,
+    check_node_count,
+    rounding_in,
+)
+from .selections import as_mask
+from .signals import as_real_array, as_signal, as_signals, densified
+from .types import AnySparse, Array, Interval, NetworkXGraph, Selection, Sparse, Values

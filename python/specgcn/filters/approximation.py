@@ -1,0 +1,58 @@
+"""The one path from a series to a filtered signal, for filters, banks, wavelets and heat."""
+
+import numpy as np
+
+from .. import _core
+from .._inputs import Array, as_signals
+from .._inputs.tables import restored
+from .._runtime import lazy
+from ..operator import Operator, signal_for
+from .accuracy import is_steep, refuse_growth
+from .polynomials import apply_series
+from .series import Series
+
+
+class Approximation:
+    """A series of some kernels on an operator, which it applies within the series' tolerance."""
+
+    def __init__(self, operator: Operator, series: Series) -> None:
+        self.operator, self.series = operator, series
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Approximation, (self.operator, self.series)
+
+    def adjoint(self) -> "Approximation":
+        return Approximation(self.operator.H, self.series.conjugated())
+
+    @lazy
+    def _is_steep(self) -> bool:
+        return is_steep(self.operator, self.series)
+
+    def _checked(self, signal: Array, node_axis: int) -> bool:
+        """Refuse a signal that would blow up, and say whether it must be worked on in float64."""
+        refuse_growth(self.operator, self.series, signal, node_axis)
+        return signal.dtype.char in "fF" and self._is_steep
+
+    def apply(self, X: object, stacked: bool) -> Array:
+        """Return ``g_j(L) X`` for each kernel if `stacked`, or for the only one."""
+        signal, order = signal_for(self.operator, X)
+        coefficients = self.series.coefficients if stacked else self.series.coefficients[0]
+        double = self._checked(signal, 0)
+        result = apply_series(self.operator, signal, coefficients, self.series.interval, double)
+        return restored(result, order, int(stacked))
+
+    def apply_and_sum(self, C: object) -> Array:
+        """Return the sum of ``g_j(L) C[j]``, in one recurrence."""
+        operator, rows = self.operator, self.series.coefficients
+        C, order = operator.axes[1].gather_stack(C, "C")
+        signals = as_signals(
+            C, len(rows), operator.shape[1], name="C", force_complex=operator.facts.is_complex
+        )
+        double = self._checked(signals, 1)
+        if rows.dtype.kind == "c":  # Steps have real factors.
+            signals, rows = (
+                np.concatenate([signals, 1j * signals]),
+                np.vstack([rows.real, rows.imag]),
+            )
+        table = _core.sum_table(self.series.interval, rows)
+        return restored(operator.backend.run(table, signals, (), 1, double), order)

@@ -1,0 +1,179 @@
+"""Filters g(L) for any kernel g, as polynomials that keep a tolerance."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from .._inputs import MAX_DEGREE, Array, Interval, Values, as_count, as_tolerance, check_choice
+from ..graph import LaplacianLike, as_laplacian
+from ..operator import Shareable, collective
+from ..operator.labelled import SignalOperator
+from .approximation import Approximation
+from .design import design
+from .series import AnyKernel
+
+
+@collective
+def _approximation(
+    L: LaplacianLike,
+    kernels: Sequence[AnyKernel],
+    tol: float,
+    degree: int | None,
+    damping: str | None,
+) -> Approximation:
+    tol = as_tolerance(tol)
+    degree = None if degree is None else as_count(degree, "degree", most=MAX_DEGREE)
+    if damping is not None:
+        check_choice(damping, "damping", ("jackson",))
+        if degree is None:
+            raise ValueError("damping gives up tol, so it needs a degree")
+    operator = as_laplacian(L, shared=True)
+    return Approximation(operator, design(operator, kernels, tol, degree, damping is not None))
+
+
+class _Approximated(Shareable):
+    """What a filter and a bank have in common."""
+
+    def adopt(self, approximation: Approximation) -> Self:
+        self.approximation, self.processes = approximation, approximation.operator.processes
+        return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_series" in state:  # as release 0.1.0 stored it
+            self.approximation = Approximation(
+                vars(self).pop("_operator"), vars(self).pop("_series")
+            )
+        self.adopt(self.approximation)
+
+    @property
+    def degree(self) -> int:
+        """The polynomial's degree: the products that it takes, and the hops that it reaches."""
+        return self.approximation.series.degree
+
+    @property
+    def interval(self) -> Interval:
+        """The interval that holds the spectrum, and to which the coefficients belong."""
+        return self.approximation.series.interval
+
+    @property
+    def error(self) -> float:
+        """The largest error on the interval, relative to the kernel's largest value there."""
+        return float(self.approximation.series.errors.max())
+
+    def _summary(self) -> str:
+        low, high = self.interval
+        return f"degree {self.degree} on [{low:.6g}, {high:.6g}], error {self.error:.2g}"
+
+
+class Filter(_Approximated, SignalOperator):
+    """``g(L)`` for a real or complex function g of the eigenvalues; apply it with ``f @ X``.
+
+    The degree is the lowest at which the Chebyshev series is within `tol` of the kernel on the
+    whole spectrum, relative to the kernel's largest value. If there is none, as for a jump, that is
+    an error. A given `degree` overrides `tol`, and ``damping="jackson"`` then stops the ringing.
+    `L` is a Hermitian operator, an rw Laplacian, or a graph, which means its combinatorial one.
+
+    >>> import specgcn as sg
+    >>> f = Filter(sg.graphs.ring(4), sg.kernels.lowpass(1, 0.8))
+    >>> (f @ [4, 0, 0, 0]).round(4)
+    array([1., 1., 1., 1.])
+    """
+
+    passes_nan = False
+
+    def __init__(
+        self,
+        L: LaplacianLike,
+        kernel: AnyKernel,
+        *,
+        tol: float = 1e-6,
+        degree: int | None = None,
+        damping: str | None = None,
+    ) -> None:
+        self.adopt(_approximation(L, [kernel], tol, degree, damping))
+
+    def adopt(self, approximation: Approximation) -> Self:
+        operator = approximation.operator
+        dtype = np.result_type(operator.dtype, approximation.series.coefficients)
+        SignalOperator.__init__(self, dtype, operator.shape)  # type: ignore[call-arg]
+        self.axes = operator.axes
+        return super().adopt(approximation)
+
+    # What SciPy keeps on an operator differs between its versions, so it stays out of pickles.
+    def __getstate__(self) -> dict[str, Approximation]:
+        return {"approximation": self.approximation}
+
+    def __repr__(self) -> str:
+        return f"<Filter: {self._summary()}>"
+
+    @property
+    def coefficients(self) -> Array:
+        """The ``degree + 1`` Chebyshev coefficients, read-only. The first is not halved."""
+        row: Array = self.approximation.series.coefficients[0]
+        return row
+
+    def apply(self, X: object) -> Array:
+        return self.approximation.apply(X, stacked=False)
+
+    def _transpose(self) -> Filter:
+        operator, series = self.approximation.operator.T, self.approximation.series
+        return object.__new__(Filter).adopt(Approximation(operator, series))
+
+    def _adjoint(self) -> Filter:
+        return object.__new__(Filter).adopt(self.approximation.adjoint())
+
+
+class FilterBank(_Approximated):
+    """Several filters that share one recurrence. ``bank(X)`` has a leading axis over the kernels.
+
+    Each kernel keeps `tol` relative to its own largest value. The options are those of `Filter`.
+
+    >>> import specgcn as sg
+    >>> bank = FilterBank(sg.graphs.ring(8), [np.sin, np.cos, np.exp])
+    >>> bank(np.ones((8, 5))).shape
+    (3, 8, 5)
+    """
+
+    @collective
+    def __init__(
+        self,
+        L: LaplacianLike,
+        kernels: Iterable[AnyKernel],
+        *,
+        tol: float = 1e-6,
+        degree: int | None = None,
+        damping: str | None = None,
+    ) -> None:
+        if callable(kernels):
+            raise TypeError("kernels must be a sequence of functions; for one, use Filter")
+        if not (listed := list(kernels)):
+            raise ValueError("a bank needs at least one kernel")
+        self.adopt(_approximation(L, listed, tol, degree, damping))
+
+    def __len__(self) -> int:
+        return len(self.coefficients)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self)} filters, {self._summary()}>"
+
+    @property
+    def coefficients(self) -> Array:
+        """The Chebyshev coefficients, read-only, with a row for each kernel."""
+        return self.approximation.series.coefficients
+
+    @collective
+    def __call__(self, X: Values) -> Array:
+        """Return every filter's output, with shape ``(len(bank), *X.shape)``."""
+        return self.approximation.apply(X, stacked=True)
+
+    def __matmul__(self, X: Values) -> Array:
+        return self(X)
+
+    @collective
+    def adjoint(self, C: Values) -> Array:
+        """Return the sum of ``g_j(L)^H C[j]``, in one recurrence. It does not undo the bank."""
+        return self.approximation.adjoint().apply_and_sum(C)

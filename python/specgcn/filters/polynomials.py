@@ -1,0 +1,147 @@
+"""Polynomials of an operator, applied to signals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .._inputs import (
+    MAX_DEGREE,
+    Array,
+    Interval,
+    Values,
+    as_count,
+    as_numbers,
+    check_finite,
+    contiguous,
+)
+from .._inputs.tables import restored
+from ..graph import LaplacianLike, as_laplacian
+from ..operator import MatrixLike, Operator, as_operator, collective, require_square, signal_for
+from ..operator.spectrum import chebyshev_interval
+
+_FLOAT = np.dtype(float)
+
+
+@collective
+def chebyshev_basis(
+    L: LaplacianLike, X: Values, degree: int, *, lambda_max: float | None = None
+) -> Array:
+    """Return ``T_k(S) X`` for k from 0 to `degree`, with shape ``(degree + 1, *X.shape)``.
+
+    ``S = 2 L / lambda_max - I``, ``T_0 = I``, ``T_1 = S`` and ``T_k = 2 S T_k-1 - T_k-2``.
+    `lambda_max` is as in `chebyshev_filter`.
+
+    >>> import specgcn as sg
+    >>> chebyshev_basis(sg.graphs.path(3).laplacian("rw"), [1, 1, 1], 2)
+    array([[ 1.,  1.,  1.],
+           [-1., -1., -1.],
+           [ 1.,  1.,  1.]])
+    """
+    operator = as_laplacian(L, shared=True)
+    degree = as_count(degree, "degree", most=MAX_DEGREE)
+    signal, order = signal_for(operator, X)
+    table = _core.basis_table(chebyshev_interval(operator, degree, lambda_max), range(degree + 1))
+    return restored(operator.backend.run(table, signal, (degree + 1,)), order, 1)
+
+
+@collective
+def chebyshev_filter(
+    L: LaplacianLike, X: Values, coefficients: ArrayLike, *, lambda_max: float | None = None
+) -> Array:
+    """Return the sum of ``coefficients[k] T_k(2 L / lambda_max - I) X``.
+
+    The coefficients are those of `numpy.polynomial.chebyshev`: the first is not halved. A 2-D array
+    is a bank with one filter to a row, which adds a leading axis to the result.
+
+    `lambda_max` defaults to 2 on a graph's normalised Laplacians. On other operators pass
+    ``sg.lambda_max(L)``. A value so small that the polynomial would blow up is refused, and so is
+    an operator with a negative eigenvalue.
+
+    >>> import specgcn as sg
+    >>> chebyshev_filter(sg.graphs.path(3).laplacian("rw"), [0, 4, 0], [0.5, -0.5])
+    array([2., 2., 2.])
+    """
+    operator = as_laplacian(L, shared=True)
+    series = as_coefficients(coefficients)
+    signal, order = signal_for(operator, X)
+    interval = chebyshev_interval(operator, series.shape[-1] - 1, lambda_max)
+    return restored(apply_series(operator, signal, series, interval), order, series.ndim - 1)
+
+
+@collective
+def polynomial_filter(M: MatrixLike, X: Values, coefficients: ArrayLike) -> Array:
+    """Return the sum of ``coefficients[k] M^k X``, for any square `M`.
+
+    A 2-D array of coefficients is a bank, as in `chebyshev_filter`.
+
+    >>> polynomial_filter([[0, 1], [0, 0]], [0, 1], [1, 3])
+    array([3., 1.])
+    """
+    operator = as_operator(M, shared=True)
+    require_square(operator, "polynomial_filter")
+    series = as_coefficients(coefficients)
+    signal, order = signal_for(operator, X)
+    return restored(apply_series(operator, signal, series, None), order, series.ndim - 1)
+
+
+@collective
+def propagate(M: MatrixLike, X: Values, hops: int | Sequence[int] | Array) -> Array:
+    """Return ``M^hops X``, for any square `M`. A sequence of hops adds a leading axis.
+
+    >>> import specgcn as sg
+    >>> propagate(sg.graphs.path(3).adjacency(), [1, 0, 0], [1, 2])
+    array([[0., 1., 0.],
+           [1., 0., 1.]])
+    """
+    operator = as_operator(M, shared=True)
+    require_square(operator, "propagate")
+    leading = np.shape(hops)
+    if len(leading) > 1:
+        raise ValueError(f"hops must be a number or a sequence, not of shape {leading}")
+    listed: Any = hops if leading else [hops]
+    degrees = [as_count(hop, "hops", most=MAX_DEGREE) for hop in listed]
+    (signal, order), table = signal_for(operator, X), _core.basis_table(None, degrees)
+    return restored(operator.backend.run(table, signal, leading), order, len(leading))
+
+
+def apply_series(
+    operator: Operator,
+    signal: Array,
+    series: Array,
+    interval: Interval | None,
+    double: bool | None = None,
+) -> Array:
+    """Apply checked coefficients: Chebyshev's on `interval`, or monomial ones without it."""
+    run, leading = operator.backend.run, series.shape[:-1]
+    if series.dtype.kind != "c":
+        return run(_core.filter_table(interval, series), signal, leading, 0, double)
+    # Steps have real factors, so the real and imaginary parts run as one bank.
+    parts = np.stack([series.real, series.imag]).reshape(-1, series.shape[-1])
+    real, imaginary = run(_core.filter_table(interval, parts), signal, (2, *leading), 0, double)
+    result: Array = imaginary * 1j
+    result += real
+    return result
+
+
+def degree_of(shape: tuple[int, ...], least_filters: int = 0) -> int:
+    """Return the degree of coefficients with this shape, if that is a filter's or a bank's."""
+    if len(shape) not in (1, 2) or shape[-1] == 0 or shape[0] < least_filters:
+        raise ValueError(
+            f"coefficients must have shape (degree + 1,) or (filters, degree + 1), not {shape}"
+        )
+    if (degree := int(shape[-1]) - 1) > MAX_DEGREE:
+        raise ValueError(f"degree is {degree}, past the limit of {MAX_DEGREE:,}")
+    return degree
+
+
+def as_coefficients(coefficients: ArrayLike) -> Array:
+    """Return the coefficients of a filter or a bank as finite float64 or complex128."""
+    series = as_numbers(coefficients, "coefficients")
+    degree_of(series.shape)
+    if series.dtype is not _FLOAT or not series.flags.carray:
+        series = contiguous(series, complex if series.dtype.kind == "c" else float)
+    check_finite(series, "coefficients")
+    return series

@@ -1,0 +1,150 @@
+"""The graph Fourier transform."""
+
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import eigh
+
+from .. import _core
+from .._inputs import Array, Values, as_count, as_numbers, as_signal, check_finite
+from .._inputs.reordered import Reordered
+from .._inputs.tables import Nodes, Order, table_behind
+from ..filters.series import AnyKernel, evaluate
+from ..graph import LaplacianLike, as_laplacian
+from ..operator import require_hermitian
+from .eigenpairs import lowest_eigenpairs
+
+# LAPACK's fast solver indexes its 2 n^2 of work space with 32 bits, beside the matrix itself.
+_MOST_DENSE_NODES, _DENSE_COPIES = 32_000, 3
+# Up to this many nodes, or nodes per wanted pair, the dense solver is the faster one.
+_FEW_NODES, _FEW_NODES_PER_PAIR = 300, 12
+_SPARSE_COPIES = 8
+
+
+class FourierBasis:
+    """The eigenvectors U of ``L = U diag(eigenvalues) U^H``: all, or those of the `k` lowest.
+
+    Eigenvalues ascend, and a repeated one appears as often as it repeats. The first of each
+    vector's largest entries is real and positive. With `k`, a transform keeps only those
+    frequencies. A full basis takes O(n^3) time, so to filter a large graph use `Filter`.
+
+    >>> import specgcn as sg
+    >>> U = FourierBasis(sg.graphs.path(3))
+    >>> U.eigenvalues.round(6), U.inverse(U.transform([1, 2, 4])).round(6)
+    (array([0., 1., 3.]), array([1., 2., 4.]))
+    """
+
+    _nodes = Nodes()  # for pickles that hold none
+
+    def __init__(self, L: LaplacianLike, k: int | None = None) -> None:
+        operator = as_laplacian(L)
+        require_hermitian(operator, "FourierBasis")
+        n = operator.shape[0]
+        k = n if k is None else as_count(k, "k", 1)
+        if k > n:
+            raise ValueError(f"k is {k}, but the operator has only {n} eigenvalues")
+        dense = n <= max(_FEW_NODES, _FEW_NODES_PER_PAIR * k)
+        vectors_held = _DENSE_COPIES * n if dense else _SPARSE_COPIES * k
+        size = vectors_held * n * np.dtype(operator.dtype).itemsize
+        if size > _core.available_memory() or (dense and n > _MOST_DENSE_NODES):
+            raise ValueError(
+                f"{k:,} eigenvectors of {n:,} nodes need about {size / 1e9:,.0f} GB, which is too "
+                "large; pass a small k for the lowest frequencies, or use Filter, which needs none"
+            )
+        if dense:
+            options: Any = {"subset_by_index": (0, k - 1)} if k < n / 4 else {"driver": "evd"}
+            values, vectors = eigh(operator.tocsr().toarray("F"), overwrite_a=True, **options)
+        else:
+            values, vectors = lowest_eigenpairs(operator, k)
+        # A zero that has been rounded below 0 would be NaN to a kernel such as the square root.
+        rounding = (
+            np.inf if operator.facts.is_semidefinite else 1e-12 * max(map(abs, operator.bounds))
+        )
+        self.eigenvalues: Array = np.where((-rounding < values) & (values < 0), 0, values)[:k]
+        self.eigenvectors: Array = _with_fixed_phases(vectors[:, :k])
+        self.eigenvalues.flags.writeable = self.eigenvectors.flags.writeable = False
+        self._single: Array | None = None
+        self._nodes = operator.axes[0]
+
+    def __repr__(self) -> str:
+        n, k = self.eigenvectors.shape
+        return f"<FourierBasis: {k:,} frequencies on {n:,} nodes>"
+
+    def transform(self, X: Values) -> Array:
+        """Return ``U^H X``, with the frequencies on axis 0."""
+        spectrum, order = self._transform(X, "X")
+        return spectrum if order.node_of_row is None else Reordered.of(spectrum, order, None)
+
+    def inverse(self, coefficients: Values) -> Array:
+        """Return ``U @ coefficients``, in the row order of any table that they came from."""
+        spectrum = as_signal(coefficients, len(self.eigenvalues), name="coefficients")
+        check_finite(spectrum, "coefficients")
+        result = _product(self._vectors_for(spectrum), spectrum)
+        table = table_behind(coefficients)
+        return self._nodes.order_of(table, "the transformed table").like(table).restore(result)
+
+    @np.errstate(under="ignore")
+    def convolve(self, f: Values, h: Values) -> Array:
+        """Return ``U ((U^H h) * (U^H f))``. `h` is one signal, or has the shape of `f`.
+
+        Unlike filtering, this depends on the choice of eigenvectors.
+        """
+        (first, order), (second, _) = self._transform(f, "f"), self._transform(h, "h")
+        order.refuse_other_order(h, "h")
+        if second.ndim > 1 and second.shape != first.shape:
+            wanted, given = ((len(self.eigenvectors), *x.shape[1:]) for x in (first, second))
+            raise ValueError(f"h must be one signal or have shape {wanted}, not {given}")
+        return order.restore(self.inverse((first.T * second.T).T))
+
+    def filter(self, X: Values, response: AnyKernel | ArrayLike) -> Array:
+        """Return ``U diag(response) U^H X``, for a kernel or for a value at each eigenvalue."""
+        if callable(response):
+            gains = evaluate(response, self.eigenvalues)
+        elif (gains := as_numbers(response, "response")).shape != self.eigenvalues.shape:
+            raise ValueError(
+                f"response must be a function or have shape {self.eigenvalues.shape}, "
+                f"not {gains.shape}"
+            )
+        gains = as_signal(gains, len(gains), name="response")
+        check_finite(gains, "response")
+        spectrum, order = self._transform(X, "X")
+        precision = np.result_type(spectrum, 1j if gains.dtype.kind == "c" else 1.0)
+        with np.errstate(under="ignore"):
+            return order.restore(self.inverse((spectrum.T * gains.astype(precision)).T))
+
+    def _transform(self, X: object, name: str) -> tuple[Array, Order]:
+        X, order = self._nodes.gather(X, name)
+        signal = as_signal(X, len(self.eigenvectors), name=name)
+        check_finite(signal, name)
+        return _product(self._vectors_for(signal).T, signal.conj()).conj(), order
+
+    @np.errstate(under="ignore")
+    def _vectors_for(self, signal: Array) -> Array:
+        if signal.real.dtype == np.float64:
+            return self.eigenvectors
+        if self._single is None:
+            precision = "F" if np.iscomplexobj(self.eigenvectors) else "f"
+            self._single = self.eigenvectors.astype(precision)
+        return self._single
+
+
+@np.errstate(under="ignore")
+def _product(matrix: Array, signal: Array) -> Array:
+    columns = signal.reshape(len(signal), prod(signal.shape[1:]))
+    if signal.dtype.kind == "c" and matrix.dtype.kind == "f":  # It needs no complex copy.
+        result = (matrix @ columns.view(matrix.dtype)).view(signal.dtype)
+    else:
+        result = matrix @ columns
+    return np.reshape(result, (len(matrix), *signal.shape[1:]))
+
+
+def _with_fixed_phases(vectors: Array) -> Array:
+    if vectors.size == 0:
+        return vectors
+    sizes = abs(vectors)
+    # Symmetric graphs have exact ties, which rounding must not decide.
+    leaders = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=0), axis=0)
+    fixed: Array = vectors * np.sign(vectors[leaders, np.arange(len(leaders))]).conj()
+    return fixed

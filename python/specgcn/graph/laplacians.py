@@ -1,0 +1,46 @@
+"""A graph goes wherever a Laplacian does, and then means its combinatorial one."""
+
+from typing import TypeAlias
+
+from .._inputs import NetworkXGraph, Values, as_tolerance
+from ..operator import Operator, Query, as_operator, collective
+from ..operator.spectrum import extreme_eigenvalue, proven_bounds, refuse_negative
+from .edges import is_networkx
+from .graph import Graph
+from .operators import GraphOperators
+
+LaplacianLike: TypeAlias = Operator | GraphOperators | NetworkXGraph | Values
+
+# An eigenvalue this share of the spectrum below 0 is no rounding error, even that of float32. A
+# kernel could magnify it.
+_BARELY_NEGATIVE = 1e-5
+
+
+def as_laplacian(L: LaplacianLike, *, shared: bool = False) -> Operator:
+    """Return the combinatorial Laplacian of a graph, and `as_operator` of anything else."""
+    if not isinstance(L, Operator):
+        L = Graph(L, directed=L.is_directed()) if is_networkx(L) else L
+        L = L.laplacian("combinatorial") if isinstance(L, GraphOperators) else L
+    return as_operator(L, shared=shared)
+
+
+def as_semidefinite(L: LaplacianLike, *, shared: bool = False) -> Operator:
+    """Return `L` as an operator, unless it is not Hermitian or has a negative eigenvalue."""
+    operator = as_laplacian(L, shared=shared)
+    if not operator.facts.is_semidefinite:
+        refuse_negative(operator, _BARELY_NEGATIVE * max(map(abs, proven_bounds(operator))))
+    return operator
+
+
+@collective
+def lambda_max(L: LaplacianLike, *, tol: float = 1e-6) -> float:
+    """Return the largest eigenvalue of a Hermitian operator or a graph, within `tol`, relative.
+
+    It comes from the Lanczos iteration with a fixed start, and errs upwards, so it is safe as the
+    end of a Chebyshev interval at any degree. The operator remembers it.
+
+    >>> import specgcn as sg
+    >>> round(lambda_max(sg.graphs.path(3)), 6)
+    3.0
+    """
+    return extreme_eigenvalue(as_laplacian(L, shared=True), Query(relative=as_tolerance(tol)))

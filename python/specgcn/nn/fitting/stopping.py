@@ -1,0 +1,123 @@
+"""When training stops, and whether it has learned more than a constant would."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from math import inf, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from ..._inputs import Array
+from ..model import Model, Recipe
+from ..sparse import SparseRows
+from ..tape import Weights
+from .targets import Numbers, Targets
+
+# A loss must fall below this share of a constant's, about which an untrained network's wanders.
+_CLEARLY_LOWER = 0.99
+# Features with a root mean square past this, or below its inverse squared, are worth rescaling.
+_LARGE_FEATURES = 10
+# With fewer features, a network sees something else under dropout than it does without.
+_FEW_FEATURES = 5
+
+
+class ConvergenceWarning(UserWarning):
+    """Training ended with a loss that is no lower than that of a constant prediction."""
+
+
+class Baseline(NamedTuple):
+    """The loss of a constant prediction, and an accuracy that it would not reach by luck."""
+
+    loss: float
+    accuracy: float
+
+    @classmethod
+    def of(cls, targets: Targets, seen: Array, scored: Array) -> Baseline:
+        """Fit a constant to the codes `seen`, and score it on the codes `scored`."""
+        # Half a count for each class keeps the loss finite where `seen` lacks one.
+        if seen.ndim == 1:
+            constant = np.log(np.bincount(seen, minlength=targets.outputs) + 0.5)
+        else:
+            sums, counts = np.nansum(seen, axis=0), np.sum(~np.isnan(seen), axis=0)
+            if isinstance(targets, Numbers):
+                constant = sums / np.maximum(counts, 1)
+            else:
+                constant = logit((sums + 0.5) / (counts + 1))
+        places = np.zeros(len(scored), int)
+        loss, right, _ = targets.score(constant[None], places, scored, False)
+        return cls(loss, right + 2 * sqrt(right * (1 - right) / len(scored)))
+
+    def is_beaten_by(self, loss: float) -> bool:
+        return loss < _CLEARLY_LOWER * self.loss
+
+
+class EarlyStopping:
+    """Keeps the best weights. Patience counts from the first loss that beats `baseline`.
+
+    Before that, a network is still on its first plateau, which a deep one takes long to leave.
+    """
+
+    def __init__(self, recipe: Recipe, baseline: Baseline) -> None:
+        self.recipe, self.baseline = recipe, baseline
+        self.waited, self.lowest_loss, self.best_accuracy = 0, inf, 0.0
+        self.kept_weights: Weights = {}
+        self.kept_loss = inf
+
+    def says_stop(self, figures: dict[str, float], weights: Weights) -> bool:
+        loss = figures["validation_loss"]
+        has_learned = self.baseline.is_beaten_by(min(loss, self.lowest_loss))
+        # An accuracy that luck explains would be a record that no trained epoch need break.
+        accuracy = figures.get("validation_accuracy", 0)
+        if not (self.recipe.watch_accuracy and has_learned and accuracy > self.baseline.accuracy):
+            accuracy = 0
+        if loss <= self.lowest_loss and accuracy >= self.best_accuracy:
+            self.kept_weights = {name: array.copy() for name, array in weights.items()}
+            self.kept_loss = loss
+        is_record = loss < self.lowest_loss or accuracy > self.best_accuracy
+        self.waited = self.waited + 1 if has_learned and not is_record else 0
+        self.lowest_loss = min(loss, self.lowest_loss)
+        self.best_accuracy = max(accuracy, self.best_accuracy)
+        return self.waited >= self.recipe.patience
+
+
+def warn_of_no_gain(
+    rows: str, loss: float, baseline: Baseline, model: Model, recipe: Recipe, X: object
+) -> None:
+    """Say that the `loss` on `rows` has not beaten the baseline, and what may help."""
+    size = _root_mean_square(X)
+    has_few = type(X) is np.ndarray and X.ndim == 2 and X.shape[1] < _FEW_FEATURES
+    if size > _LARGE_FEATURES or 0 < size < _LARGE_FEATURES**-2:
+        remedy = f"the features are about {size:.2g} in size, so scale or standardise them"
+    elif getattr(model, "dropout", 0) and has_few:
+        remedy = (
+            f"dropout distorts so few features, so give the model dropout=0, or else raise "
+            f"max_epochs from {recipe.max_epochs}"
+        )
+    else:
+        remedy = (
+            f"raise max_epochs from {recipe.max_epochs}, change learning_rate from "
+            f"{recipe.learning_rate:g}, standardise the features, or try fewer layers or another "
+            "model (GCNII for depth, ChebNetII where neighbours have unlike labels)"
+        )
+    frame: Any = sys._getframe()
+    level = 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("specgcn."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(
+        f"the model has learned no more than a constant: its {rows} loss is {loss:.3g}, and a "
+        f"constant prediction's is {baseline.loss:.3g}; {remedy}",
+        ConvergenceWarning,
+        stacklevel=level,
+    )
+
+
+def _root_mean_square(X: object) -> float:
+    """That of the values which are not zero, or 0 for features of a model's own making."""
+    values = X.values if isinstance(X, SparseRows) else X
+    if not isinstance(values, np.ndarray) or values.dtype.kind != "f":
+        return 0
+    flat = values.ravel()
+    return sqrt(np.einsum("i,i", flat, flat, dtype=float) / max(np.count_nonzero(flat), 1))

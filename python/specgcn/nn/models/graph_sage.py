@@ -1,0 +1,79 @@
+"""GraphSAGE, which trains on sampled neighbours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ... import _core
+from ..._inputs import Array, check_choice
+from ...graph import Graph
+from ...operator import Backend, Definition, Pattern, operator_on
+from .. import layers as L
+from ..blocks import linear
+from ..fields import check_counts, check_reals, check_widths
+from ..model import Batch, Model, Prepared, Recipe
+from ..sparse import Features, rows_of
+from ..stacks import Polynomials
+from ..tape import Tape, Value, Weights, by_fan_in
+
+
+@dataclass(frozen=True)
+class GraphSAGE(Model):
+    """Hamilton et al. (2017): join each node with the mean or the max-pool of its neighbours.
+
+    Layer i trains on ``samples[i]`` neighbours of each node, so a mini-batch's cost does not grow
+    with the graph. Validation and prediction use all neighbours. The mean follows the edge weights.
+    A linear layer gives the scores.
+    """
+
+    hidden: int = 256
+    samples: tuple[int, ...] = (25, 10)
+    aggregator: str = "mean"
+    pool_width: int = 512
+    dropout: float = 0
+
+    recipe = Recipe(weight_decay=0, max_epochs=50, batch_size=512)
+
+    def __post_init__(self) -> None:
+        check_counts(self, "hidden", "pool_width")
+        check_widths(self, "samples")
+        check_reals(self, "dropout")
+        check_choice(self.aggregator, "aggregator", ("mean", "max"))
+
+    @property
+    def depth(self) -> int:
+        return len(self.samples)
+
+    def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
+        return X, Polynomials(graph.operator("mean"))
+
+    def batch(self, X: Features, context: Polynomials, rows: Array, seed: int | None) -> Batch:
+        if seed is None:
+            return super().batch(X, context, rows, seed)
+        # From the last layer back to the first. Each layer's targets are its first inputs.
+        blocks, nodes = [], rows
+        for i, fanout in enumerate(reversed(self.samples)):
+            mean, nodes = _core.sample_neighbours(
+                context.operator.backend.matrix, nodes, fanout, seed + i
+            )
+            blocks.append(Polynomials(operator_on(Backend(mean, Definition()))))
+        return rows_of(X, nodes), blocks[::-1], np.arange(len(rows))
+
+    def forward(
+        self, tape: Tape, X: Value, context: Polynomials | list[Polynomials], outputs: int
+    ) -> Value:
+        for i, mean in enumerate(context if isinstance(context, list) else [context] * self.depth):
+            X = tape(L.dropout, X, **tape.noise(self.dropout))
+            own = tape(L.first_rows, X, count=mean.shape[0])
+            own = linear(tape, f"layer{i}.own", own, self.hidden)
+            width = X.shape[1] if self.aggregator == "mean" else self.pool_width
+            shape = 1, width, self.hidden
+            weights = tape.weight(f"layer{i}.neighbours", shape, by_fan_in(1 / 3, width))
+            if self.aggregator == "mean":
+                others = tape(L.graph_convolution, X, weights, stack=mean)
+            else:  # The ReLU comes after the maximum, where there are fewer rows.
+                X = linear(tape, f"layer{i}.pool", X, width)
+                X = tape(L.max_pool, X, pattern=Pattern(mean.operator.backend.matrix))
+                others = tape(L.dense, tape(L.relu, X), tape(L.reshape, weights, shape=shape[1:]))
+            X = tape(L.unit_length, tape(L.relu, tape(L.mix, own, others), in_place=True))
+        return linear(tape, "output", X, outputs)

@@ -1,0 +1,51 @@
+"""MagNet, which keeps the direction of edges."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..._inputs import as_real
+from ...graph import Graph
+from .. import layers as L
+from ..blocks import linear
+from ..fields import MOST_DEGREE, MOST_LAYERS, check_counts, check_reals
+from ..model import Model, Prepared, Recipe
+from ..sparse import Features
+from ..stacks import Polynomials
+from ..tape import Tape, Value, Weights
+
+
+@dataclass(frozen=True)
+class MagNet(Model):
+    """Zhang et al. (2021): complex Chebyshev layers on the magnetic Laplacian of charge `q`."""
+
+    hidden: int = 16
+    layers: int = 2
+    q: float = 0.25
+    degree: int = 1
+    dropout: float = 0.5
+
+    recipe = Recipe(learning_rate=5e-3, max_epochs=3000, patience=500)
+
+    def __post_init__(self) -> None:
+        check_counts(self, "hidden")
+        check_counts(self, "layers", most=MOST_LAYERS)
+        check_counts(self, "degree", least=0, most=MOST_DEGREE)
+        check_reals(self, "dropout")
+        object.__setattr__(self, "q", as_real(self.q, "q"))
+
+    def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
+        # The weights are real, so a node's two parts can be two rows of a real problem.
+        H = graph.magnetic_laplacian(self.q).tocsr()
+        real_form = sp.kron(H.real, np.eye(2)) + sp.kron(H.imag, np.array([[0, -1], [1, 0]]))
+        stack = Polynomials(real_form, np.eye(self.degree + 1), (0, 2))
+        return X[np.repeat(np.arange(graph.n_nodes), 2)], stack
+
+    def forward(self, tape: Tape, X: Value, context: Polynomials, outputs: int) -> Value:
+        for i in range(self.layers):
+            weights = tape.weight(f"layer{i}", (len(context), X.shape[1], self.hidden))
+            bias = tape.bias(f"layer{i}.bias", self.hidden)
+            X = tape(L.complex_relu, tape(L.graph_convolution, X, weights, bias, stack=context))
+        X = tape(L.reshape, X, shape=(X.shape[0] // 2, 2 * self.hidden))
+        return linear(tape, "output", tape(L.dropout, X, **tape.noise(self.dropout)), outputs)

@@ -1,0 +1,39 @@
+"""SGC, which drops all of GCN but its propagation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...graph import Graph
+from .. import layers as L
+from ..fields import MOST_DEGREE, check_counts
+from ..model import Model, Prepared, Recipe
+from ..sparse import Features
+from ..stacks import Polynomials
+from ..tape import Tape, Value, Weights, by_fan_in
+
+
+@dataclass(frozen=True)
+class SGC(Model):
+    """Wu et al. (2019): a linear model on ``P^hops X``."""
+
+    hops: int = 2
+
+    recipe = Recipe(learning_rate=0.2, weight_decay=2e-5, max_epochs=100, patience=100)
+    depth = 1
+
+    def __post_init__(self) -> None:
+        check_counts(self, "hops", least=0, most=MOST_DEGREE)
+
+    def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
+        power = Polynomials(graph.renormalized_adjacency(), np.eye(self.hops + 1)[-1:])
+        if isinstance(X, np.ndarray):
+            return power.expand(X)[0], Polynomials(power.operator, [[1]])
+        return X, power  # Sparse features would fill in, so their scores are propagated instead.
+
+    def forward(self, tape: Tape, X: Value, context: Polynomials, outputs: int) -> Value:
+        weights = tape.weight("linear", (X.shape[1], outputs), by_fan_in(1 / 3, X.shape[1]))
+        scores = tape(L.dense, X, weights)
+        if context.degree:
+            scores = tape(L.propagate, scores, stack=context)
+        return tape(L.add_bias, scores, tape.bias("linear.bias", outputs))

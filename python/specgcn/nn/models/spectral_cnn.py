@@ -1,0 +1,76 @@
+"""The spectral CNN, whose filters are values at the eigenvalues."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from ..._inputs import Array
+from ...fourier import FourierBasis
+from ...graph import Graph
+from ..blocks import laplacian_for
+from ..fields import check_counts
+from ..model import Prepared
+from ..sparse import Features
+from ..tape import Initializer, Weights, by_fan_in
+from ._signal_network import Level, PooledNetwork, on_spectrum
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpectralCNN(PooledNetwork):
+    """Bruna et al. (2014): filters in the Fourier basis, so the model belongs to one graph.
+
+    Each is a cubic spline of the eigenvalue with `control_points`, or free if that is None.
+    """
+
+    filters: tuple[int, ...] = (10,)
+    control_points: int | None = 25
+    pooling: int = 1
+    hidden: tuple[int, ...] = ()
+    dropout: float = 0
+
+    recipe = PooledNetwork.recipe._replace(learning_rate=0.02)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.control_points is not None:
+            check_counts(self, "control_points", least=4)
+
+    def initializer(self, terms: int, inputs: int) -> Initializer:
+        return by_fan_in(0.3, inputs)
+
+    def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
+        entries = laplacian_for(self, graph).tocsr()
+        # Which edges there are must agree exactly, and their weights but for rounding.
+        digest = hashlib.sha256(np.r_[entries.indptr, entries.indices].astype("<i8").tobytes())
+        edges = np.frombuffer(digest.digest(), np.uint8)
+        if not (
+            np.array_equal(constants.setdefault("edges", edges), edges)
+            and np.allclose(constants.setdefault("laplacian", entries.data), entries.data, 1e-5, 0)
+        ):
+            raise ValueError(
+                "a SpectralCNN belongs to the graph that it was trained on, whose Fourier basis "
+                "its weights are in, and this is another; ChebNet's filters carry over"
+            )
+        levels = []
+        for i, (laplacian, pool) in enumerate(self.pyramid(graph, constants)):
+            if f"eigenvectors{i}" not in constants:  # Another LAPACK could choose other vectors.
+                basis = FourierBasis(laplacian)
+                constants[f"eigenvalues{i}"] = basis.eigenvalues.copy()
+                constants[f"eigenvectors{i}"] = basis.eigenvectors.astype(X.dtype)
+            U, count = constants[f"eigenvectors{i}"], self.control_points
+            responses = (
+                _splines(constants[f"eigenvalues{i}"], count).astype(X.dtype) if count else None
+            )
+            levels.append(Level(count or len(U), partial(on_spectrum, U, responses), pool))
+        return X, levels
+
+
+def _splines(eigenvalues: Array, count: int) -> Array:
+    """Return the cubic B-splines with even knots over the spectrum, a column each."""
+    places = eigenvalues.astype(float) / (float(eigenvalues.max()) or 1)
+    knots = np.pad(np.linspace(0, 1, count - 2), 3, "edge")
+    values: Array = BSpline.design_matrix(places, knots, 3).toarray()
+    return values

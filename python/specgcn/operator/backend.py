@@ -1,0 +1,80 @@
+"""What does an operator's work. This is the native back end, and the contract of the others."""
+
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .._inputs import MOST_SINGLE_DEGREE, Array, Interval, Sparse, in_double
+from .._inputs.matrices import to_scipy
+from .definition import Definition
+from .together import Processes
+
+PRODUCT = _core.basis_table(None, [1])
+_NO_ROWS = np.zeros(0, bool)
+
+
+class Query(NamedTuple):
+    """Which end of the spectrum is wanted. It may err outwards by the greater tolerance."""
+
+    relative: float = 0
+    absolute: float = 0
+    smallest: bool = False
+
+
+class Backend:
+    """Runs tables, Lanczos and solves in the core, for the operator that `definition` makes."""
+
+    #: Those who hold the other rows, and what fetches rows from them. Here nobody does.
+    processes: Processes | None = None
+    halo: object = None
+
+    def __init__(self, matrix: _core.Matrix, definition: Definition) -> None:
+        self.matrix, self.definition, self.core = matrix, definition, definition.build(matrix)
+        self.shape = matrix.shape[::-1] if definition.transposed else matrix.shape
+
+    def for_definition(self, definition: Definition) -> "Backend":
+        """Return the back end of another operator of the same matrix."""
+        return Backend(self.matrix, definition)
+
+    def entries(self) -> Sparse:
+        return to_scipy(self.core, self.shape, self.matrix.is_complex)
+
+    def from_all_processes(self, values: ArrayLike) -> Array:
+        """Return each process's `values` along a leading axis."""
+        return np.array([values])
+
+    def run(
+        self,
+        table: _core.Table,
+        signal: Array,
+        leading: tuple[int, ...] = (),
+        node_axis: int = 0,
+        double: bool | None = None,
+        threads: int = 0,
+    ) -> Array:
+        """Run a table of steps. Its inputs lie before `node_axis`, its outputs fill `leading`.
+
+        `double` says whether to work on float32 in float64. By default the table's degree decides.
+        """
+        if (
+            table.degree > MOST_SINGLE_DEGREE if double is None else double
+        ) and signal.dtype.char in "fF":
+            return in_double(
+                lambda x: self.run(table, x, leading, node_axis, False, threads), signal, node_axis
+            )
+        trailing = signal.shape[node_axis + 1 :]
+        shape = (*leading, self.shape[0], *trailing)
+        return _core.run(self.core, table, signal, shape, prod(trailing), threads, self.halo)
+
+    def lanczos(self, bounds: Interval, query: Query, threads: int = 0) -> float:
+        """Return one end of the spectrum of a Hermitian operator."""
+        return _core.extreme_eigenvalue(self.core, bounds, *query, threads=threads, halo=self.halo)
+
+    def solve(
+        self, right: Array, *, tol: float, a: float = 1, b: float = 0, fixed: Array = _NO_ROWS
+    ) -> Array:
+        """Solve ``(a M + b I) x = right`` on the rows outside the mask `fixed`, where x is 0."""
+        return _core.solve(self.core, right, a=a, b=b, fixed=fixed, tol=tol)

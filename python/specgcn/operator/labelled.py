@@ -1,0 +1,162 @@
+"""SciPy's `LinearOperator`, made to follow labels and to take signals of any shape."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, overload
+
+import numpy as np
+from scipy.sparse import issparse
+from scipy.sparse.linalg import LinearOperator
+
+from .._inputs import Array, Values, as_numbers
+from .._inputs.tables import Nodes, is_table
+from .together import Processes, Shareable, collective
+
+NodeAxes: TypeAlias = tuple[Nodes, Nodes]
+
+
+class LabelledOperator(Shareable, LinearOperator):
+    """All of its products pass the gate for labels, and so do those of its sums and multiples."""
+
+    #: What its rows and its columns stand for. Where they are the same nodes, they are one object.
+    axes: NodeAxes
+    passes_nan = True
+
+    @collective
+    def _gated(self, product: Callable[[Any], Array], X: object, adjoint: bool = False) -> Array:
+        rows, columns = self.axes[::-1] if adjoint else self.axes
+        X, order = columns.gather(X, finite=not self.passes_nan)
+        result = product(as_numbers(X, "X") if np.ma.isMaskedArray(X) else X)
+        return order.restore(result) if rows is columns else result
+
+    def matvec(self, x: Values) -> Array:  # type: ignore[override]
+        """Return ``self @ x``, for the shapes that SciPy's `matvec` takes."""
+        return self._gated(super().matvec, x)
+
+    def matmat(self, X: Values) -> Array:  # type: ignore[override]
+        """Return ``self @ X``, for the shapes that SciPy's `matmat` takes."""
+        return self._gated(super().matmat, X)
+
+    def rmatvec(self, x: Values) -> Array:  # type: ignore[override]
+        """Return ``self.H @ x``, for the shapes that SciPy's `rmatvec` takes."""
+        return self._gated(super().rmatvec, x, adjoint=True)
+
+    def rmatmat(self, X: Values) -> Array:  # type: ignore[override]
+        """Return ``self.H @ X``, for the shapes that SciPy's `rmatmat` takes."""
+        return self._gated(super().rmatmat, X, adjoint=True)
+
+    def apply(self, X: Any) -> Array:
+        """Return ``self @ X`` for a signal in the nodes' order."""
+        product: Array = super().dot(X)
+        return product
+
+    def dot(self, x: Any) -> Any:
+        """Return ``self @ x``."""
+        if isinstance(x, LinearOperator):
+            return _Combination(super().dot(x), _axes_of_product(self, x))
+        if np.isscalar(x):
+            return _Combination(super().dot(x), self.axes)  # type: ignore[arg-type]
+        return self._gated(self.apply, x)
+
+    @overload  # type: ignore[override]
+    def __matmul__(self, x: LinearOperator) -> LabelledOperator: ...
+    @overload
+    def __matmul__(self, x: Values) -> Array: ...
+    def __matmul__(self, x: Any) -> Any:
+        if type(x) is np.ndarray and not self.processes:
+            return self.apply(x)
+        return self.dot(x) if type(x) is np.ndarray or is_table(x) else super().__matmul__(x)
+
+    def __rmul__(self, x: Any) -> Any:
+        if np.isscalar(x):
+            return self.dot(x)
+        is_array = not (isinstance(x, LinearOperator) or issparse(x))
+        return super().__rmul__(as_numbers(x, "X") if is_array else x)
+
+    def __add__(self, other: Any) -> Any:
+        if not isinstance(other, LinearOperator):
+            return NotImplemented
+        total = super().__add__(other)
+        rows, columns = map(_common, self.axes, _axes_of(other))
+        return _Combination(total, _joined(rows, columns, self.shape[0] == self.shape[1]))
+
+    def __neg__(self) -> Any:
+        return self.dot(-1)
+
+    def __truediv__(self, divisor: Any) -> Any:
+        return _Combination(super().__truediv__(divisor), self.axes)
+
+    def __pow__(self, exponent: Any) -> Any:
+        power = super().__pow__(exponent)
+        return power if power is NotImplemented else _Combination(power, self.axes)
+
+
+class SignalOperator(LabelledOperator):
+    """An operator whose `apply` takes signals of shape ``(columns, ...)``.
+
+    From 1.18, SciPy's own methods take batches, with the nodes on the last axis or the one before.
+    """
+
+    def _batched(self, X: Array, node_axis: int) -> Array:
+        return np.moveaxis(self.apply(np.moveaxis(X, node_axis, 0)), 0, node_axis)
+
+    def _matvec(self, x: Array) -> Array:
+        is_one = x.shape in ((self.shape[1],), (self.shape[1], 1))
+        return self.apply(x) if is_one else self._batched(x, -1)
+
+    def _matmat(self, X: Array) -> Array:
+        return self.apply(X) if X.ndim == 2 else self._batched(X, -2)
+
+
+class _Combination(LabelledOperator):
+    """One of SciPy's lazy sums, products, multiples and powers, with the labels of its parts."""
+
+    def __init__(self, lazy: Any, axes: NodeAxes) -> None:
+        super().__init__(lazy.dtype, lazy.shape)  # type: ignore[call-arg]
+        self._lazy, self.axes, self.processes = lazy, axes, _processes_within(lazy)
+
+    def _matvec(self, x: Any) -> Any:
+        return self._lazy.matvec(x)
+
+    def _matmat(self, X: Any) -> Any:
+        return self._lazy.matmat(X)
+
+    def _transpose(self) -> _Combination:
+        return _Combination(self._lazy.T, self.axes[::-1])
+
+    def _adjoint(self) -> _Combination:
+        return _Combination(self._lazy.H, self.axes[::-1])
+
+
+def _processes_within(lazy: object) -> Processes | None:
+    """Return the processes of the first shared operator in a lazy expression, or None."""
+    found = (_processes_within(part) for part in getattr(lazy, "args", ()))
+    return lazy.processes if isinstance(lazy, Shareable) else next(filter(None, found), None)
+
+
+def _axes_of(operator: LinearOperator) -> NodeAxes:
+    return operator.axes if isinstance(operator, LabelledOperator) else (Nodes(), Nodes())
+
+
+def _common(first: Nodes, second: Nodes) -> Nodes:
+    if not first.agrees_with(second):
+        raise ValueError(
+            "the two operators' graphs have other labels, or the same in another order; "
+            "build both with the same nodes="
+        )
+    return second if first.labels is None else first
+
+
+def _joined(rows: Nodes, columns: Nodes, is_square: bool) -> NodeAxes:
+    """Make the two axes one object if they can be the same nodes."""
+    if is_square and rows.agrees_with(columns):
+        rows = columns = _common(rows, columns)
+    return rows, columns
+
+
+def _axes_of_product(left: LabelledOperator, right: LinearOperator) -> NodeAxes:
+    (rows, first), (second, columns) = left.axes, _axes_of(right)
+    inner = _common(first, second)
+    rows, columns = inner if rows is first else rows, inner if columns is second else columns
+    return _joined(rows, columns, left.shape[0] == right.shape[1])

@@ -1,0 +1,178 @@
+"""Immutable sparse matrices that multiply through the C++ core."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator
+
+from .._inputs import Array, Interval, Sparse, Values, as_signal, check_choice, check_finite
+from .._inputs.frames import operator_of_frame
+from .._inputs.matrices import StoredMatrix, as_matrix, from_stored, to_core, to_stored
+from .._inputs.tables import Nodes, Order, is_table
+from .._runtime.tokens import register
+from .backend import PRODUCT, Backend
+from .definition import KINDS, Definition
+from .facts import Facts
+from .labelled import NodeAxes, SignalOperator
+
+
+class Operator(SignalOperator):
+    """A finite sparse matrix, checked once and ready for fast products.
+
+    It takes any SciPy sparse format or a dense array, real or complex, square or not, and keeps its
+    own copy. `Graph` returns its Laplacians and adjacencies as operators too. An operator that is
+    used often reorders itself for speed, which never changes a result.
+
+    In ``M @ X``, `X` has shape ``(columns, ...)`` and sets the precision. NaN and infinity pass
+    through. The operators of a labelled graph or frame match a Series or frame by its index.
+
+    >>> Operator([[0, 2], [1, 0]]) @ [1, 10]
+    array([20.,  1.])
+    """
+
+    def __init__(self, matrix: MatrixLike) -> None:
+        if isinstance(matrix, Operator):
+            if matrix.processes:
+                raise TypeError("this call needs the whole operator, and each rank holds only part")
+            self._adopt(matrix.backend, matrix.axes, matrix.facts.given_type)
+            return
+        if hasattr(matrix, "renormalized_adjacency") or hasattr(matrix, "is_multigraph"):
+            raise TypeError(
+                "a graph has several matrices; pass G.adjacency(), G.renormalized_adjacency() or "
+                "G.laplacian(), for a specgcn Graph G"
+            )
+        if isinstance(matrix, LinearOperator):
+            raise TypeError(
+                "a lazy sum or product has no entries to work on; "
+                "combine the operators' tocsr() matrices instead"
+            )
+        is_frame = is_table(matrix) and matrix.ndim == 2
+        values, axes = operator_of_frame(matrix) if is_frame else (matrix, None)
+        entries = as_matrix(values, "the matrix")
+        backend = Backend(to_core(entries, "the matrix", weights=False), Definition())
+        self._adopt(backend, axes, entries.dtype.char)
+
+    def _adopt(self, backend: Backend, axes: NodeAxes | None, given_type: str) -> Operator:
+        self.backend, self.facts, shape = backend, Facts(backend, given_type), backend.shape
+        self.axes = axes or (nodes := Nodes(), nodes if shape[0] == shape[1] else Nodes())
+        self.processes, self.token = backend.processes, register(self)
+        self._variants: dict[Definition, Operator] = {}
+        super().__init__(complex if self.facts.is_complex else float, shape)  # type: ignore[call-arg]
+        return self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        if self.processes:
+            raise TypeError(
+                "a distributed operator cannot be pickled; build it from its rows again"
+            )
+        stored, definition = to_stored(self.backend.matrix), self.backend.definition
+        return partial(restore, axes=self.axes, given_type=self.facts.given_type), (
+            stored,
+            *definition,
+        )
+
+    def tocsr(self) -> Sparse:
+        """Return the entries as a fresh ``csr_array`` of float64 or complex128."""
+        if self.processes:
+            raise TypeError("no rank holds all entries of a distributed operator")
+        return self.backend.entries()
+
+    @property
+    def bounds(self) -> Interval:
+        """An interval ``(lo, hi)`` that is proven to hold the spectrum, or its real part."""
+        require_square(self, "bounds")
+        return self.facts.bounds
+
+    def apply(self, X: object) -> Array:
+        signal = as_signal(X, self.shape[1], force_complex=self.facts.is_complex)
+        return self.backend.run(PRODUCT, signal, (), 0, False)
+
+    def _variant(self, definition: Definition) -> Operator:
+        if definition not in self._variants:
+            is_flipped = definition.transposed != self.backend.definition.transposed
+            backend, axes = self.backend.for_definition(definition), self.axes
+            self._variants[definition] = operator_on(
+                backend, axes[::-1] if is_flipped else axes, self.facts.given_type
+            )
+        return self._variants[definition]
+
+    if TYPE_CHECKING:
+        T: Operator  # type: ignore[assignment]
+        H: Operator
+
+    def _flipped(self, conjugate: bool) -> Operator:
+        conjugate = conjugate and self.facts.is_complex
+        if self.facts.is_hermitian and conjugate == self.facts.is_complex:
+            return self
+        kind, hermitian, transposed, conjugated = self.backend.definition
+        return self._variant(Definition(kind, hermitian, not transposed, conjugated != conjugate))
+
+    def _transpose(self) -> Operator:
+        return self._flipped(conjugate=False)
+
+    def _adjoint(self) -> Operator:
+        return self._flipped(conjugate=True)
+
+
+MatrixLike: TypeAlias = Operator | Values
+
+
+def operator_on(backend: Backend, axes: NodeAxes | None = None, given_type: str = "d") -> Operator:
+    """Return the operator that a back end runs, with no check and no copy."""
+    return object.__new__(Operator)._adopt(backend, axes, given_type)
+
+
+def as_operator(matrix: MatrixLike, *, shared: bool = False) -> Operator:
+    """Return `matrix` if it is an operator already, or else an operator of it.
+
+    A caller that only runs tables and asks for facts can take one that processes have `shared`.
+    """
+    if isinstance(matrix, Operator) and (shared or not matrix.processes):
+        return matrix
+    return Operator(matrix)
+
+
+def restore(
+    stored: StoredMatrix, *fields: Any, axes: NodeAxes | None = None, given_type: str = "d"
+) -> Operator:
+    """Return a pickled operator, checked."""
+    definition = Definition(*fields)
+    check_choice(definition.kind, "a pickled kind", KINDS)
+    weights = definition[:2] != ("matrix", False) and not np.iscomplexobj(np.asarray(stored[0]))
+    matrix = from_stored(stored, weights=weights, hermitian=definition.hermitian)
+    return operator_on(Backend(matrix, definition), axes, given_type)
+
+
+def signal_for(operator: Operator, X: object, name: str = "X") -> tuple[Array, Order | None]:
+    """Return a caller's `X` as a finite signal in the nodes' order, and any order that it had."""
+    X, order = (X, None) if type(X) is np.ndarray else operator.axes[1].gather(X, name)
+    signal = as_signal(X, operator.shape[1], name=name, force_complex=operator.facts.is_complex)
+    check_finite(signal, name)
+    return signal, order
+
+
+def require_square(operator: Operator, purpose: str) -> None:
+    if operator.shape[0] != operator.shape[1]:
+        raise ValueError(f"{purpose} needs a square matrix, not one of shape {operator.shape}")
+
+
+def hermitian_twin(operator: Operator) -> Operator:
+    """Return a Hermitian operator with this spectrum: itself, or for rw the sym Laplacian."""
+    if operator.facts.twin:
+        return operator._variant(operator.facts.twin)
+    require_square(operator, "a spectral call")
+    if place := operator.facts.asymmetry:
+        raise ValueError(
+            f"a spectral call needs a symmetric or Hermitian matrix, but entries {place} and "
+            f"{place[::-1]} disagree; use a graph's laplacian() or magnetic_laplacian(), or "
+            "polynomial_filter and propagate, which take any"
+        )
+    return operator
+
+
+def require_hermitian(operator: Operator, purpose: str) -> None:
+    if hermitian_twin(operator) is not operator:
+        raise ValueError(f'{purpose} needs a Hermitian operator; use laplacian("sym"), not rw')

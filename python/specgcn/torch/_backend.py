@@ -1,0 +1,100 @@
+"""The back end for tensors: tables run in the core for the CPU, and in torch elsewhere."""
+
+from collections.abc import Callable
+from functools import partial
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor
+
+from .. import _core
+from .._inputs import PRECISIONS, Array
+from ..operator import Backend, Operator
+from ._modes import to_numpy
+
+_PRECISIONS = {getattr(torch, given): getattr(torch, used) for given, used in PRECISIONS.items()}
+
+
+def widened(x: Tensor) -> Tensor:
+    """Return a tensor in the precision that it is computed in."""
+    dtype = _PRECISIONS.get(x.dtype, torch.float64)
+    return x if x.dtype == dtype else x.to(dtype)
+
+
+def is_native(x: Tensor) -> bool:
+    """Whether the core can read this tensor's memory."""
+    return x.is_cpu
+
+
+def as_array(x: Tensor) -> Array:
+    """Return a view of a contiguous CPU tensor, or else a copy."""
+    return to_numpy(x.contiguous())
+
+
+def run_steps(table: _core.Table, inputs: Tensor, product: Callable[[Tensor], Tensor]) -> Tensor:
+    """Return a table's stacked outputs, given its stacked inputs. It is differentiable."""
+    slots: dict[int, Tensor] = dict(enumerate(inputs.unbind()))
+    for step in table.steps:
+        terms = [(term.factor, slots[term.slot]) for term in step.terms]
+        if step.x >= 0:
+            terms += [(step.b, slots[step.x])] * (step.b != 0) + [(step.a, product(slots[step.x]))]
+        factor, total = terms.pop()
+        total = total if factor == 1 else factor * total
+        for factor, term in terms:
+            total = total.add(term, alpha=factor)
+        slots[step.out] = total
+    return torch.stack([slots[table.inputs + j] for j in range(table.outputs)])
+
+
+def sparse_product(matrix: Tensor, x: Tensor) -> Tensor:
+    """Return ``matrix @ x`` for a CSR tensor and a signal with nodes on axis 0."""
+    shape = len(matrix), *x.shape[1:]
+    if x.numel() == 0:
+        return x.new_zeros(shape)
+    with torch.autocast(x.device.type, enabled=False):
+        return (matrix @ x.reshape(len(x), -1)).reshape(shape)
+
+
+def csr_tensor(
+    indptr: Array | Tensor, indices: Array | Tensor, values: Tensor, shape: tuple[int, int]
+) -> Tensor:
+    """Return a CSR tensor on the device of `values`, from indices that are known to be valid."""
+    indptr, indices = (
+        torch.as_tensor(a, dtype=torch.int64, device=values.device) for a in (indptr, indices)
+    )
+    return torch.sparse_csr_tensor(
+        indptr, indices, values, shape, device=values.device, check_invariants=False
+    )
+
+
+class TorchBackend:
+    """An operator's `Backend` for tensors. Lanczos and solves stay the native one's."""
+
+    def __init__(self, native: Backend) -> None:
+        self._native = native
+        self._copies: dict[tuple[torch.device, torch.dtype], Tensor] = {}
+
+    def run(
+        self, table: _core.Table, x: Tensor, leading: tuple[int, ...], node_axis: int
+    ) -> Tensor:
+        """Run a table, as `Backend.run` does."""
+        if is_native(x):
+            array, threads = as_array(x), torch.get_num_threads()
+            return torch.from_numpy(
+                self._native.run(table, array, leading, node_axis, None, threads)
+            )
+        if (key := (x.device, x.dtype)) not in self._copies:
+            entries = self._native.entries()
+            values = torch.as_tensor(entries.data, dtype=x.dtype, device=x.device)
+            self._copies[key] = csr_tensor(entries.indptr, entries.indices, values, entries.shape)
+        outputs = run_steps(
+            table, x if node_axis else x[None], partial(sparse_product, self._copies[key])
+        )
+        return outputs if leading else outputs.squeeze_(0)
+
+
+_backends: WeakKeyDictionary[Operator, TorchBackend] = WeakKeyDictionary()
+
+
+def backend_of(operator: Operator) -> TorchBackend:
+    return _backends.get(operator) or _backends.setdefault(operator, TorchBackend(operator.backend))
