@@ -12,7 +12,7 @@ fi
 export SKBUILD_CMAKE_DEFINE="SPECGCN_WERROR=ON"
 
 # A C++ program that checks the core, so that an emulated processor needs no Python.
-check_sources=(cpp/{graph,nn,runner,runtime,solvers,sparse,spectral}/*.cpp cpp/simd/isa.cpp
+check_sources=(cpp/{runner,runtime,sparse}/*.cpp cpp/simd/isa.cpp
   tests/without_python.cpp)
 check_flags=(-std=c++20 -O2 -Wall -Wextra -Werror -Wno-psabi -ffp-contract=off -fopenmp -Icpp)
 

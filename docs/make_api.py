@@ -1,4 +1,4 @@
-"""Write api.md from the docstrings. It needs the plot, torch and mpi extras."""
+"""Write api.md and the models' type stub. It needs the plot, torch and mpi extras."""
 
 import importlib
 import inspect
@@ -42,12 +42,17 @@ def text(thing):
     return prose.strip() + (f"\n\n```pycon\n>>> {example}\n```" if example else "")
 
 
+def is_part(base):
+    """Whether a base class has no entry of its own, and is no plumbing for SciPy."""
+    return base.__name__.startswith("_") or base.__name__ == "GraphOperators"
+
+
 def members(kind):
     """The documented methods and properties that specgcn gives a class."""
     owners = [
         base
         for base in kind.__mro__
-        if base.__module__.startswith("specgcn") and (base is kind or base.__name__.startswith("_"))
+        if base.__module__.startswith("specgcn") and (base is kind or is_part(base))
     ]
     found = {name: member for owner in reversed(owners) for name, member in vars(owner).items()}
     for name, member in found.items():
@@ -80,5 +85,17 @@ def reference():
     return "\n\n".join(parts) + "\n"
 
 
+def models_stub():
+    """The models, for editors and type checkers, which cannot run the search for them."""
+    models = importlib.import_module("specgcn.nn.models").MODELS
+    homes = sorted((kind.__module__.rpartition(".")[2], name) for name, kind in models.items())
+    lines = ["# Written by docs/make_api.py.", "from ..model import Model"]
+    lines += [f"from .{home} import {name} as {name}" for home, name in homes]
+    return "\n".join(lines) + "\n\nMODELS: dict[str, type[Model]]\n"
+
+
+PAGES = {"docs/api.md": reference, "python/specgcn/nn/models/__init__.pyi": models_stub}
+
 if __name__ == "__main__":
-    Path(__file__).with_name("api.md").write_text(reference())
+    for path, make in PAGES.items():
+        (Path(__file__).parent.parent / path).write_text(make())

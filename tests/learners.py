@@ -1,5 +1,6 @@
 """Small models of every kind, data that they can learn, and single passes through them."""
 
+import inspect
 from functools import cache
 
 import numpy as np
@@ -39,9 +40,16 @@ SIGNAL_MODELS = [
         for name in ("uniform", "distance", "spatial")
     ),
 ]
+# A model that has no instance above is tested at its defaults.
+_LISTED = set(map(type, NODE_MODELS + SIGNAL_MODELS))
+_OTHERS = [kind() for kind in nn.models.MODELS.values() if kind not in _LISTED]
+NODE_MODELS += [model for model in _OTHERS if not model.on_signals]
+SIGNAL_MODELS[1:1] = [model for model in _OTHERS if model.on_signals]
 
 
 def needs_laplacian(model):
+    if model in _OTHERS:
+        return hasattr(inspect.getmodule(model), "laplacian_for")
     spectral = isinstance(model, nn.ChebNetII | nn.ChebNet | nn.SpectralCNN)
     return spectral or getattr(model, "propagation", "") == "chebyshev"
 

@@ -139,7 +139,8 @@ def test_regression_on_any_scale(shape):
 
 
 @pytest.mark.parametrize(
-    "targets", [nn.fitting.targets.Flags(np.arange(2)), nn.fitting.targets.Numbers(np.zeros(2), np.ones(2))]
+    "targets",
+    [nn.fitting.targets.Flags(np.arange(2)), nn.fitting.targets.Numbers(np.zeros(2), np.ones(2))],
 )
 def test_the_gradient_of_a_loss(targets):
     scores, step, places = signal((5, 2)), 1e-6 * signal((5, 2), seed=1), np.array([1, 3, 4])

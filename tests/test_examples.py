@@ -52,5 +52,5 @@ def test_the_snippets_of_a_page_run_in_order(page):
 
 def test_the_api_reference_is_up_to_date():
     require("torch"), require("mpi4py.MPI")
-    expected = runpy.run_path(f"{ROOT}/docs/make_api.py")["reference"]()
-    assert (ROOT / "docs/api.md").read_text() == expected, "run python docs/make_api.py"
+    for path, make in runpy.run_path(f"{ROOT}/docs/make_api.py")["PAGES"].items():
+        assert (ROOT / path).read_text() == make(), "run python docs/make_api.py"

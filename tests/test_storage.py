@@ -80,7 +80,7 @@ def test_a_model_saved_in_format_1_still_opens(path):
 
 def test_every_model_has_a_fixture():
     names = {path.stem.removeprefix("format1_") for path in FIXTURES.glob("format1_*.npz")}
-    assert names == set(nn.storage._MODELS)
+    assert names == set(nn.models.MODELS), "run python tests/saved_models/add.py"
 
 
 def test_truncated_foreign_and_newer_files(tmp_path):

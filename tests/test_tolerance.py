@@ -24,6 +24,7 @@ from scipy.sparse.linalg import expm_multiply
 
 import specgcn as sg
 from specgcn import kernels
+from specgcn.operator import Backend
 
 
 def ring_with_a_heavy_edge():
@@ -37,7 +38,7 @@ def ring_with_a_heavy_edge():
 def lanczos(request, monkeypatch):
     """The second stands for the rare start that no number of steps can mend."""
     if request.param == "lanczos misses":
-        monkeypatch.setattr(sg.Operator, "_lanczos", lambda *query: 0 if query[-1] else 4.2)
+        monkeypatch.setattr(Backend, "lanczos", lambda _, __, query: 0 if query.smallest else 4.2)
 
 
 @pytest.mark.usefixtures("lanczos")
@@ -65,7 +66,7 @@ def test_a_filter_sees_a_nearly_hidden_eigenvalue():
 
 
 def test_growth_on_an_estimated_interval_is_refused(monkeypatch):
-    monkeypatch.setattr(sg.Operator, "_lanczos", lambda *query: 1 if query[-1] else 5.2)
+    monkeypatch.setattr(Backend, "lanczos", lambda _, __, query: 1 if query.smallest else 5.2)
     M, x = ring_with_a_heavy_edge().tocsr() + sp.eye_array(20_000), signal((20_000, 3))
     bank = sg.FilterBank(M, [kernels.heat(30)])
     for call in (lambda: sg.heat(M, x, 30), lambda: bank(x), lambda: bank.adjoint([x])):

@@ -3,11 +3,11 @@
 #include <cstdio>
 #include <set>
 
+#include "graph/laplacians.hpp"
 #include "nn/edges.hpp"
 #include "nn/matmul.hpp"
 #include "runner/runner.hpp"
 #include "runtime/random.hpp"
-#include "graph/laplacians.hpp"
 #include "spectral/recurrences.hpp"
 
 using namespace specgcn;

@@ -17,17 +17,13 @@ namespace specgcn {
 namespace py = pybind11;
 using namespace py::literals;
 
-// What a `threads` of 0 asks for: see available_threads.
-inline constexpr int kDefaultThreads = 0;
-
-template <class T>
-using Contiguous = py::array_t<T, py::array::c_style>;
+inline constexpr int kDefaultThreads = 0;  // see available_threads
 
 // Turns a run-time dtype into a template argument: calls visit(span of T) for the T among Types
 // that the array holds.
 template <class T, class... Types, class Visit>
 auto with_elements(const py::array& array, Visit visit) {
-  if (Contiguous<T>::check_(array) &&
+  if (py::array_t<T, py::array::c_style>::check_(array) &&
       reinterpret_cast<std::uintptr_t>(array.data()) % alignof(T) == 0)
     return visit(std::span(static_cast<const T*>(array.data()), std::size_t(array.size())));
   if constexpr (sizeof...(Types) > 0)
@@ -68,14 +64,6 @@ inline py::array aligned_array(const py::dtype& dtype, const std::vector<py::ssi
   return py::array(dtype, shape, block.data() + shift, block);
 }
 
-template <class T>
-py::array_t<T> to_numpy(Array<T> values) {
-  auto owned = std::make_unique<Array<T>>(std::move(values));
-  const py::capsule owner(owned.get(), [](void* array) { delete static_cast<Array<T>*>(array); });
-  const Array<T>& array = *owned.release();
-  return py::array_t<T>(std::ssize(array), array.data(), owner);
-}
-
 // Releases the GIL while it lives.
 class ReleasedGil {
  public:
@@ -112,3 +100,15 @@ void bind_dense_layers(py::module_& module);
 void bind_graph_layers(py::module_& module);
 
 }  // namespace specgcn
+
+// A function that returns an Array gives Python a NumPy array, which takes over its memory.
+template <class T>
+struct pybind11::detail::type_caster<specgcn::Array<T>> {
+  static constexpr auto name = const_name("numpy.ndarray");
+
+  static handle cast(specgcn::Array<T> values, return_value_policy, handle) {
+    const auto* kept = new specgcn::Array<T>(std::move(values));
+    const capsule owner(kept, [](void* array) { delete static_cast<specgcn::Array<T>*>(array); });
+    return array_t<T>(std::ssize(*kept), kept->data(), owner).release();
+  }
+};

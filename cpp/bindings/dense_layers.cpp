@@ -1,6 +1,6 @@
 #include "bindings/tensors.hpp"
-#include "nn/dense.hpp"
 #include "nn/matmul.hpp"
+#include "nn/training.hpp"
 
 namespace specgcn {
 namespace {
@@ -29,13 +29,12 @@ py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias,
           (batches_of(a) == batches_of(b) && batches > 0));
   return with_real_type(a, [&]<class T>(T) {
     const auto offsets = bias ? std::optional(Tensor<T>(*bias)) : std::nullopt;
-    const Matmul<T> product{
-        strided<T>(a), strided<T>(b), batches, rows,
-        inner,         columns,       summed,  offsets ? offsets->data() : nullptr};
+    const T* added = offsets ? offsets->data() : nullptr;
+    const Matmul<T> job{strided<T>(a), strided<T>(b), batches, rows, inner, columns, summed, added};
     const bool stacked = !summed && a.ndim() + b.ndim() > 4;
     const Output<T> out(stacked ? std::vector<py::ssize_t>{batches, rows, columns}
                                 : std::vector<py::ssize_t>{rows, columns});
-    without_gil([&] { multiply(product, out.data, kDefaultThreads); });
+    without_gil([&] { multiply(job, out.data, kDefaultThreads); });
     return out.array;
   });
 }

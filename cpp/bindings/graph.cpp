@@ -14,16 +14,10 @@ auto as_operator(Factors (*make)(Arguments...)) {
   };
 }
 
-auto components_of(const Matrix& m) {
-  return to_numpy(without_gil([&] { return components(*m.pattern); }));
-}
-
+auto components_of(const Matrix& m) { return components(*m.pattern); }
+auto pairs_of(const Matrix& m) { return pair_nodes(m, kDefaultThreads); }
 auto reach_of(const Matrix& m, const Tensor<Offset>& rows, Offset hops) {
-  return to_numpy(without_gil([&] { return within_reach(*m.pattern, span_of(rows), hops); }));
-}
-
-auto pairs_of(const Matrix& m) {
-  return to_numpy(without_gil([&] { return pair_nodes(m, kDefaultThreads); }));
+  return within_reach(*m.pattern, span_of(rows), hops);
 }
 
 }  // namespace
@@ -39,9 +33,9 @@ void bind_graph(py::module_& module) {
   module.def("normalized_adjacency", as_operator(normalized_adjacency), "adjacency"_a, "loop"_a,
              "symmetric"_a, "threads"_a = 0);
   module.def("flipped", as_operator(flipped), "op"_a, "transpose"_a, "conjugate"_a, "hermitian"_a);
-  module.def("components", components_of, "pattern"_a);
-  module.def("within_reach", reach_of, "pattern"_a, "rows"_a, "hops"_a);
-  module.def("pair_nodes", pairs_of, "adjacency"_a);
+  module.def("components", components_of, "pattern"_a, Released());
+  module.def("within_reach", reach_of, "pattern"_a, "rows"_a, "hops"_a, Released());
+  module.def("pair_nodes", pairs_of, "adjacency"_a, Released());
 }
 
 }  // namespace specgcn

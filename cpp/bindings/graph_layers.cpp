@@ -139,11 +139,9 @@ py::array take(const py::array& array, const Tensor<Index>& rows, int threads) {
   });
 }
 
-py::tuple sampled(const Matrix& matrix, const Tensor<Offset>& rows, Offset fanout,
-                  std::uint64_t seed) {
-  Sample sample =
-      without_gil([&] { return sample_neighbours(matrix, span_of(rows), fanout, seed); });
-  return py::make_tuple(std::move(sample.mean), to_numpy(std::move(sample.nodes)));
+Sample sampled(const Matrix& matrix, const Tensor<Offset>& rows, Offset fanout,
+               std::uint64_t seed) {
+  return sample_neighbours(matrix, span_of(rows), fanout, seed);
 }
 
 }  // namespace
@@ -159,7 +157,8 @@ void bind_graph_layers(py::module_& module) {
   module.def("attend_pullback", attend_pullback, "pattern"_a, "x"_a, "scores"_a, "weights"_a,
              "gradient"_a, "slope"_a, "rate"_a, "seed"_a);
   module.def("take", take, "array"_a, "rows"_a, "threads"_a = 0);
-  module.def("sample_neighbours", sampled, "adjacency"_a, "rows"_a, "fanout"_a, "seed"_a);
+  module.def("sample_neighbours", sampled, "adjacency"_a, "rows"_a, "fanout"_a, "seed"_a,
+             Released());
 }
 
 }  // namespace specgcn

@@ -23,7 +23,7 @@ std::pair<Offset, Offset> limits_under(const std::string& root) {
 }
 
 bool are_same(const Tensor<std::uint8_t>& a, const Tensor<std::uint8_t>& b, int threads) {
-  return without_gil([&] { return same_bytes(span_of(a), span_of(b), threads); });
+  return same_bytes(span_of(a), span_of(b), threads);
 }
 
 bool is_finite(const py::array& array) {
@@ -58,7 +58,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("available_memory", available_memory);
   module.def("recycle_blocks", recycle_blocks, "on"_a);
   module.def("cgroup_limits", limits_under, "root"_a);
-  module.def("same_bytes", are_same, "a"_a, "b"_a, "threads"_a = 0);
+  module.def("same_bytes", are_same, "a"_a, "b"_a, "threads"_a = 0, Released());
   module.def("all_finite", is_finite, "values"_a);
   bind_sparse(module);
   bind_graph(module);

@@ -28,12 +28,6 @@ EdgePattern from_edges(std::pair<Index, Index> shape, const py::array& rows,
   });
 }
 
-py::tuple edge_pattern(std::pair<Index, Index> shape, const py::array& rows,
-                       const py::array& columns, int threads) {
-  auto [matrix, entries] = from_edges(shape, rows, columns, threads);
-  return py::make_tuple(std::move(matrix), to_numpy(std::move(entries)));
-}
-
 Matrix link_counts(Index nodes, const py::array& rows, const py::array& columns, int threads) {
   EdgePattern edges = from_edges({nodes, nodes}, rows, columns, threads);
   return without_gil([&] { return count_links(std::move(edges), threads); });
@@ -52,33 +46,20 @@ Matrix with_values(const Matrix& m, const Tensor<double>& values) {
   return {m.pattern, Values::kReal, {values.data(), values.data() + values.size()}};
 }
 
-py::tuple to_python(Rearranged result) {
-  return py::make_tuple(std::move(result.matrix), to_numpy(std::move(result.sources)));
+auto rows_of(const Matrix& m, const Tensor<Offset>& rows) {
+  return take_rows(*m.pattern, span_of(rows));
+}
+auto transpose_of(const Matrix& m) { return transposed_pattern(*m.pattern); }
+auto loops_of(const Matrix& m) { return m.pattern->diagonal_entries(kDefaultThreads); }
+
+auto to_arrays(const Operator& op) {
+  auto [csr, data] = assembled(op, kDefaultThreads);
+  return std::tuple(std::move(data), std::move(csr.indices), std::move(csr.indptr));
 }
 
-py::tuple rows_of(const Matrix& m, const Tensor<Offset>& rows) {
-  return to_python(without_gil([&] { return take_rows(*m.pattern, span_of(rows)); }));
-}
-
-py::tuple transpose_of(const Matrix& m) {
-  return to_python(without_gil([&] { return transposed_pattern(*m.pattern); }));
-}
-
-auto sums_of(const Matrix& m, int threads) {
-  return to_numpy(without_gil([&] { return row_sums(m, threads); }));
-}
-
-Offset loops_of(const Matrix& m, int threads) { return m.pattern->diagonal_entries(threads); }
-
-py::tuple to_arrays(const Operator& op) {
-  auto [csr, data] = without_gil([&] { return assembled(op, kDefaultThreads); });
-  return py::make_tuple(to_numpy(std::move(data)), to_numpy(std::move(csr.indices)),
-                        to_numpy(std::move(csr.indptr)));
-}
-
-py::array_t<Index> planned_order(const Operator& op, int threads) {
+Array<Index> planned_order(const Operator& op, int threads) {
   require(op.pattern().rows <= op.pattern().columns);
-  return to_numpy(without_gil([&] { return op.pattern().plan(threads).order; }));
+  return op.pattern().plan(threads).order;
 }
 
 std::unique_ptr<Operator> with_column_divisors(const Operator& op, const Tensor<double>& divisors) {
@@ -104,25 +85,24 @@ void bind_sparse(py::module_& module) {
       .def("values", values_of)
       .def("with_values", with_values, "values"_a)
       .def("is_hermitian", is_hermitian, "threads"_a = 0, Released())
-      .def("diagonal_entries", loops_of, "threads"_a = 0, Released())
-      .def("row_sums", sums_of, "threads"_a = 0)
-      .def(
-          "transposed", [](const Matrix& m) { return transposed(m); }, Released())
-      .def("transposed_pattern", transpose_of)
-      .def("take_rows", rows_of, "rows"_a);
+      .def("diagonal_entries", loops_of, Released())
+      .def("row_sums", row_sums, "threads"_a = 0, Released())
+      .def("transposed", static_cast<Matrix (*)(const Matrix&)>(transposed), Released())
+      .def("transposed_pattern", transpose_of, Released())
+      .def("take_rows", rows_of, "rows"_a, Released());
 
   const auto of_matrix = [](std::shared_ptr<const Matrix> weights) {
     return std::make_unique<Operator>(Factors{std::move(weights), 1, {}, {}, {}});
   };
   py::class_<Operator>(module, "Operator")
       .def(py::init(of_matrix), "matrix"_a)
-      .def("to_arrays", to_arrays)
+      .def("to_arrays", to_arrays, Released())
       .def("gershgorin_bounds", gershgorin_bounds, "threads"_a = 0, Released())
-      .def("plan", planned_order, "threads"_a = 0)
-      .def("column_divisors", [](const Operator& op) { return to_numpy(op.right); })
+      .def("plan", planned_order, "threads"_a = 0, Released())
+      .def("column_divisors", [](const Operator& op) { return op.right; })
       .def("with_column_divisors", with_column_divisors, "divisors"_a);
 
-  module.def("pattern_of_edges", edge_pattern, "shape"_a, "rows"_a, "columns"_a, "threads"_a = 0);
+  module.def("pattern_of_edges", from_edges, "shape"_a, "rows"_a, "columns"_a, "threads"_a = 0);
   module.def("count_links", link_counts, "nodes"_a, "rows"_a, "columns"_a, "threads"_a = 0);
 }
 

@@ -1,5 +1,6 @@
 #include "bindings/halo.hpp"
 #include "bindings/tensors.hpp"
+#include "runner/krylov_space.hpp"
 #include "runner/runner.hpp"
 #include "solvers/conjugate_gradients.hpp"
 #include "spectral/recurrences.hpp"
@@ -49,7 +50,7 @@ py::array run(const Operator& op, const Table& table, const py::array& signals,
 }
 
 py::array solve_system(const Operator& op, const py::array& right, double a, double b,
-                       const py::array& fixed, double tol, int threads) {
+                       const py::array& fixed, double tol) {
   const Offset rows = op.pattern().rows;
   const System system{op, a, b, with_elements<bool>(fixed, std::identity())};
   const auto values = with_elements<double, Complex>(right, [](auto all) { return as_reals(all); });
@@ -58,7 +59,7 @@ py::array solve_system(const Operator& op, const py::array& right, double a, dou
           width % op.weights->parts() == 0 && (fixed.size() == 0 || fixed.size() == rows));
   py::array result = aligned_array(right.dtype(), shape_of(right));
   double* solution = static_cast<double*>(result.mutable_data());
-  without_gil([&] { solve(system, values.data(), solution, width, tol, threads); });
+  without_gil([&] { solve(system, values.data(), solution, width, tol, kDefaultThreads); });
   return result;
 }
 
@@ -66,18 +67,17 @@ double eigenvalue(const Operator& op, std::pair<double, double> bounds, double r
                   double absolute, bool smallest, int threads, py::handle exchange) {
   PythonHalo halo(exchange, op.pattern().columns);
   ReleasedGil released;
-  return extreme_eigenvalue(*native_krylov_space(op, threads, halo.or_null()),
-                            {bounds.first, bounds.second, relative, absolute, smallest});
+  NativeSpace space(op, threads, halo.or_null());
+  return extreme_eigenvalue(space, {bounds.first, bounds.second, relative, absolute, smallest});
 }
 
-py::array energies_of(const Operator& op, const py::array& signals) {
+Array<double> energies_of(const Operator& op, const py::array& signals) {
   return with_elements<double, Complex>(signals, [&]<class V>(std::span<const V> values) {
     const Csr& csr = op.pattern();
     require(signals.ndim() == 2 && signals.shape(0) == csr.rows && csr.rows == csr.columns &&
             sizeof(V) == sizeof(double) * op.weights->parts());
     const Offset width = signals.shape(1);
-    return to_numpy(
-        without_gil([&] { return energies(op, values.data(), width, kDefaultThreads); }));
+    return without_gil([&] { return energies(op, values.data(), width, kDefaultThreads); });
   });
 }
 
@@ -107,8 +107,7 @@ void bind_spectral(py::module_& module) {
              "halo"_a);
   module.def("extreme_eigenvalue", eigenvalue, "op"_a, "bounds"_a, "relative"_a, "absolute"_a,
              "smallest"_a, "threads"_a, "halo"_a);
-  module.def("solve", solve_system, "op"_a, "right"_a, "a"_a, "b"_a, "fixed"_a, "tol"_a,
-             "threads"_a = 0);
+  module.def("solve", solve_system, "op"_a, "right"_a, "a"_a, "b"_a, "fixed"_a, "tol"_a);
   module.def("energies", energies_of, "op"_a, "signals"_a);
 }
 

@@ -1,6 +1,5 @@
-// One level of Graclus's coarsening (Dhillon, Guan and Kulis, 2007). In order of rising degree,
-// each free node i pairs up with the free neighbour j that has the largest a_ij (1 / d_i + 1 /
-// d_j).
+// One level of Graclus's coarsening (Dhillon, Guan and Kulis, 2007). By rising degree, each free
+// node i pairs up with the free neighbour j that has the largest a_ij (1 / d_i + 1 / d_j).
 #pragma once
 
 #include "sparse/matrix.hpp"

@@ -3,7 +3,7 @@
 // Signals are (rows, channels, heads) and values are (entries, heads), all contiguous.
 #pragma once
 
-#include "nn/dense.hpp"
+#include "nn/elementwise.hpp"
 #include "sparse/matrix.hpp"
 
 namespace specgcn {
@@ -15,15 +15,35 @@ struct EdgeLayers {
   int threads;
 
   // out[i] = the sum over the entries (i, j) of values[i, j] x[j], head by head.
-  void product(const T* values, const T* x, T* out) const;
+  void product(const T* values, const T* x, T* out) const {
+    for_each_chunk([&](const Chunk& chunk) { multiply(values, x, out, chunk); });
+  }
 
   // out[i, j] = own[i] . x[j] at the entries, head by head: the gradient of those values.
-  void sampled_product(const T* own, const T* x, T* out) const;
+  void sampled_product(const T* own, const T* x, T* out) const {
+    const auto operands = pass(nullptr, own, x, out);
+    for_each_chunk([&](const Chunk& chunk) { kernels<T>().sampled_product(operands, chunk); });
+  }
 
   // out[i] = the largest x[j] over the entries (i, j), and `winners` that j. An empty row gives 0
   // and -1. There is one head.
-  void maximum(const T* x, T* out, Index* winners) const;
-  void maximum_pullback(const T* gradient, const Index* winners, T* out) const;
+  void maximum(const T* x, T* out, Index* winners) const {
+    const auto rows = pass(nullptr, nullptr, x, out);
+    for_each_chunk([&](const Chunk& chunk) { kernels<T>().neighbour_max(rows, chunk, winners); });
+  }
+
+  void maximum_pullback(const T* gradient, const Index* winners, T* out) const {
+    const double work = static_cast<double>(pattern.rows) * channels;
+    const Offset block = round_up(ceil_div(channels, threads_for(work, threads)), kScatterColumns);
+    parallel_shares(channels, block, threads_for(work, threads), [&](Offset begin, Offset end) {
+      for (Offset row = 0; row < pattern.columns; ++row)
+        std::fill(out + row * channels + begin, out + row * channels + end, T{0});
+      for (Offset at = 0; at < pattern.rows * channels; at += channels)
+        for (Offset j = begin; j < end; ++j)
+          if (const Offset winner = winners[at + j]; winner >= 0 && winner < pattern.columns)
+            out[winner * channels + j] += gradient[at + j];
+    });
+  }
 
   struct Attention {
     const T *own, *other;  // (rows, heads): a node's part of a score, at either end of an entry
@@ -34,11 +54,66 @@ struct EdgeLayers {
 
   // weights[i, j] = softmax over j of leaky_relu(own[i] + other[j]), `kept` the same after dropout,
   // and `out` the product with those. Without dropout, `kept` may be `weights`.
-  void attend(const Attention& attention, T* weights, T* kept, T* out) const;
+  void attend(const Attention& given, T* weights, T* kept, T* out) const {
+    const auto scores = pass(nullptr, given.own, given.other, weights, given.slope);
+    for_each_chunk([&](const Chunk& chunk) {
+      kernels<T>().attention_scores(scores, chunk);
+      map_entries(Dropout{}, Map::kExp, weights, weights, chunk);
+      kernels<T>().normalise_rows(scores, chunk);
+      if (kept != weights) map_entries(given.dropout, Map::kIdentity, weights, kept, chunk);
+      multiply(kept, given.x, out, chunk);
+    });
+  }
 
   // The gradient of each entry's score, and its sum over each row, which is that of `own`.
-  void attend_pullback(const Attention& attention, const T* weights, const T* gradient, T* scores,
-                       T* own) const;
+  void attend_pullback(const Attention& given, const T* weights, const T* gradient, T* scores,
+                       T* own) const {
+    const auto softmax = pass(weights, given.own, given.other, scores, given.slope);
+    for_each_chunk([&](const Chunk& chunk) {
+      kernels<T>().sampled_product(pass(nullptr, gradient, given.x, scores), chunk);
+      map_entries(given.dropout, Map::kIdentity, scores, scores, chunk);
+      kernels<T>().attention_pullback(softmax, chunk, own);
+    });
+  }
+
+ private:
+  // Layers follow each other within microseconds, on arrays that another thread has just written.
+  // So a thread needs this many times the work that wakes it.
+  static constexpr double kSharingCost = 6;
+  // Columns that a thread takes in a scatter: enough that two threads share no cache line.
+  static constexpr Offset kScatterColumns = 64;
+
+  template <class Body>
+  void for_each_chunk(Body body) const {
+    const Traversal& traversal = pattern.plain(threads);
+    const double work = traversal.cost.back() * (1 + channels * heads * sizeof(T) / 64.0);
+    for_each_share(traversal, threads_for(work / kSharingCost, threads),
+                   [&](Index number) { body(traversal.chunks[number]); });
+  }
+
+  EdgePass<T> pass(const T* values, const T* own, const T* x, T* out, T slope = 0) const {
+    const Csr& csr = pattern;
+    return {csr.indptr.data(), csr.indices.data(), channels, heads, values, own, x, out, slope};
+  }
+
+  void multiply(const T* values, const T* x, T* out, const Chunk& chunk) const {
+    if (heads > 1) return kernels<T>().head_product(pass(values, nullptr, x, out), chunk);
+    RowStep<T> step{};
+    step.offsets = pattern.indptr.data();
+    step.indices = pattern.indices.data();
+    step.values = values;
+    step.kind = Values::kReal;
+    step.a = 1;
+    step.x = x;
+    step.out = out;
+    step.width = channels;
+    kernels<T>().step(step, chunk);
+  }
+
+  void map_entries(Dropout dropout, Map kind, const T* from, T* to, const Chunk& chunk) const {
+    const Offset begin = pattern.indptr[chunk.begin], end = pattern.indptr[chunk.end];
+    kernels<T>().map(dropout.pass(kind, from, to), begin * heads, end * heads);
+  }
 };
 
 }  // namespace specgcn

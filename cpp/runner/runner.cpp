@@ -52,19 +52,12 @@ void run_table(const Operator& op, const Table& table, const T* inputs, T* outpu
       choose_strategy(work, traversal, program, packed, !form.values.empty(), threads);
   if (halo) strategy.panel_each = strategy.stream = false;
 
-  const Call<T> call{table,
-                     program,
-                     form,
-                     inputs,
-                     outputs,
-                     pattern.rows,
-                     pattern.columns,
-                     width,
-                     halo,
-                     strategy.prefetch ? traversal.stored(pattern) - kLookahead - kSliceRows : 0,
-                     strategy.stream};
-  const Offset size = buffer_size<T>(square ? pattern.columns : pattern.rows,
-                                     strategy.stride(strategy.panel, sizeof(T)));
+  const Offset ahead = strategy.prefetch ? traversal.stored(pattern) - kLookahead - kSliceRows : 0;
+  const Offset rows = pattern.rows, columns = pattern.columns;
+  const Call<T> call{table,   program, form, inputs, outputs,        rows,
+                     columns, width,   halo, ahead,  strategy.stream};
+  const Offset size =
+      buffer_size<T>(square ? columns : rows, strategy.stride(strategy.panel, sizeof(T)));
   Array<T> buffers(size * program.buffers * (strategy.panel_each ? strategy.threads : 1));
   Sweep sweep(traversal, program.stage_count(), strategy.depth,
               halo || (strategy.threads > 1 && !strategy.panel_each));

@@ -1,11 +1,8 @@
-// Runs tables and Lanczos on this machine's cores. It owns ordering, panels and threads.
+// Runs tables on this machine's cores. It owns ordering, panels and threads.
 #pragma once
-
-#include <memory>
 
 #include "runner/halo.hpp"
 #include "sparse/operator.hpp"
-#include "spectral/lanczos.hpp"
 #include "spectral/table.hpp"
 
 namespace specgcn {
@@ -16,7 +13,5 @@ namespace specgcn {
 template <class T>
 void run_table(const Operator& op, const Table& table, const T* inputs, T* outputs, Offset width,
                int threads, Halo* halo);
-
-std::unique_ptr<KrylovSpace> native_krylov_space(const Operator& op, int threads, Halo* halo);
 
 }  // namespace specgcn

@@ -1,5 +1,4 @@
-// Storage for the large arrays: aligned, uninitialised, and on huge pages where the system has
-// them.
+// Storage for large arrays: aligned, uninitialised, and on huge pages where the system has them.
 #pragma once
 
 #include <cstddef>

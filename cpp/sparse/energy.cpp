@@ -41,8 +41,7 @@ struct Terms {
     return -op.sign * std::real(entries[at]);
   }
 
-  // r_i. If it is as small as the rounding of the row's sum it is that, which offsets would
-  // magnify.
+  // r_i. One within the rounding of the row's sum counts as 0, or offsets would magnify it.
   double rest(Offset row) const {
     const Csr& csr = op.pattern();
     const double divisor = op.left.empty() ? 1 : op.left[row];

@@ -108,11 +108,7 @@ Matrix without_diagonal(const Matrix& matrix);
 Matrix without_zeros(const Matrix& matrix);
 
 // A pattern made of another's entries, and where each of them came from.
-struct Rearranged {
-  Matrix matrix;
-  Array<Index> sources;
-};
-
+using Rearranged = std::pair<Matrix, Array<Index>>;
 Rearranged take_rows(const Csr& csr, std::span<const Offset> rows);
 Rearranged transposed_pattern(const Csr& csr);
 

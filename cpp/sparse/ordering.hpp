@@ -1,12 +1,81 @@
 // Orders of the nodes in which neighbours lie close together, so that gathers hit the cache.
 #pragma once
 
+#include <algorithm>
+#include <numeric>
+
 #include "sparse/traversal.hpp"
 
 namespace specgcn {
 
+// Signal rows that the simulated cache holds: about an L2 of 128-byte rows.
+constexpr Offset kCachedRows = 4096;
+// Another order scatters the moves into and out of panels, so it must have this many times fewer
+// misses. A large graph asks for less, since a breadth-first order also lets it run in waves.
+constexpr double kGainIfSmall = 1.5, kGainIfLarge = 1.02;
+constexpr Offset kLargeRows = 8 * kCachedRows;
+
+// For loops over the rows order[i], up to `end`: fetches the next ones, and lets Ctrl-C in.
+inline void look_ahead(const Csr& csr, const Array<Index>& order, Offset i, Offset end) {
+  if (i + 16 < end) __builtin_prefetch(&csr.indptr[order[i + 16]]);
+  if (i + 8 < end) __builtin_prefetch(csr.neighbours(order[i + 8]).data());
+  if (i % 4096 == 0) poll_interrupt();
+}
+
+// Each component from its first node in `starts`, level by level, as in Cuthill and McKee's order.
+// The rows that read ghosts make the first level of all.
+template <class Nodes>
+Array<Index> breadth_first(const Csr& csr, const Nodes& starts) {
+  Array<Index> queue(csr.rows + Offset{1});
+  std::vector<unsigned char> seen(csr.rows, 0);
+  seen.resize(csr.columns, 1);
+  Offset head = 0, tail = 0;
+  const auto push = [&](Index node) {  // without a branch, which would be unpredictable
+    queue[tail] = node;
+    tail += !seen[node];
+    seen[node] = 1;
+  };
+  for (Index row = 0; row < csr.rows && csr.columns > csr.rows; ++row)
+    if (csr.reads_ghosts(row)) push(row);
+  for (auto start = starts.begin(); tail < csr.rows;) {
+    if (head == tail) push(*start++);
+    for (; head < tail && tail < csr.rows; ++head) {
+      look_ahead(csr, queue, head, tail);
+      for (Index neighbour : csr.neighbours(queue[head])) push(neighbour);
+    }
+  }
+  queue.pop_back();
+  return queue;
+}
+
+// Gathers that miss a first-in, first-out cache during one product in this order.
+inline Offset count_misses(const Csr& csr, const Array<Index>& order) {
+  Array<Offset> fetched_at(csr.rows, -kCachedRows - 1);
+  Offset misses = 0;
+  for (Offset i = 0; i < csr.rows; ++i) {
+    look_ahead(csr, order, i, csr.rows);
+    for (Index neighbour : csr.neighbours(order[i])) {
+      const Offset age = misses - fetched_at[neighbour], miss = age > kCachedRows;
+      fetched_at[neighbour] += miss * age;
+      misses += miss;
+    }
+  }
+  return misses;
+}
+
 // The given order or a breadth-first one, whichever a simulated cache prefers. It depends on the
 // pattern alone. If there are ghosts, the rows that read them come first.
-Array<Index> local_order(const Csr& csr);
+inline Array<Index> local_order(const Csr& csr) {
+  Array<Index> given(csr.rows);
+  std::iota(given.begin(), given.end(), 0);
+  if (csr.columns > csr.rows) return breadth_first(csr, given);
+  if (csr.rows <= kCachedRows) return given;
+  // The second search starts where the first ended, on the rim, so its levels are narrower.
+  Array<Index> levels = breadth_first(csr, given);
+  std::ranges::reverse(levels);
+  levels = breadth_first(csr, levels);
+  const double gain = csr.rows < kLargeRows ? kGainIfSmall : kGainIfLarge;
+  return count_misses(csr, given) <= gain * count_misses(csr, levels) ? given : levels;
+}
 
 }  // namespace specgcn

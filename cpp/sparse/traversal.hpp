@@ -77,8 +77,7 @@ void for_each_share(const Traversal& traversal, int threads, Visit visit) {
   });
 }
 
-// Calls entry(place, source row, source entry) or padding(place) for each place in the traversal's
-// arrays.
+// Calls entry(place, source row, source entry) or padding(place) for each place in the arrays.
 template <class Entry, class Padding>
 void for_each_place(const Csr& csr, const Traversal& traversal, int threads, Entry entry,
                     Padding padding) {

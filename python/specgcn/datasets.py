@@ -1,7 +1,6 @@
 """The Planetoid citation graphs, with the splits of Yang, Cohen and Salakhutdinov (2016)."""
 
 import hashlib
-import os
 import pickle
 from importlib.resources import files
 from io import BytesIO
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from ._inputs import Array, Sparse, check_choice
+from ._inputs import Array, FilePath, Sparse, check_choice
 from .graph import Graph
 
 __all__ = ["Dataset", "planetoid"]
@@ -31,9 +30,7 @@ class Dataset(NamedTuple):
     test: Array
 
 
-def planetoid(
-    name: str, root: str | os.PathLike[str] | None = None, *, normalize: bool = False
-) -> Dataset:
+def planetoid(name: str, root: FilePath | None = None, *, normalize: bool = False) -> Dataset:
     """Return ``"cora"``, ``"citeseer"`` or ``"pubmed"``.
 
     `root` is a folder that holds the ``ind.*`` files. Without it they are downloaded into the
@@ -64,7 +61,7 @@ def planetoid(
     return Dataset(graph, features, labels, np.arange(len(y)), validation, np.sort(test))
 
 
-def _checked_bytes(file: str, root: str | os.PathLike[str] | None) -> bytes:
+def _checked_bytes(file: str, root: FilePath | None) -> bytes:
     lines = files(__package__).joinpath("planetoid.sha256").read_text().splitlines()
     expected = {name: digest for digest, name in map(str.split, lines)}[file]
     if root is None:

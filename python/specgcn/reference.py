@@ -59,8 +59,7 @@ def magnetic_laplacian(A: Matrix, q: float = 0.25, kind: str = "sym") -> Array:
     -1.0
     """
     A = _dense(A)
-    L: Array = laplacian((A + A.T) / 2, kind) * np.exp(2j * np.pi * q * np.sign(A - A.T))
-    return L
+    return np.asarray(laplacian((A + A.T) / 2, kind) * np.exp(2j * np.pi * q * np.sign(A - A.T)))
 
 
 def gradient(A: Matrix) -> Array:
@@ -71,8 +70,7 @@ def gradient(A: Matrix) -> Array:
     """
     A = _dense(A)
     i, j = np.nonzero(np.triu(A, 1))
-    rows: Array = np.sqrt(A[i, j])[:, None] * (np.eye(len(A))[j] - np.eye(len(A))[i])
-    return rows
+    return np.asarray(np.sqrt(A[i, j])[:, None] * (np.eye(len(A))[j] - np.eye(len(A))[i]))
 
 
 def spectral_filter(L: Matrix, X: Matrix, kernel: Callable[[Array], Array]) -> Array:

@@ -1,5 +1,6 @@
 """The gate for arrays of numbers."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,11 @@ def contiguous(array: Array, dtype: DTypeLike | None) -> Array:
 
 def check_finite(values: Array, name: str = "X") -> None:
     """Refuse NaN and infinity in a contiguous float or complex array, naming the first place."""
-    if _core.all_finite(values):
-        return
-    place = np.unravel_index(np.argmin(np.isfinite(values)), values.shape)
-    raise ValueError(
-        f"{name}[{', '.join(map(str, place))}] is {values[place]}, but it must be finite: "
-        "NaN and infinity would spread"
-    )
+    if not _core.all_finite(values):
+        place = np.unravel_index(np.argmin(np.isfinite(values)), values.shape)
+        refuse_not_finite(name, map(str, place), values[place])
+
+
+def refuse_not_finite(name: str, place: Iterable[str], value: object) -> None:
+    where = f"{name}[{', '.join(place)}]"
+    raise ValueError(f"{where} is {value}, but it must be finite: NaN and infinity would spread")

@@ -8,7 +8,8 @@ from numpy.typing import DTypeLike
 
 from .. import _core
 from .arrays import as_numbers, contiguous
-from .scalars import ROUNDING, check_node_count, rounding_in
+from .precision import ROUNDING, rounding_in
+from .scalars import check_node_count
 from .types import Array, Sparse
 
 #: A matrix in a pickle: data (None if all ones), indices, indptr and shape.
@@ -62,14 +63,10 @@ def to_core(matrix: Any, name: str, *, weights: bool) -> _core.Matrix:
         raise TypeError(f"the indptr and indices of {name} must be integers")
     index = np.int32 if indptr.dtype == indices.dtype == np.int32 else np.int64
     by_column = matrix.format == "csc"
-    core = _core.Matrix(
-        matrix.shape[::-1] if by_column else matrix.shape,
-        contiguous(indptr, index),
-        contiguous(indices, index),
-        contiguous(data, data.dtype if data.dtype in _CORE_VALUES else wide),
-        non_negative=weights,
-        by_column=by_column,
-    )
+    shape = matrix.shape[::-1] if by_column else matrix.shape
+    data = contiguous(data, data.dtype if data.dtype in _CORE_VALUES else wide)
+    arrays = contiguous(indptr, index), contiguous(indices, index), data
+    core = _core.Matrix(shape, *arrays, non_negative=weights, by_column=by_column)
     if by_column and (core.is_complex or not core.is_hermitian()):
         return core.transposed()
     return core

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .types import Array
 
@@ -17,6 +18,10 @@ PRECISIONS = {
 MOST_SINGLE_DEGREE = 32
 # The columns of it that are converted at once.
 _DOUBLE_COLUMNS = 32
+#: Two numbers that differ by no more than this, relative, are the same but for rounding.
+ROUNDING = 1e-6
+# The same for numbers that were computed in less precision. Distances in float32 lose three digits.
+_ROUNDING_IN = {"f": 1e-4, "F": 1e-4, "e": 4e-3}
 _BY_CODE = {np.dtype(a).char: np.dtype(b) for a, b in PRECISIONS.items() if hasattr(np, a)}
 _DOUBLE = np.dtype(float)
 
@@ -24,6 +29,13 @@ _DOUBLE = np.dtype(float)
 def precision_of(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Return the type in which a signal of this type is computed and returned."""
     return _BY_CODE.get(dtype.char, _DOUBLE)
+
+
+def rounding_in(dtype: DTypeLike) -> tuple[float, float]:
+    """Return by how much rounding can part two equal numbers of a type: relative, and absolute."""
+    if (relative := _ROUNDING_IN.get(np.dtype(dtype).char)) is None:
+        return ROUNDING, 0
+    return relative, float(np.finfo(dtype).smallest_normal) * relative
 
 
 def doubled(signal: Array) -> Array:

@@ -56,9 +56,8 @@ class Reordered(np.ndarray[Any, Any]):
                 )
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return (
-            array[()] if return_scalar else self._passing_on(array, context[1] if context else ())
-        )
+        others = context[1] if context else ()
+        return array[()] if return_scalar else self._passing_on(array, others)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         result = super().__array_function__(function, types, args, kwargs)
@@ -88,14 +87,13 @@ class Reordered(np.ndarray[Any, Any]):
     def imag(self) -> Any:
         return self._passing_on(np.asarray(self).imag)
 
-    def __copy__(self) -> Any:
-        return self.copy()
-
     def __reduce__(self) -> tuple[Any, ...]:
         return Reordered.of, (np.asarray(self), self.order, self.node_axis)
 
-    def __deepcopy__(self, memo: Any) -> Any:
+    def __deepcopy__(self, memo: object = None) -> Any:
         return self.copy()
+
+    __copy__ = __deepcopy__
 
     def __getitem__(self, key: Any) -> Any:
         part = np.asarray(self)[key]

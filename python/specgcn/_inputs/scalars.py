@@ -2,23 +2,12 @@
 
 from collections.abc import Collection
 from math import isfinite
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 MAX_NODES = 2**31 - 1
 MAX_DEGREE = 100_000
-#: Two numbers that differ by no more than this, relative, are the same but for rounding.
-ROUNDING = 1e-6
-# The same for numbers that were computed in less precision. Distances in float32 lose three digits.
-_ROUNDING_IN = {"f": 1e-4, "F": 1e-4, "e": 4e-3}
-
-
-def rounding_in(dtype: DTypeLike) -> tuple[float, float]:
-    """Return by how much rounding can part two equal numbers of a type: relative, and absolute."""
-    if (relative := _ROUNDING_IN.get(np.dtype(dtype).char)) is None:
-        return ROUNDING, 0
-    return relative, float(np.finfo(dtype).smallest_normal) * relative
 
 
 def as_count(value: object, name: str, least: int = 0, most: int | None = None) -> int:
@@ -47,6 +36,13 @@ def as_real(value: object, name: str, least: float | None = None) -> float:
     return float(value)
 
 
+def as_listed(value: Any, name: str) -> tuple[list[Any], tuple[int, ...]]:
+    """Return a number or a sequence as a list, and the leading axis that it adds to a result."""
+    if len(leading := np.shape(value)) > 1:
+        raise ValueError(f"{name} must be a number or a sequence, not of shape {leading}")
+    return list(value) if leading else [value], leading
+
+
 def as_tolerance(tol: object) -> float:
     """Return `tol` as a float that float64 arithmetic can keep."""
     tolerance = as_real(tol, "tol")
@@ -55,10 +51,11 @@ def as_tolerance(tol: object) -> float:
     return tolerance
 
 
-def check_choice(value: object, name: str, choices: Collection[str]) -> None:
-    """Refuse a `value` that is none of `choices`."""
+def check_choice(value: object, name: str, choices: Collection[str]) -> str:
+    """Return `value`, unless it is none of `choices`."""
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
 
 
 def check_node_count(n: int) -> None:

@@ -39,7 +39,7 @@ def densified(X: object, name: str) -> object:
     return entries.toarray()
 
 
-def as_signals(C: object, count: int, rows: int, *, name: str, force_complex: bool) -> Array:
+def as_signals(C: object, count: int, rows: int, force_complex: bool, name: str = "C") -> Array:
     """Return `C` as `count` finite signals along a leading axis."""
     stack = as_numbers(C, name)
     if stack.shape[:2] != (count, rows):
@@ -60,7 +60,7 @@ def _precision(signal: Array, name: str) -> np.dtype[Any]:
 
 def as_real_array(values: object, dtype: DTypeLike | None = None) -> Array:
     """Return a layer's argument as a plain array of `dtype`, by default in its own precision."""
-    if type(values) is np.ndarray and values.dtype is dtype:
+    if type(values) is np.ndarray and values.dtype.kind == "f" and values.dtype is dtype:
         return values
     array = as_numbers(values, "a layer's array")
     if array.dtype.kind not in "fiub":

@@ -12,7 +12,7 @@ from typing import Any, TypeGuard, cast
 
 import numpy as np
 
-from .arrays import as_numbers
+from .arrays import as_numbers, refuse_not_finite
 from .labels import check_distinct, label_array, show_label
 from .reordered import Reordered
 from .types import Array, Index, Pandas
@@ -65,9 +65,7 @@ class Nodes:
 
     def __init__(self, labels: Array | None = None) -> None:
         self.labels = labels
-        self._last: tuple[Index, Order] | None = (
-            None  # An index is immutable, and often comes again.
-        )
+        self._last: tuple[Index, Order] | None = None  # An index is immutable, and often recurs.
 
     def __reduce__(self) -> tuple[object, ...]:
         return Nodes, (self.labels,)
@@ -137,13 +135,8 @@ class Nodes:
             return order.to_nodes(array), order.like(table_behind(X))
         if finite and self.labels is not None and not (valid := np.isfinite(array)).all():
             place = np.unravel_index(valid.argmin(), array.shape)
-            where = ", ".join(
-                show_label(axis[int(i)]) for axis, i in zip(X.axes, place, strict=True)
-            )
-            raise ValueError(
-                f"{name}[{where}] is {array[place]}, but it must be finite: "
-                "NaN and infinity would spread"
-            )
+            labels = (axis[int(i)] for axis, i in zip(X.axes, place, strict=True))
+            refuse_not_finite(name, map(show_label, labels), array[place])
         return order.to_nodes(array), order.like(X)
 
     def gather_stack(self, C: object, name: str) -> tuple[object, Order]:
@@ -162,11 +155,8 @@ class Nodes:
         if index_of(signal) is not None:
             return self.gather(signal, name)[0]
         array = as_numbers(signal, name)
-        return (
-            order.to_nodes(array)
-            if array.shape[:1] == np.shape(cast(Index, order.index))
-            else array
-        )
+        fits = array.shape[:1] == np.shape(cast(Index, order.index))
+        return order.to_nodes(array) if fits else array
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Names for the types that many modules share."""
 
 from collections.abc import Hashable, Iterable
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 
 import scipy.sparse as sp
@@ -16,6 +17,7 @@ AnySparse: TypeAlias = sp.sparray[Any, Any] | sp.spmatrix[Any]
 Values: TypeAlias = ArrayLike | AnySparse
 #: A mask, row numbers or labels.
 Selection: TypeAlias = ArrayLike | Iterable[Hashable]
+FilePath: TypeAlias = str | PathLike[str]
 Interval: TypeAlias = tuple[float, float]
 Pandas: TypeAlias = Union["pd.Series[Any]", "pd.DataFrame"]
 Index: TypeAlias = "pd.Index[Any]"

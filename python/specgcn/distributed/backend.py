@@ -24,14 +24,14 @@ class MpiBackend(Backend):
         if definition.transposed:
             raise TypeError("a distributed rw Laplacian has no transpose; use the sym one")
         super().__init__(matrix, definition)
-        self.shape, self._of_graph = (matrix.shape[0], matrix.shape[0]), (ranks, halo)
+        self.shape, self._given_halo = (matrix.shape[0], matrix.shape[0]), halo
         self.processes = ranks.for_operator(definition.kind)
         self.halo = halo.following(self.core.plan(ranks.threads))
         if self.from_all_processes(len(divisors := self.core.column_divisors())).any():
             self.core = self.core.with_column_divisors(halo.extended(divisors))
 
     def for_definition(self, definition: Definition) -> Backend:
-        return MpiBackend(self.matrix, definition, *self._of_graph)
+        return MpiBackend(self.matrix, definition, self.processes, self._given_halo)
 
     def from_all_processes(self, values: ArrayLike) -> Array:
         self.processes.meet("figures to share")

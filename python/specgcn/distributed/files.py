@@ -1,17 +1,12 @@
 """Dividing a graph's rows, and reading one share of them."""
 
-import os
-from typing import TypeAlias
-
 import numpy as np
 import scipy.sparse as sp
 from mpi4py import MPI
 from numpy.typing import ArrayLike
 
-from .._inputs import Array, Sparse, as_count
+from .._inputs import Array, FilePath, Sparse, as_count
 from .ranks import ranks_of
-
-Path: TypeAlias = "str | os.PathLike[str]"
 
 
 def split_rows(indptr: ArrayLike, parts: int) -> Array:
@@ -31,7 +26,9 @@ def split_rows(indptr: ArrayLike, parts: int) -> Array:
     return np.append(np.searchsorted(offsets, wanted), len(offsets) - 1)
 
 
-def read_rows(indptr: Path, indices: Path, data: "Path | None", comm: MPI.Intracomm) -> Sparse:
+def read_rows(
+    indptr: FilePath, indices: FilePath, data: FilePath | None, comm: MPI.Intracomm
+) -> Sparse:
     """Return this rank's rows of a square CSR matrix that is stored in ``.npy`` files.
 
     The files are memory-mapped, so a rank reads only its share, which `split_rows` chooses. Without
@@ -39,9 +36,8 @@ def read_rows(indptr: Path, indices: Path, data: "Path | None", comm: MPI.Intrac
     """
     with ranks_of(comm).together():
         offsets, columns = np.load(indptr, "r"), np.load(indices, "r")
-        weights = (
-            np.broadcast_to(np.float32(1), columns.shape) if data is None else np.load(data, "r")
-        )
+        ones = np.broadcast_to(np.float32(1), columns.shape)
+        weights = ones if data is None else np.load(data, "r")
         first, last = split_rows(offsets, comm.size)[comm.rank : comm.rank + 2]
         if columns.dtype.kind not in "iu" or not columns.shape == weights.shape == (offsets[-1],):
             raise ValueError(

@@ -1,5 +1,6 @@
 """An undirected graph of which each rank holds some rows."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,11 +38,7 @@ class DistributedGraph(GraphOperators):
                 raise ValueError(
                     f"the ranks hold {bounds[-1]} rows in all, of {rows.shape[1]} columns"
                 )
-            as_weights(
-                rows.data,
-                rows.nnz,
-                lambda at: f"edge {self._edge(rows.tocoo().row[at], rows.indices[at])}",
-            )
+            as_weights(rows.data, rows.nnz, partial(self._describe, rows))
             ghosts, matrix = self._localized(self._symmetric(rows, given_type))
             self._halo = Halo(ranks, bounds, ghosts)
         super().__init__(matrix, directed=False, labels=None)
@@ -82,6 +79,9 @@ class DistributedGraph(GraphOperators):
     def _edge(self, row: int, column: int) -> tuple[int, int]:
         return self.rows.start + int(row), int(column)
 
+    def _describe(self, rows: Sparse, entry: int) -> str:
+        return f"edge {self._edge(rows.tocoo().row[entry], rows.indices[entry])}"
+
     def _symmetric(self, rows: Sparse, given_type: str) -> Sparse:
         """Send each entry to the owner of its column, who compares it with its mirror image."""
         entries: Any = rows.tocoo()
@@ -89,17 +89,12 @@ class DistributedGraph(GraphOperators):
         order = np.argsort(owners.astype(np.min_scalar_type(len(self._bounds))), kind="stable")
         counts = np.bincount(owners, minlength=len(self._bounds) - 1)
         index = np.int32 if self.n_nodes < 2**31 else np.int64
-        sent = (
-            entries.data,
-            (entries.col - self._bounds[owners]).astype(np.int32),
-            entries.row.astype(index) + index(self.rows.start),
-        )
+        their_rows = (entries.col - self._bounds[owners]).astype(np.int32)
+        sent = entries.data, their_rows, entries.row.astype(index) + index(self.rows.start)
         del owners
-        received = [
-            self.processes.all_to_all("entries to mirror", array[order], counts)[0]
-            for array in sent
-        ]
-        mirror: Any = sp.csr_array((received[0], (received[1], received[2])), rows.shape)
+        exchange = partial(self.processes.all_to_all, "entries to mirror")
+        data, row, column = (exchange(array[order], counts)[0] for array in sent)
+        mirror: Any = sp.csr_array((data, (row, column)), rows.shape)
         if (mirror != rows).nnz == 0:
             return rows
         advice = "a distributed graph must be undirected"

@@ -16,10 +16,8 @@ Spans = list[tuple[int, slice]]
 def spans(counts: Array) -> Spans:
     """Return each rank that has rows, with those rows, given how many each has in turn."""
     ends = np.cumsum(counts)
-    return [
-        (rank, slice(int(ends[rank] - counts[rank]), int(ends[rank])))
-        for rank in np.flatnonzero(counts).tolist()
-    ]
+    ranks = np.flatnonzero(counts).tolist()
+    return [(rank, slice(int(ends[rank] - counts[rank]), int(ends[rank]))) for rank in ranks]
 
 
 def post(

@@ -30,7 +30,7 @@ class Ranks:
         return Ranks(self._channel, f" on graph {next(self._channel.graph_numbers)}")
 
     def for_operator(self, kind: str) -> "Ranks":
-        """Return these ranks at work on one of their graph's operators."""
+        """Return these ranks at work on an operator that their graph, or operator, has made."""
         return Ranks(self._channel, f"{self._owner}'s {kind} operator")
 
     @property

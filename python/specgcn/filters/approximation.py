@@ -45,14 +45,10 @@ class Approximation:
         """Return the sum of ``g_j(L) C[j]``, in one recurrence."""
         operator, rows = self.operator, self.series.coefficients
         C, order = operator.axes[1].gather_stack(C, "C")
-        signals = as_signals(
-            C, len(rows), operator.shape[1], name="C", force_complex=operator.facts.is_complex
-        )
+        signals = as_signals(C, len(rows), operator.shape[1], operator.facts.is_complex)
         double = self._checked(signals, 1)
         if rows.dtype.kind == "c":  # Steps have real factors.
-            signals, rows = (
-                np.concatenate([signals, 1j * signals]),
-                np.vstack([rows.real, rows.imag]),
-            )
+            signals = np.concatenate([signals, 1j * signals])
+            rows = np.vstack([rows.real, rows.imag])
         table = _core.sum_table(self.series.interval, rows)
         return restored(operator.backend.run(table, signals, (), 1, double), order)

@@ -37,9 +37,7 @@ def design(
             return approximate(kernels, interval, tol / gain, samples=samples)._replace(gain=gain)
         except ValueError as error:
             if gain > 1:
-                error.add_note(
-                    f"On this rw Laplacian, the degrees magnify errors {gain:.3g} times."
-                )
+                error.add_note(f"On this rw Laplacian, degrees magnify errors {gain:.3g} times.")
             raise
 
     if interval or operator.facts.is_normalized:
@@ -75,9 +73,7 @@ def _stay_small(kernels: Sequence[AnyKernel], end: float, bound: float) -> bool:
     """Whether each kernel is about as large on [0, end] as it gets on [end, bound]."""
     eigenvalues = np.concatenate([end * _SHARES, end + (bound - end) * _SHARES])
     try:
-        sizes = [
-            abs(evaluate(kernel, eigenvalues)).reshape(2, -1).max(axis=1) for kernel in kernels
-        ]
+        sizes = [abs(evaluate(g, eigenvalues)).reshape(2, -1).max(axis=1) for g in kernels]
     except (ValueError, ArithmeticError):  # It is not defined out there.
         return False
     return all(outside <= 1.01 * inside for inside, outside in sizes)

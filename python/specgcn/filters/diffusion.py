@@ -1,15 +1,14 @@
 """Diffusion: the filter of the heat kernel, made exact at the lowest frequency."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from .. import kernels
-from .._inputs import MAX_DEGREE, Array, Values, as_tolerance
+from .._inputs import MAX_DEGREE, Array, Values
+from .._inputs.scalars import as_listed, as_tolerance
 from ..graph import LaplacianLike, as_semidefinite
-from ..operator import collective, signal_for
-from ..operator.spectrum import proven_bounds
+from ..operator import collective, proven_bounds, signal_for
 from .approximation import Approximation
 from .design import design
 from .series import SMOOTH
@@ -29,9 +28,7 @@ def heat(
            [1., 1., 1.]])
     """
     operator, tol = as_semidefinite(L, shared=True), as_tolerance(tol)
-    if len(leading := np.shape(t)) > 1:
-        raise ValueError(f"t must be a number or a sequence, not of shape {leading}")
-    times: Any = t if leading else [t]
+    times, leading = as_listed(t, "t")
     if not (responses := [kernels.heat(time) for time in times]):
         signal = signal_for(operator, X)[0]
         return np.empty((0, *signal.shape), signal.dtype)
@@ -48,6 +45,5 @@ def heat(
     coefficients = series.coefficients.copy()
     at_lowest = coefficients[:, ::2].sum(axis=1) - coefficients[:, 1::2].sum(axis=1)
     coefficients[:, 0] += series.responses[:, 0] - at_lowest
-    return Approximation(operator, series._replace(coefficients=coefficients)).apply(
-        X, stacked=bool(leading)
-    )
+    approximation = Approximation(operator, series._replace(coefficients=coefficients))
+    return approximation.apply(X, stacked=bool(leading))

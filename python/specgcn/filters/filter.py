@@ -1,8 +1,6 @@
 """Filters g(L) for any kernel g, as polynomials that keep a tolerance."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -18,11 +16,7 @@ from .series import AnyKernel
 
 @collective
 def _approximation(
-    L: LaplacianLike,
-    kernels: Sequence[AnyKernel],
-    tol: float,
-    degree: int | None,
-    damping: str | None,
+    L: LaplacianLike, kernels: list[AnyKernel], tol: float, degree: int | None, damping: str | None
 ) -> Approximation:
     tol = as_tolerance(tol)
     degree = None if degree is None else as_count(degree, "degree", most=MAX_DEGREE)
@@ -42,11 +36,9 @@ class _Approximated(Shareable):
         return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        (own := vars(self)).update(state)
         if "_series" in state:  # as release 0.1.0 stored it
-            self.approximation = Approximation(
-                vars(self).pop("_operator"), vars(self).pop("_series")
-            )
+            self.approximation = Approximation(own.pop("_operator"), own.pop("_series"))
         self.adopt(self.approximation)
 
     @property
@@ -113,17 +105,16 @@ class Filter(_Approximated, SignalOperator):
     @property
     def coefficients(self) -> Array:
         """The ``degree + 1`` Chebyshev coefficients, read-only. The first is not halved."""
-        row: Array = self.approximation.series.coefficients[0]
-        return row
+        return self.approximation.series.coefficients.reshape(-1)
 
     def apply(self, X: object) -> Array:
         return self.approximation.apply(X, stacked=False)
 
-    def _transpose(self) -> Filter:
+    def _transpose(self) -> "Filter":
         operator, series = self.approximation.operator.T, self.approximation.series
         return object.__new__(Filter).adopt(Approximation(operator, series))
 
-    def _adjoint(self) -> Filter:
+    def _adjoint(self) -> "Filter":
         return object.__new__(Filter).adopt(self.approximation.adjoint())
 
 

@@ -1,26 +1,16 @@
 """Polynomials of an operator, applied to signals."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._inputs import (
-    MAX_DEGREE,
-    Array,
-    Interval,
-    Values,
-    as_count,
-    as_numbers,
-    check_finite,
-    contiguous,
-)
+from .._inputs import MAX_DEGREE, Array, Interval, Values, as_numbers, check_finite, contiguous
+from .._inputs.scalars import as_count, as_listed
 from .._inputs.tables import restored
 from ..graph import LaplacianLike, as_laplacian
-from ..operator import MatrixLike, Operator, as_operator, collective, require_square, signal_for
-from ..operator.spectrum import chebyshev_interval
+from ..operator import MatrixLike, Operator, as_operator, chebyshev_interval, collective, signal_for
 
 _FLOAT = np.dtype(float)
 
@@ -81,7 +71,7 @@ def polynomial_filter(M: MatrixLike, X: Values, coefficients: ArrayLike) -> Arra
     array([3., 1.])
     """
     operator = as_operator(M, shared=True)
-    require_square(operator, "polynomial_filter")
+    operator.facts.require_square("polynomial_filter")
     series = as_coefficients(coefficients)
     signal, order = signal_for(operator, X)
     return restored(apply_series(operator, signal, series, None), order, series.ndim - 1)
@@ -97,25 +87,18 @@ def propagate(M: MatrixLike, X: Values, hops: int | Sequence[int] | Array) -> Ar
            [1., 0., 1.]])
     """
     operator = as_operator(M, shared=True)
-    require_square(operator, "propagate")
-    leading = np.shape(hops)
-    if len(leading) > 1:
-        raise ValueError(f"hops must be a number or a sequence, not of shape {leading}")
-    listed: Any = hops if leading else [hops]
+    operator.facts.require_square("propagate")
+    listed, leading = as_listed(hops, "hops")
     degrees = [as_count(hop, "hops", most=MAX_DEGREE) for hop in listed]
     (signal, order), table = signal_for(operator, X), _core.basis_table(None, degrees)
     return restored(operator.backend.run(table, signal, leading), order, len(leading))
 
 
 def apply_series(
-    operator: Operator,
-    signal: Array,
-    series: Array,
-    interval: Interval | None,
-    double: bool | None = None,
+    M: Operator, signal: Array, series: Array, interval: Interval | None, double: bool | None = None
 ) -> Array:
     """Apply checked coefficients: Chebyshev's on `interval`, or monomial ones without it."""
-    run, leading = operator.backend.run, series.shape[:-1]
+    run, leading = M.backend.run, series.shape[:-1]
     if series.dtype.kind != "c":
         return run(_core.filter_table(interval, series), signal, leading, 0, double)
     # Steps have real factors, so the real and imaginary parts run as one bank.

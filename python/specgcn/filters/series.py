@@ -7,9 +7,11 @@ which an even or odd kernel has everywhere.
 
 from collections.abc import Callable, Sequence
 from inspect import isfunction
+from math import inf
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebval
 
 from .._inputs import MAX_DEGREE, Array, Interval, as_numbers
 
@@ -72,6 +74,12 @@ def evaluate(kernel: AnyKernel, eigenvalues: Array) -> Array:
         at = finite.argmin()
         raise ValueError(f"the kernel is {values[at]} at the eigenvalue {eigenvalues[at]:.6g}")
     return values
+
+
+def chebyshev_values(coefficients: Array, interval: Interval, eigenvalues: Array) -> Array:
+    """Return the polynomial of each row of `coefficients` at the eigenvalues, a row each."""
+    low, high = interval
+    return np.asarray(chebval(2 * (eigenvalues - low) / (high - low or inf) - 1, coefficients.T))
 
 
 def cosine_transform(rows: Array) -> Array:
@@ -151,12 +159,10 @@ class _Sampled:
     def _size_beyond(self, degree: int, factors: Array | int = 1) -> Array:
         rest = self.halves.copy()
         rest[:, : degree + 1] *= 1 - factors
-        size: Array = abs(cosine_transform(rest)).max(axis=1)
-        return size
+        return np.asarray(abs(cosine_transform(rest)).max(axis=1))
 
     def errors(self, degree: int, factors: Array | int = 1) -> Array:
-        errors: Array = _BETWEEN_SAMPLES * self._size_beyond(degree, factors) + self.unseen
-        return errors
+        return np.asarray(_BETWEEN_SAMPLES * self._size_beyond(degree, factors) + self.unseen)
 
     def lowest_degree(self, tol: float) -> int | None:
         """Return None if it takes more samples to tell."""

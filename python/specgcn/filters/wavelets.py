@@ -3,18 +3,16 @@
 from functools import cache, partial
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebval
 
 from .. import kernels
 from .._inputs import Array, Values, as_count, as_tolerance
 from .._runtime import lazy
 from ..graph import LaplacianLike, as_semidefinite
-from ..operator import collective
-from ..operator.spectrum import spectral_interval
+from ..operator import collective, spectral_interval
 from .approximation import Approximation
 from .design import design
 from .filter import FilterBank
-from .series import SMOOTH, Series
+from .series import SMOOTH, Series, chebyshev_values
 
 # The coarsest band peaks this many times below the finest. A wider span costs degree.
 _SPAN = 40
@@ -64,22 +62,18 @@ class Wavelets(FilterBank):
     @lazy
     def _duals(self) -> Series:
         """The least-squares inverse is a bank too: ``p_j / sum(p_i^2)``, for our polynomials p."""
-        low, high = self.interval
+        operator = self.approximation.operator
 
         @cache
         def duals(samples: bytes) -> Array:
-            mapped = 2 * (np.frombuffer(samples) - low) / (high - low or 1) - 1
-            responses: Array = chebval(mapped, self.coefficients.T)
+            responses = chebyshev_values(self.coefficients, self.interval, np.frombuffer(samples))
             responses /= np.sum(responses**2, axis=0)
             return responses
 
         rows = [lambda values, j=j: duals(values.tobytes())[j] for j in range(len(self))]
         tol = max(self._tol / len(self), 1e-12)  # Finer would chase chebval's rounding.
-        return design(
-            self.approximation.operator, rows, tol, samples=SMOOTH, interval=self.interval
-        )
+        return design(operator, rows, tol, samples=SMOOTH, interval=self.interval)
 
 
 def _mexican_hat(scale: float, eigenvalues: Array) -> Array:
-    response: Array = scale * eigenvalues * np.exp(1 - scale * eigenvalues)
-    return response
+    return scale * eigenvalues * np.exp(1 - scale * eigenvalues)

@@ -13,7 +13,7 @@ from .._inputs.reordered import Reordered
 from .._inputs.tables import Nodes, Order, table_behind
 from ..filters.series import AnyKernel, evaluate
 from ..graph import LaplacianLike, as_laplacian
-from ..operator import require_hermitian
+from ..operator.spectrum import require_hermitian
 from .eigenpairs import lowest_eigenpairs
 
 # LAPACK's fast solver indexes its 2 n^2 of work space with 32 bits, beside the matrix itself.
@@ -59,9 +59,8 @@ class FourierBasis:
         else:
             values, vectors = lowest_eigenpairs(operator, k)
         # A zero that has been rounded below 0 would be NaN to a kernel such as the square root.
-        rounding = (
-            np.inf if operator.facts.is_semidefinite else 1e-12 * max(map(abs, operator.bounds))
-        )
+        facts = operator.facts
+        rounding = np.inf if facts.is_semidefinite else 1e-12 * max(map(abs, facts.bounds))
         self.eigenvalues: Array = np.where((-rounding < values) & (values < 0), 0, values)[:k]
         self.eigenvectors: Array = _with_fixed_phases(vectors[:, :k])
         self.eigenvalues.flags.writeable = self.eigenvectors.flags.writeable = False
@@ -146,5 +145,4 @@ def _with_fixed_phases(vectors: Array) -> Array:
     sizes = abs(vectors)
     # Symmetric graphs have exact ties, which rounding must not decide.
     leaders = np.argmax(sizes >= (1 - 1e-6) * sizes.max(axis=0), axis=0)
-    fixed: Array = vectors * np.sign(vectors[leaders, np.arange(len(leaders))]).conj()
-    return fixed
+    return np.asarray(vectors * np.sign(vectors[leaders, np.arange(len(leaders))]).conj())

@@ -8,8 +8,7 @@ from .. import _core
 from .._inputs import MAX_DEGREE, MOST_SINGLE_DEGREE, Array, Interval, as_count
 from ..filters.series import cosine_transform, jackson
 from ..graph import LaplacianLike, as_laplacian
-from ..operator import Operator, hermitian_twin, signal_for
-from ..operator.spectrum import proven_bounds, spectral_interval
+from ..operator import Operator, hermitian_twin, proven_bounds, signal_for, spectral_interval
 
 # Random values that a density is averaged over. Chebyshev terms are made in blocks of these bytes,
 # or of the fewest terms that repay a call.

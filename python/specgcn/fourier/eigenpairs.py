@@ -16,8 +16,7 @@ from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs, eigsh
 
 from .. import _core
 from .._inputs import Array, contiguous
-from ..operator import PRODUCT, Operator
-from ..operator.spectrum import proven_bounds, spectral_interval
+from ..operator import PRODUCT, Operator, proven_bounds, spectral_interval
 
 # The polynomial is cosh of this at the lowest eigenvalue. More lift saves ARPACK's own steps, and
 # costs products and digits.
@@ -33,6 +32,7 @@ _SCOUTING_ROUNDS, _SPARE_VECTORS = 4, 8
 _TOL, _SAME = 1e-12, 1e-12
 # Entries times steps from which threads gain more than their spinning costs.
 _WORK_FOR_THREADS = 2e8
+_Lift = Callable[[Array], Array]  # applies a function of the operator that favours its low end
 
 
 def lowest_eigenpairs(operator: Operator, k: int) -> tuple[Array, Array]:
@@ -61,7 +61,7 @@ def lowest_eigenpairs(operator: Operator, k: int) -> tuple[Array, Array]:
 
 
 def _all_copies(
-    operator: Operator, lift: Callable[[Array], Array], k: int, width: float, restarts: int | None
+    operator: Operator, lift: _Lift, k: int, width: float, restarts: int | None
 ) -> tuple[Array, Array]:
     rng, vectors = np.random.default_rng(1), np.zeros((operator.shape[0], 0), operator.dtype)
     wanted, values = k, np.full(k, np.inf)
@@ -75,7 +75,7 @@ def _all_copies(
         vectors = vectors[:, :k]
 
 
-def _lifting(operator: Operator, low: float, cut: float, high: float) -> Callable[[Array], Array]:
+def _lifting(operator: Operator, low: float, cut: float, high: float) -> _Lift:
     """Return a polynomial in [1, 3] above the cut, which rises steadily below it."""
     share = max((cut - low) / (high - low), _LEAST_SHARE)
     if share > 0.8:  # Nothing to gain: a straight line is right everywhere.
@@ -90,10 +90,9 @@ def _lifting(operator: Operator, low: float, cut: float, high: float) -> Callabl
 
 def _run(operator: Operator, table: _core.Table, X: Array) -> Array:
     """Run a table between calls to BLAS, whose idle threads and ours spin against each other."""
-    is_brief = (
-        operator.backend.matrix.entries * table.degree * (1 + X[0].size / 4) < _WORK_FOR_THREADS
-    )
-    return operator.backend.run(table, contiguous(X, operator.dtype), threads=int(is_brief))
+    backend = operator.backend
+    is_brief = backend.matrix.entries * table.degree * (1 + X[0].size / 4) < _WORK_FOR_THREADS
+    return backend.run(table, contiguous(X, operator.dtype), threads=int(is_brief))
 
 
 def _rayleigh_ritz(operator: Operator, block: Array) -> tuple[Array, Array]:
@@ -104,11 +103,7 @@ def _rayleigh_ritz(operator: Operator, block: Array) -> tuple[Array, Array]:
 
 
 def _highest_outside(
-    lift: Callable[[Array], Array],
-    vectors: Array,
-    count: int,
-    rng: np.random.Generator,
-    restarts: int | None,
+    lift: _Lift, vectors: Array, count: int, rng: np.random.Generator, restarts: int | None
 ) -> Array:
     """Return the top eigenvectors of `lift` in the complement of some of its eigenvectors."""
     rows = np.ascontiguousarray(vectors.T)
@@ -125,5 +120,4 @@ def _highest_outside(
     start = product(rng.standard_normal(n))
     # For complex matrices eigsh calls eigs, but without the generator that makes it repeatable.
     solver: Any = eigs if vectors.dtype.kind == "c" else eigsh
-    found: Array = solver(deflated, count, v0=start, tol=_TOL, maxiter=restarts, rng=rng)[1]
-    return found
+    return np.asarray(solver(deflated, count, v0=start, tol=_TOL, maxiter=restarts, rng=rng)[1])

@@ -5,6 +5,7 @@ labels are checked, matched and sorted. The core then finds each edge's entry in
 weights of edges that share an entry are combined here.
 """
 
+from collections.abc import Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .. import _core
-from .._inputs import Array, NetworkXGraph, Sparse, doubled, rounding_in
+from .._inputs import Array, NetworkXGraph, Sparse, check_choice, doubled, rounding_in
 from .._inputs.labels import check_distinct, label_array, show_label
 from .._inputs.matrices import entries_of, to_core
 from .._inputs.tables import refuse_shuffled
@@ -24,16 +25,10 @@ if TYPE_CHECKING:
 
 
 def adjacency_from_edges(
-    sources: object,
-    targets: object,
-    weights: object,
-    nodes: object,
-    directed: bool,
-    duplicates: str,
-) -> tuple[_core.Matrix, Array]:
-    """Return the adjacency that `Graph.from_edges` describes, and the label of each row."""
-    if duplicates not in ("error", "sum", "max"):
-        raise ValueError(f"duplicates must be 'error', 'sum' or 'max', not {duplicates!r}")
+    sources: object, targets: object, weights: object, nodes: object, directed: bool, repeats: str
+) -> tuple[_core.Matrix, Array | None]:
+    """Return the adjacency that `Graph.from_edges` describes, and its labels if it has any."""
+    check_choice(repeats, "duplicates", ("error", "sum", "max"))
     refuse_shuffled(sources=sources, targets=targets, weights=weights)
     tails, heads = factorize(sources, "sources"), factorize(targets, "targets")
     if len(tails.codes) != len(heads.codes):
@@ -45,14 +40,14 @@ def adjacency_from_edges(
     def describe(position: int) -> str:
         return f"edge ({tails.show(position)}, {heads.show(position)}) at position {position}"
 
-    rows, columns, labels = number_nodes(tails, heads, nodes, describe)
-    n = len(labels)
-    if weights is None and duplicates != "sum":
+    rows, columns, found = number_nodes(tails, heads, nodes, describe)
+    n, labels = len(found), None if isinstance(nodes, int | np.integer) else found
+    if weights is None and repeats != "sum":
         if not directed:
             rows, columns = np.r_[rows, columns], np.r_[columns, rows]
         return _core.pattern_of_edges((n, n), rows, columns)[0], labels
     values = as_weights(np.ones(len(rows)) if weights is None else weights, len(rows), describe)
-    matrix = _combined(n, rows, columns, values, directed, duplicates, describe)
+    matrix = _combined(n, (rows, columns), values, directed, repeats, describe)
     if not directed:  # A loop is not mirrored.
         matrix = matrix + (matrix - sp.diags_array(matrix.diagonal())).T
     return to_core(matrix, "the adjacency", weights=True), labels
@@ -62,7 +57,7 @@ def is_networkx(thing: object) -> "TypeIs[NetworkXGraph]":
     return hasattr(thing, "is_multigraph")
 
 
-def adjacency_from_networkx(graph: Any) -> tuple[Sparse, Array]:
+def adjacency_from_networkx(graph: Any) -> tuple[object, Array | None]:
     """Return a NetworkX graph's adjacency and its labels.
 
     Rows follow NetworkX's node order. An edge's ``weight`` defaults to 1, parallel edges add, and
@@ -85,30 +80,24 @@ def adjacency_from_networkx(graph: Any) -> tuple[Sparse, Array]:
 
     values = as_weights([edge.get("weight", 1) for edge in edges], len(edges), describe)
     # NetworkX holds an undirected edge under both of its ends, so nothing is left to mirror.
-    matrix = _combined(n, rows, columns, values, True, "sum", describe)
+    matrix = _combined(n, (rows, columns), values, True, "sum", describe)
     labels = label_array(nodes)
     check_distinct(labels, "merge or rename them with networkx.relabel_nodes", graph.has_edge)
     return matrix, labels
 
 
 def _combined(
-    n: int,
-    rows: Array,
-    columns: Array,
-    values: Array,
-    directed: bool,
-    duplicates: str,
-    describe: Describe,
+    n: int, ends: Sequence[Array], values: Array, directed: bool, repeats: str, describe: Describe
 ) -> Sparse:
     """Return the matrix of these edges' weights. If undirected, it is the upper triangle."""
-    ends = (rows, columns) if directed else (np.minimum(rows, columns), np.maximum(rows, columns))
-    pattern, entries = _core.pattern_of_edges((n, n), *ends)
-    if duplicates == "error" and pattern.entries < len(entries):
-        _check_repeats(entries, rows, values, describe)
+    rows, columns = ends if directed else (np.minimum(*ends), np.maximum(*ends))
+    pattern, entries = _core.pattern_of_edges((n, n), rows, columns)
+    if repeats == "error" and pattern.entries < len(entries):
+        _check_repeats(entries, ends[0], values, describe)
     matrix = entries_of(pattern)
     matrix.data[:] = 0
     with np.errstate(over="ignore"):
-        (np.add if duplicates == "sum" else np.maximum).at(matrix.data, entries, doubled(values))
+        (np.add if repeats == "sum" else np.maximum).at(matrix.data, entries, doubled(values))
     if matrix.data.max(initial=0) == np.inf:
         edge = describe(int(np.argmax(entries == matrix.data.argmax())))
         raise ValueError(f"{edge} and its repeats sum to an infinite weight; scale them down")

@@ -1,7 +1,5 @@
 """Graphs, and the operators that they define."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 from functools import partial
 from typing import Any, Self, TypeAlias
@@ -19,6 +17,9 @@ from ..operator import Backend, Definition, Operator, operator_on
 from .edges import adjacency_from_edges, adjacency_from_networkx, is_networkx
 from .operators import GraphOperators, read_only, require_undirected
 from .weights import averaged, checked_weights, edge_name, refuse_asymmetry
+
+AdjacencyLike: TypeAlias = Operator | NetworkXGraph | Values
+_IF_ASYMMETRIC = "pass directed=True, and then call to_undirected() if the direction means nothing"
 
 
 class Graph(GraphOperators):
@@ -38,11 +39,7 @@ class Graph(GraphOperators):
     array([2., 3., 1.])
     """
 
-    def __init__(
-        self, adjacency: Operator | NetworkXGraph | Values, *, directed: bool = False
-    ) -> None:
-        values: object
-        labels: Array | None
+    def __init__(self, adjacency: AdjacencyLike, *, directed: bool = False) -> None:
         if is_networkx(adjacency):
             values, labels = adjacency_from_networkx(adjacency)
         elif isinstance(adjacency, Operator):
@@ -52,12 +49,8 @@ class Graph(GraphOperators):
         entries = as_matrix(values, "the adjacency")
         matrix, given_type = checked_weights(entries, labels), entries.dtype.char
         if not directed and not matrix.is_hermitian():
-            advice = (
-                "pass directed=True, and then call to_undirected() if the direction means nothing"
-            )
-            refuse_asymmetry(
-                entries_of(matrix), None, given_type, partial(edge_name, labels), advice
-            )
+            rows, name = entries_of(matrix), partial(edge_name, labels)
+            refuse_asymmetry(rows, rows.T.tocsr(), given_type, name, _IF_ASYMMETRIC)
             matrix = averaged(matrix)
         self._adopt(matrix, bool(directed), labels, given_type)
 
@@ -78,7 +71,7 @@ class Graph(GraphOperators):
         *,
         directed: bool = False,
         duplicates: str = "error",
-    ) -> Graph:
+    ) -> "Graph":
         """Build a graph from its edges, whose ends may have any labels.
 
         Rows follow the labels' sorted order, unless `nodes`, a count or a sequence, sets it.
@@ -90,14 +83,10 @@ class Graph(GraphOperators):
         >>> Graph.from_edges(["b", "b"], ["a", "c"]).nodes.tolist()
         ['a', 'b', 'c']
         """
-        matrix, labels = adjacency_from_edges(
-            sources, targets, weights, nodes, directed, duplicates
-        )
-        is_count = isinstance(nodes, int | np.integer)
+        edges, directed = (sources, targets, weights), bool(directed)
+        matrix, labels = adjacency_from_edges(*edges, nodes, directed, duplicates)
         given_type = np.asarray(weights).dtype.char if hasattr(weights, "dtype") else "d"
-        return object.__new__(cls)._adopt(
-            matrix, bool(directed), None if is_count else labels, given_type
-        )
+        return object.__new__(cls)._adopt(matrix, directed, labels, given_type)
 
     def __reduce__(self) -> tuple[object, ...]:
         return restore, (to_stored(self.matrix), self.directed, self.axis.labels, self._given_type)
@@ -128,7 +117,7 @@ class Graph(GraphOperators):
     def _row_numbers(self) -> Array:
         return np.arange(self.n_nodes)
 
-    def to_undirected(self) -> Graph:
+    def to_undirected(self) -> "Graph":
         """Return the graph of ``(A + A.T) / 2``, in which a one-way edge has half its weight."""
         if not self.directed:
             return self
@@ -181,7 +170,7 @@ class Graph(GraphOperators):
         return operator_on(Backend(matrix, Definition()), (Nodes(), self.axis))
 
 
-GraphLike: TypeAlias = Graph | Operator | NetworkXGraph | Values
+GraphLike: TypeAlias = Graph | AdjacencyLike
 
 
 def as_graph(graph: GraphLike) -> Graph:

@@ -1,7 +1,7 @@
 """What makes a matrix an adjacency: weights that are finite, not negative and symmetric."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -76,18 +76,13 @@ def edge_name(labels: Array | None, row: int, column: int) -> tuple[object, ...]
 
 
 def refuse_asymmetry(
-    rows: Sparse,
-    mirror: Sparse | None,
-    given_type: str,
-    name: Callable[[int, int], tuple[object, ...]],
-    advice: str,
+    rows: Sparse, mirror: Sparse, given_type: str, name: Callable[..., Sequence[object]], hint: str
 ) -> None:
-    """Raise if `rows` differ from the same rows of the transpose by more than rounding."""
-    mirror = rows.T.tocsr() if mirror is None else mirror
+    """Raise if `rows` differ by more than rounding from `mirror`, those of the transpose."""
     if place := first_asymmetry(rows, mirror, entrywise=True, dtype=given_type):
         raise ValueError(
             f"the adjacency is not symmetric: edge {name(*place)} has weight {rows[place]:.9g}, "
-            f"and {name(*place)[::-1]} has {mirror[place]:.9g}; {advice}"
+            f"and {name(*place)[::-1]} has {mirror[place]:.9g}; {hint}"
         )
 
 

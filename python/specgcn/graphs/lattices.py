@@ -31,7 +31,7 @@ def ring(n: int) -> Graph:
     node = np.arange(n, dtype=np.int32)
     neighbours = np.stack([node - 1, node + 1], axis=1)
     neighbours[0], neighbours[-1] = (1, n - 1), (0, n - 2)
-    return Graph(adjacency_of_rows(np.full(n, 2), neighbours.ravel(), np.ones(2 * n)))
+    return Graph(adjacency_of_rows(np.full(n, 2), neighbours, np.ones(2 * n)))
 
 
 def grid(rows: int, cols: int) -> Graph:
@@ -59,6 +59,6 @@ def grid(rows: int, cols: int) -> Graph:
 def adjacency_of_rows(row_lengths: Array, indices: Array, data: Array) -> Sparse:
     """Assemble a square matrix from rows laid end to end, with 32-bit offsets where they fit."""
     n = len(row_lengths)
-    indptr: Array = np.zeros(n + 1, dtype=np.int32 if len(indices) < 2**31 else np.int64)
+    indptr: Array = np.zeros(n + 1, dtype=np.int32 if indices.size < 2**31 else np.int64)
     np.cumsum(row_lengths, out=indptr[1:])
-    return csr_array((data, indices, indptr), shape=(n, n))
+    return csr_array((data.ravel(), indices.ravel(), indptr), shape=(n, n))

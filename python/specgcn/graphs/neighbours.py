@@ -57,7 +57,7 @@ def knn(points: ArrayLike, k: int) -> Graph:
     distances, neighbours = _nearest_others(coordinates, k)
     scale = distances[:, -1].mean() or 1.0  # If the mean is 0 then so is every distance.
     weights = np.maximum(np.exp(-np.square(distances / scale)), _SMALLEST_WEIGHT)
-    chosen = adjacency_of_rows(np.full(n, k), neighbours.ravel(), weights.ravel())
+    chosen = adjacency_of_rows(np.full(n, k), neighbours, weights)
     chosen.sort_indices()
     index = index_of(points)
     if index is not None and index.dtype.kind == "i" and index.name is None and not index.is_unique:
@@ -94,9 +94,7 @@ def correlation(samples: ArrayLike, k: int) -> Graph:
         np.fill_diagonal(block[:, first:], 0)
         neighbours.append(np.sort(np.argpartition(-block, k - 1)[:, :k]))
         weights.append(np.take_along_axis(block, neighbours[-1], 1))
-    chosen = adjacency_of_rows(
-        np.full(n, k), np.vstack(neighbours).ravel(), np.vstack(weights).ravel()
-    )
+    chosen = adjacency_of_rows(np.full(n, k), np.vstack(neighbours), np.vstack(weights))
     if is_table(samples):
         return _either_end(chosen, labels_of(index_of(samples, 1), "the header of samples"))
     names = getattr(samples, "columns", None)  # those of polars

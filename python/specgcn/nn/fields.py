@@ -1,37 +1,60 @@
-"""Checks of a model's fields, for its ``__post_init__``. Each stores the value in a plain type."""
+"""Types for a model's fields, each with the check that `Model` puts such a field through."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from inspect import get_annotations
+from typing import Annotated, NamedTuple, get_args
 
 import numpy as np
 
-from .._inputs import as_count, as_real
-
-#: Sizes past these are mistakes, and would take hours to fail otherwise.
-MOST_LAYERS, MOST_DEGREE = 10_000, 1_000
+from .._inputs import as_count, as_real, check_choice
 
 
-def check_counts(model: object, *names: str, least: int = 1, most: int | None = None) -> None:
-    for name in names:
-        object.__setattr__(model, name, as_count(getattr(model, name), name, least, most))
+class Check(NamedTuple):
+    #: Takes a value and the field's name. Returns the value in a plain type, or raises.
+    convert: Callable[[object, str], object]
 
 
-def check_flags(model: object, *names: str) -> None:
-    for name in names:
-        if not isinstance(value := getattr(model, name), bool | np.bool_):
-            raise TypeError(f"{name} must be True or False, not {value!r}")
-        object.__setattr__(model, name, bool(value))
+def check_fields(model: object) -> None:
+    """Check each field that the model's class, or one of its bases, has given such a type."""
+    for owner in type(model).__mro__:
+        for name, kind in get_annotations(owner).items():
+            is_optional = type(None) in get_args(kind)
+            for check in get_args(get_args(kind)[0] if is_optional else kind):
+                if type(check) is Check and not (is_optional and getattr(model, name) is None):
+                    object.__setattr__(model, name, check.convert(getattr(model, name), name))
 
 
-def check_widths(model: object, *names: str) -> None:
-    """Make each a tuple of counts. One number means one layer."""
-    for name in names:
-        given = getattr(model, name)
-        listed = given if isinstance(given, Iterable) else [given]
-        object.__setattr__(model, name, tuple(as_count(width, name, 1) for width in listed))
+def counts(least: int, most: int | None = None) -> Check:
+    return Check(partial(as_count, least=least, most=most))
 
 
-def check_reals(model: object, *names: str, below: float = 1) -> None:
-    for name in names:
-        if (value := as_real(getattr(model, name), name, least=0)) >= below:
-            raise ValueError(f"{name} must be below {below}, not {value}")
-        object.__setattr__(model, name, value)
+def one_of(*choices: str) -> Check:
+    return Check(partial(check_choice, choices=choices))
+
+
+def _as_flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def _as_share(value: object, name: str) -> float:
+    if (share := as_real(value, name, least=0)) >= 1:
+        raise ValueError(f"{name} must be below 1, not {share}")
+    return share
+
+
+def _as_widths(value: object, name: str) -> tuple[int, ...]:
+    return tuple(as_count(n, name, 1) for n in (value if isinstance(value, Iterable) else [value]))
+
+
+Count = Annotated[int, counts(1)]
+# Sizes past these limits are mistakes, and would take hours to fail otherwise.
+Layers = Annotated[int, counts(1, 10_000)]
+Degree = Annotated[int, counts(0, 1_000)]
+Steps = Annotated[int, counts(1, 1_000)]
+Widths = Annotated[tuple[int, ...], Check(_as_widths)]  # One number means one layer.
+Share = Annotated[float, Check(_as_share)]  # in [0, 1)
+Factor = Annotated[float, Check(partial(as_real, least=0))]
+Flag = Annotated[bool, Check(_as_flag)]

@@ -2,16 +2,8 @@
 
 from .backend import PRODUCT, Backend, Query
 from .definition import Definition
-from .operator import (
-    MatrixLike,
-    Operator,
-    as_operator,
-    hermitian_twin,
-    operator_on,
-    require_hermitian,
-    require_square,
-    signal_for,
-)
+from .operator import MatrixLike, Operator, as_operator, operator_of, operator_on, signal_for
 from .operator import restore as _restore  # as stored pickles name it
 from .pattern import Pattern, nodes_in_reach
+from .spectrum import chebyshev_interval, hermitian_twin, proven_bounds, spectral_interval
 from .together import Shareable, collective

@@ -1,5 +1,6 @@
 """What does an operator's work. This is the native back end, and the contract of the others."""
 
+from functools import partial
 from math import prod
 from typing import NamedTuple
 
@@ -59,12 +60,10 @@ class Backend:
 
         `double` says whether to work on float32 in float64. By default the table's degree decides.
         """
-        if (
-            table.degree > MOST_SINGLE_DEGREE if double is None else double
-        ) and signal.dtype.char in "fF":
-            return in_double(
-                lambda x: self.run(table, x, leading, node_axis, False, threads), signal, node_axis
-            )
+        double = table.degree > MOST_SINGLE_DEGREE if double is None else double
+        if double and signal.dtype.char in "fF":
+            run = partial(self.run, table, leading=leading, node_axis=node_axis, threads=threads)
+            return in_double(run, signal, node_axis)
         trailing = signal.shape[node_axis + 1 :]
         shape = (*leading, self.shape[0], *trailing)
         return _core.run(self.core, table, signal, shape, prod(trailing), threads, self.halo)

@@ -30,6 +30,10 @@ class Facts:
         #: The ends of the spectrum that Lanczos has found.
         self.ends: dict[Query, float] = {}
 
+    def require_square(self, purpose: str) -> None:
+        if (shape := self._backend.shape)[0] != shape[1]:
+            raise ValueError(f"{purpose} needs a square matrix, not one of shape {shape}")
+
     @lazy
     def asymmetry(self) -> tuple[int, int] | None:
         """The first entry of a square M that keeps it from being Hermitian but for rounding."""

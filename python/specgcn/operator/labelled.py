@@ -1,9 +1,7 @@
 """SciPy's `LinearOperator`, made to follow labels and to take signals of any shape."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import Any, TypeAlias, overload
+from typing import Any, TypeAlias, cast, overload
 
 import numpy as np
 from scipy.sparse import issparse
@@ -48,8 +46,7 @@ class LabelledOperator(Shareable, LinearOperator):
 
     def apply(self, X: Any) -> Array:
         """Return ``self @ X`` for a signal in the nodes' order."""
-        product: Array = super().dot(X)
-        return product
+        return cast(Array, super().dot(X))
 
     def dot(self, x: Any) -> Any:
         """Return ``self @ x``."""
@@ -60,7 +57,7 @@ class LabelledOperator(Shareable, LinearOperator):
         return self._gated(self.apply, x)
 
     @overload  # type: ignore[override]
-    def __matmul__(self, x: LinearOperator) -> LabelledOperator: ...
+    def __matmul__(self, x: LinearOperator) -> "LabelledOperator": ...
     @overload
     def __matmul__(self, x: Values) -> Array: ...
     def __matmul__(self, x: Any) -> Any:
@@ -122,10 +119,10 @@ class _Combination(LabelledOperator):
     def _matmat(self, X: Any) -> Any:
         return self._lazy.matmat(X)
 
-    def _transpose(self) -> _Combination:
+    def _transpose(self) -> "_Combination":
         return _Combination(self._lazy.T, self.axes[::-1])
 
-    def _adjoint(self) -> _Combination:
+    def _adjoint(self) -> "_Combination":
         return _Combination(self._lazy.H, self.axes[::-1])
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
+from .. import _core
 from .._inputs import Array, Interval, Sparse, Values, as_signal, check_choice, check_finite
 from .._inputs.frames import operator_of_frame
 from .._inputs.matrices import StoredMatrix, as_matrix, from_stored, to_core, to_stored
@@ -65,14 +66,10 @@ class Operator(SignalOperator):
 
     def __reduce__(self) -> tuple[object, ...]:
         if self.processes:
-            raise TypeError(
-                "a distributed operator cannot be pickled; build it from its rows again"
-            )
+            raise TypeError("a distributed operator cannot be pickled; build it from its rows")
         stored, definition = to_stored(self.backend.matrix), self.backend.definition
-        return partial(restore, axes=self.axes, given_type=self.facts.given_type), (
-            stored,
-            *definition,
-        )
+        restorer = partial(restore, axes=self.axes, given_type=self.facts.given_type)
+        return restorer, (stored, *definition)
 
     def tocsr(self) -> Sparse:
         """Return the entries as a fresh ``csr_array`` of float64 or complex128."""
@@ -83,20 +80,19 @@ class Operator(SignalOperator):
     @property
     def bounds(self) -> Interval:
         """An interval ``(lo, hi)`` that is proven to hold the spectrum, or its real part."""
-        require_square(self, "bounds")
+        self.facts.require_square("bounds")
         return self.facts.bounds
 
     def apply(self, X: object) -> Array:
         signal = as_signal(X, self.shape[1], force_complex=self.facts.is_complex)
         return self.backend.run(PRODUCT, signal, (), 0, False)
 
-    def _variant(self, definition: Definition) -> Operator:
+    def variant(self, definition: Definition) -> Operator:
         if definition not in self._variants:
             is_flipped = definition.transposed != self.backend.definition.transposed
-            backend, axes = self.backend.for_definition(definition), self.axes
-            self._variants[definition] = operator_on(
-                backend, axes[::-1] if is_flipped else axes, self.facts.given_type
-            )
+            axes = self.axes[::-1] if is_flipped else self.axes
+            backend = self.backend.for_definition(definition)
+            self._variants[definition] = operator_on(backend, axes, self.facts.given_type)
         return self._variants[definition]
 
     if TYPE_CHECKING:
@@ -108,7 +104,7 @@ class Operator(SignalOperator):
         if self.facts.is_hermitian and conjugate == self.facts.is_complex:
             return self
         kind, hermitian, transposed, conjugated = self.backend.definition
-        return self._variant(Definition(kind, hermitian, not transposed, conjugated != conjugate))
+        return self.variant(Definition(kind, hermitian, not transposed, conjugated != conjugate))
 
     def _transpose(self) -> Operator:
         return self._flipped(conjugate=False)
@@ -123,6 +119,11 @@ MatrixLike: TypeAlias = Operator | Values
 def operator_on(backend: Backend, axes: NodeAxes | None = None, given_type: str = "d") -> Operator:
     """Return the operator that a back end runs, with no check and no copy."""
     return object.__new__(Operator)._adopt(backend, axes, given_type)
+
+
+def operator_of(matrix: _core.Matrix, kind: str = "matrix", *, hermitian: bool = False) -> Operator:
+    """Return a native operator of a checked matrix, without labels."""
+    return operator_on(Backend(matrix, Definition(kind, hermitian)))
 
 
 def as_operator(matrix: MatrixLike, *, shared: bool = False) -> Operator:
@@ -152,27 +153,3 @@ def signal_for(operator: Operator, X: object, name: str = "X") -> tuple[Array, O
     signal = as_signal(X, operator.shape[1], name=name, force_complex=operator.facts.is_complex)
     check_finite(signal, name)
     return signal, order
-
-
-def require_square(operator: Operator, purpose: str) -> None:
-    if operator.shape[0] != operator.shape[1]:
-        raise ValueError(f"{purpose} needs a square matrix, not one of shape {operator.shape}")
-
-
-def hermitian_twin(operator: Operator) -> Operator:
-    """Return a Hermitian operator with this spectrum: itself, or for rw the sym Laplacian."""
-    if operator.facts.twin:
-        return operator._variant(operator.facts.twin)
-    require_square(operator, "a spectral call")
-    if place := operator.facts.asymmetry:
-        raise ValueError(
-            f"a spectral call needs a symmetric or Hermitian matrix, but entries {place} and "
-            f"{place[::-1]} disagree; use a graph's laplacian() or magnetic_laplacian(), or "
-            "polynomial_filter and propagate, which take any"
-        )
-    return operator
-
-
-def require_hermitian(operator: Operator, purpose: str) -> None:
-    if hermitian_twin(operator) is not operator:
-        raise ValueError(f'{purpose} needs a Hermitian operator; use laplacian("sym"), not rw')

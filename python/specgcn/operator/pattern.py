@@ -19,12 +19,9 @@ class Pattern:
     """Where a sparse matrix is not zero. Its entries are in CSR order, with sorted columns."""
 
     def __init__(self, matrix: Values | _core.Matrix) -> None:
-        self.core = (
-            matrix
-            if isinstance(matrix, _core.Matrix)
-            else to_core(matrix, "a pattern", weights=False)
-        )
-        self.shape = self.core.shape
+        if not isinstance(matrix, _core.Matrix):
+            matrix = to_core(matrix, "a pattern", weights=False)
+        self.core, self.shape = matrix, matrix.shape
 
     @lazy
     def flipped(self) -> tuple[_core.Matrix, Array]:

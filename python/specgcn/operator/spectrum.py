@@ -1,10 +1,10 @@
-"""The ends of an operator's spectrum."""
+"""Whether an operator's spectrum is real, and where it ends."""
 
 from math import acosh, inf, sinh
 
 from .._inputs import Interval, as_real
 from .backend import Query
-from .operator import Operator, hermitian_twin
+from .operator import Operator
 
 # An eigenvalue further below 0 than this share of lambda_max is no rounding error.
 _CLEARLY_NEGATIVE = 1e-3
@@ -13,6 +13,25 @@ _CLEARLY_NEGATIVE = 1e-3
 _LAPLACIAN_SLACK, _SLACK, _ZERO = 0.1, 1e-3, 1e-11
 # A spectrum must be this far within float64's range, since recurrences divide by its width.
 _LEAST_SIZE, _MOST_SIZE = 1e-305, 1e305
+
+
+def hermitian_twin(operator: Operator) -> Operator:
+    """Return a Hermitian operator with this spectrum: itself, or for rw the sym Laplacian."""
+    if operator.facts.twin:
+        return operator.variant(operator.facts.twin)
+    operator.facts.require_square("a spectral call")
+    if place := operator.facts.asymmetry:
+        raise ValueError(
+            f"a spectral call needs a symmetric or Hermitian matrix, but entries {place} and "
+            f"{place[::-1]} disagree; use a graph's laplacian() or magnetic_laplacian(), or "
+            "polynomial_filter and propagate, which take any"
+        )
+    return operator
+
+
+def require_hermitian(operator: Operator, purpose: str) -> None:
+    if hermitian_twin(operator) is not operator:
+        raise ValueError(f'{purpose} needs a Hermitian operator; use laplacian("sym"), not rw')
 
 
 def proven_bounds(operator: Operator) -> Interval:

@@ -41,8 +41,7 @@ def layout(G: GraphLike) -> Array:
         points[nodes] = drawn / abs(drawn).max()
 
     sides = np.sqrt(sizes)
-    packed: Array = _shelve(sides)[component] + 0.4 * sides[component, None] * points
-    return packed
+    return np.asarray(_shelve(sides)[component] + 0.4 * sides[component, None] * points)
 
 
 def _hops_to_pivots(adjacency: Sparse, component: Array, order: Array, starts: Array) -> Array:

@@ -3,9 +3,9 @@
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from numpy.polynomial.chebyshev import Chebyshev
 
 from ..filters import Filter, FilterBank
+from ..filters.series import chebyshev_values
 from ..fourier import FourierBasis, spectral_density
 from ..graph import LaplacianLike
 
@@ -18,13 +18,7 @@ def response(f: Filter | FilterBank, *, ax: Axes | None = None) -> Axes:
     if not isinstance(f, Filter | FilterBank):
         raise TypeError(f"f must be a Filter, FilterBank or Wavelets, not {type(f).__name__}")
     ax, series = ax or plt.gca(), f.approximation.series
-    low, high = series.interval
-    polynomials = np.array(
-        [
-            Chebyshev(row, (low, high if high > low else low + 1))(series.eigenvalues)
-            for row in series.coefficients
-        ]
-    )
+    polynomials = chebyshev_values(series.coefficients, series.interval, series.eigenvalues)
     parts = (np.real, np.imag) if np.iscomplexobj(polynomials) else (np.real,)
     for part in parts:
         drawn = ax.plot(series.eigenvalues, part(polynomials).T, linewidth=2.5)

@@ -32,8 +32,7 @@ def set_to_means(links: Sparse, values: Array, nodes: Array) -> Array:
         if size <= _LARGEST_GROUP:
             at = order[end - size : end]
             values[nodes[at]] = _eliminated(inner[at][:, at].toarray(), leaks[at], pulls[at])
-    left: Array = nodes[sizes[groups] > _LARGEST_GROUP]
-    return left
+    return nodes.compress(sizes[groups] > _LARGEST_GROUP)
 
 
 def _eliminated(weights: Array, leaks: Array, pulls: Array) -> Array:

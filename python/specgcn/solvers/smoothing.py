@@ -8,7 +8,8 @@ from .. import _core
 from .._inputs import Array, Values, as_real, as_tolerance, doubled
 from .._inputs.tables import restored
 from ..graph import LaplacianLike, as_laplacian, as_semidefinite
-from ..operator import require_hermitian, signal_for
+from ..operator import signal_for
+from ..operator.spectrum import require_hermitian
 
 # Past this, the identity in I + strength L is mostly lost in the rounding of the diagonal.
 _STIFFEST = 1e12

@@ -1,11 +1,11 @@
 """The back end for tensors: tables run in the core for the CPU, and in torch elsewhere."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from weakref import WeakKeyDictionary
 
 import torch
-from torch import Tensor
+from torch import Tensor, get_num_threads
 
 from .. import _core
 from .._inputs import PRECISIONS, Array
@@ -55,15 +55,12 @@ def sparse_product(matrix: Tensor, x: Tensor) -> Tensor:
         return (matrix @ x.reshape(len(x), -1)).reshape(shape)
 
 
-def csr_tensor(
-    indptr: Array | Tensor, indices: Array | Tensor, values: Tensor, shape: tuple[int, int]
-) -> Tensor:
-    """Return a CSR tensor on the device of `values`, from indices that are known to be valid."""
-    indptr, indices = (
-        torch.as_tensor(a, dtype=torch.int64, device=values.device) for a in (indptr, indices)
-    )
+def csr_tensor(structure: Iterable[object], values: Tensor, shape: tuple[int, int]) -> Tensor:
+    """Return a CSR tensor on the device of `values`, given a valid indptr and indices."""
+    device = values.device
+    starts, columns = (torch.as_tensor(a, dtype=torch.int64, device=device) for a in structure)
     return torch.sparse_csr_tensor(
-        indptr, indices, values, shape, device=values.device, check_invariants=False
+        starts, columns, values, shape, device=device, check_invariants=False
     )
 
 
@@ -79,17 +76,14 @@ class TorchBackend:
     ) -> Tensor:
         """Run a table, as `Backend.run` does."""
         if is_native(x):
-            array, threads = as_array(x), torch.get_num_threads()
-            return torch.from_numpy(
-                self._native.run(table, array, leading, node_axis, None, threads)
-            )
+            y = self._native.run(table, as_array(x), leading, node_axis, None, get_num_threads())
+            return torch.from_numpy(y)
         if (key := (x.device, x.dtype)) not in self._copies:
             entries = self._native.entries()
             values = torch.as_tensor(entries.data, dtype=x.dtype, device=x.device)
-            self._copies[key] = csr_tensor(entries.indptr, entries.indices, values, entries.shape)
-        outputs = run_steps(
-            table, x if node_axis else x[None], partial(sparse_product, self._copies[key])
-        )
+            self._copies[key] = csr_tensor((entries.indptr, entries.indices), values, entries.shape)
+        product = partial(sparse_product, self._copies[key])
+        outputs = run_steps(table, x if node_axis else x[None], product)
         return outputs if leading else outputs.squeeze_(0)
 
 

@@ -15,10 +15,7 @@ from ._modes import is_only_functionalized, is_transformed, split_dual
 
 
 def differentiable(
-    op: Any,
-    remember: Callable[..., None],
-    pull_back: Callable[..., tuple[Any, ...]],
-    signal: int | None,
+    op: Any, remember: Callable[..., None], pull_back: Callable[..., Any], signal: int | None
 ) -> Callable[..., Tensor]:
     """Return a function that calls ``op(first, second, handle, *options)``.
 
@@ -39,10 +36,9 @@ def differentiable(
             ctx.set_materialize_grads(False)
 
         @staticmethod
-        def backward(ctx: Any, gradient: Tensor | None) -> tuple[Any, ...]:
-            return (
-                (None,) * (3 + len(ctx.options)) if gradient is None else pull_back(ctx, gradient)
-            )
+        def backward(ctx: Any, gradient: Tensor | None) -> Any:
+            nothing = (None,) * (3 + len(ctx.options))
+            return nothing if gradient is None else pull_back(ctx, gradient)
 
         @staticmethod
         def jvp(ctx: Any, *tangents: Any) -> Any:
@@ -57,10 +53,8 @@ def differentiable(
 
         @staticmethod
         def vmap(info: Any, axes: tuple[int | None, ...], *arguments: Any) -> tuple[Tensor, int]:
-            moved = [
-                a if axis is None else a.movedim(axis, -1)
-                for a, axis in zip(arguments, axes, strict=True)
-            ]
+            pairs = zip(arguments, axes, strict=True)
+            moved = [a if axis is None else a.movedim(axis, -1) for a, axis in pairs]
             batched = [i for i, axis in enumerate(axes) if axis is not None]
             if batched == [signal]:  # The batch is just more columns.
                 y = call(*moved)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .. import _core
 from ..graph import Graph
-from ..operator import Backend, Definition, Operator, operator_on
+from ..operator import Operator, operator_of
 from ._backend import as_array, widened
 from ._edges import Edges, plain_weights, read_edges, sparse_edges, with_loops
 from ._matrix import FixedMatrix, LearnedMatrix, Matrix
@@ -73,13 +73,11 @@ class Convolution(torch.nn.Module):
         """The end of an edge that receives its message."""
         return int(self.flow == "source_to_target")
 
-    def checked_edges(
-        self, x: Tensor, edge_index: Tensor | Graph, edge_weight: Tensor | None
-    ) -> Edges:
+    def checked_edges(self, x: Tensor, graph: Tensor | Graph, weights: Tensor | None) -> Edges:
         refuse_tracing()
         if isinstance(x, tuple | list):
             raise ValueError(f"{type(self).__name__} does not support bipartite message passing")
-        edges = read_edges(edge_index, edge_weight, self._memory, x, x.shape[self.node_dim])
+        edges = read_edges(graph, weights, self._memory, x, x.shape[self.node_dim])
         if edges.shape and not self.receiving_end:
             raise ValueError(
                 "flow='target_to_source' is invalid for a sparse adjacency; transpose it"
@@ -98,9 +96,7 @@ class Convolution(torch.nn.Module):
         def build() -> Operator | None:
             (rows, columns), threads = as_array(edges.ends.long()), torch.get_num_threads()
             links = _core.count_links(nodes, rows, columns, threads)
-            if not links.is_hermitian(threads):
-                return None
-            return operator_on(Backend(links, Definition(kind, hermitian=True)))
+            return operator_of(links, kind, hermitian=True) if links.is_hermitian(threads) else None
 
         return self._memory.recall("undirected", (nodes, kind), [edges.ends], build)
 
@@ -110,30 +106,27 @@ class Convolution(torch.nn.Module):
         edges: Edges,
         loops: bool,
         settings: Hashable,
-        sources: list[Tensor | None],
         weigh: Callable[[torch.dtype], Tensor],
+        *inputs: Tensor | None,
     ) -> Matrix:
-        """Return the matrix whose edges weigh `weigh(dtype)`, which depends on `sources`."""
+        """Return the matrix of the values `weigh(dtype)`, made of the weights and `inputs`."""
         nodes, into = x.shape[self.node_dim], self.receiving_end
         shape = edges.shape or (nodes, nodes)
         if loops and shape[0] != nodes:
             raise ValueError(f"the adjacency must be square, not {shape}")
 
         def build() -> EdgePattern:
-            ends = with_loops(edges, nodes) if loops else edges.ends
-            return EdgePattern(ends[into], ends[1 - into], shape)
+            return EdgePattern(with_loops(edges, nodes) if loops else edges.ends, into, shape)
 
         pattern = self._memory.recall("pattern", (shape, loops, into), [edges.ends], build)
         dtype = torch.float64 if x.dtype == torch.float64 else torch.float32
+        sources = edges.weights, *inputs
         given = [source for source in sources if source is not None]
         if any(map(is_varying, given)):
             return LearnedMatrix(pattern, weigh(dtype))
         key = pattern, dtype, settings, edges.shape, *(source is None for source in sources)
-        return FixedMatrix(
-            self._memory.recall(
-                "operator", key, given, lambda: pattern.operator(pattern.values(weigh(dtype)))
-            )
-        )
+        fixed = self._memory.recall("operator", key, given, lambda: pattern.operator(weigh(dtype)))
+        return FixedMatrix(fixed)
 
     def through_linear(self, linear: Any, x: Tensor) -> Tensor:
         y: Tensor = linear(x) if x.layout == torch.strided else self._project_sparse(linear, x)
@@ -145,9 +138,7 @@ class Convolution(torch.nn.Module):
         edges, shape = sparse_edges(x, self._memory, "x"), (x.shape[0], x.shape[1])
         ends, values = edges.ends, plain_weights(edges, torch.promote_types(x.dtype, torch.float32))
         empty = linear(values.new_zeros(0, shape[1], dtype=x.dtype))  # It also sizes a lazy layer.
-        pattern = self._memory.recall(
-            "x", shape, [ends], lambda: EdgePattern(ends[1], ends[0], shape)
-        )
+        pattern = self._memory.recall("x", shape, [ends], lambda: EdgePattern(ends, 1, shape))
         return LearnedMatrix(pattern, values).times(widened(linear.weight.T)).to(empty.dtype)
 
     def with_nodes_first(self, x: Tensor, undo: bool = False) -> Tensor:

@@ -75,9 +75,8 @@ def _graph_edges(graph: Graph, device: torch.device) -> Edges:
 
 def with_loops(edges: Edges, nodes: int) -> Tensor:
     """Return the ends of the edges, and then those of one loop for each node."""
-    return torch.cat(
-        [edges.ends.long(), torch.arange(nodes, device=edges.ends.device).expand(2, -1)], 1
-    )
+    loops = torch.arange(nodes, device=edges.ends.device).expand(2, -1)
+    return torch.cat([edges.ends.long(), loops], 1)
 
 
 def plain_weights(edges: Edges, dtype: torch.dtype) -> Tensor:

@@ -1,7 +1,7 @@
 """What a layer keeps between calls, checked against the content that it was made from."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -18,10 +18,7 @@ Kept = TypeVar("Kept")
 class _Entry:
     def __init__(self, key: Hashable, contents: list[Array | Tensor], value: Any) -> None:
         self.key, self.value = key, value
-        self.copies = [
-            unwrapped(part.clone()) if isinstance(part, Tensor) else part.copy()
-            for part in contents
-        ]
+        self.copies = [unwrapped(x.clone()) if torch.is_tensor(x) else x.copy() for x in contents]
 
     def fits(self, key: Hashable, contents: list[Array | Tensor]) -> bool:
         # A tensor's version would not do: edits through NumPy or .data leave it as it was.
@@ -67,5 +64,4 @@ class Memory:
         if entry is None:
             entry = _shared[key] = _Entry(key, contents, make())
         self._entries[name] = entry
-        value: Kept = entry.value
-        return value
+        return cast(Kept, entry.value)

@@ -11,7 +11,7 @@ from .._inputs import Array
 from .._inputs.matrices import entries_of
 from .._runtime import lazy
 from .._runtime.tokens import register
-from ..operator import Backend, Definition, Operator, Pattern, operator_on
+from ..operator import Operator, Pattern, operator_of
 from . import _backend
 from ._backend import as_array, csr_tensor, sparse_product
 from ._bilinear import differentiable
@@ -20,13 +20,13 @@ from ._modes import refuse_tangents, unwrapped
 
 
 class EdgePattern(Pattern):
-    """Edge e adds to entry ``entries[e]``, in row ``targets[e]``. Repeated edges share an entry."""
+    """Edge e adds to entry ``entries[e]``, in row ``ends[into, e]``. Repeats share an entry."""
 
-    def __init__(self, targets: Tensor, sources: Tensor, shape: tuple[int, int]) -> None:
-        rows, columns = as_array(targets.long()), as_array(sources.long())
+    def __init__(self, ends: Tensor, into: int, shape: tuple[int, int]) -> None:
+        rows, columns = as_array(ends[into].long()), as_array(ends[1 - into].long())
         core, entries = _core.pattern_of_edges(shape, rows, columns, torch.get_num_threads())
         super().__init__(core)
-        self.device, self.token = targets.device, register(self)
+        self.device, self.token = ends.device, register(self)
         self.entries = self._tensor(entries)
 
     def _tensor(self, array: Array) -> Tensor:
@@ -37,21 +37,17 @@ class EdgePattern(Pattern):
         """Return the value of each entry, given a weight for each edge."""
         return weights.new_zeros(self.core.entries).index_add(0, self.entries, weights)
 
-    def operator(self, values: Tensor) -> Operator:
-        """Return the matrix with fixed values, which may be NaN, as PyG's may."""
-        matrix = self.core.with_values(as_array(values))
-        hermitian = matrix.is_hermitian(torch.get_num_threads())
-        return operator_on(Backend(matrix, Definition(hermitian=hermitian)))
+    def operator(self, weights: Tensor) -> Operator:
+        """Return the matrix with fixed weights on its edges, which may be NaN, as PyG's may."""
+        matrix = self.core.with_values(as_array(self.values(weights)))
+        return operator_of(matrix, hermitian=matrix.is_hermitian(torch.get_num_threads()))
 
     @lazy
-    def on_device(self) -> tuple[tuple[Tensor, ...], tuple[Tensor, ...]]:
+    def on_device(self) -> list[list[Tensor]]:
         """The indptr, indices and order of values, of the pattern and of its transpose."""
         sides = (self.core, np.arange(self.core.entries)), self.flipped
         found = [(entries_of(pattern), order) for pattern, order in sides]
-        own, flipped = (
-            tuple(map(self._tensor, (m.indptr, m.indices, order))) for m, order in found
-        )
-        return own, flipped
+        return [list(map(self._tensor, (m.indptr, m.indices, order))) for m, order in found]
 
 
 @torch.library.custom_op("specgcn::weighted_product", mutates_args=())
@@ -60,8 +56,8 @@ def _weighted(values: Tensor, x: Tensor, handle: Tensor, rows: int, transposed: 
     refuse_tangents(values, x)
     pattern, threads = behind(handle), torch.get_num_threads()
     if not _backend.is_native(x):
-        indptr, indices, order = pattern.on_device[transposed]
-        return sparse_product(csr_tensor(indptr, indices, values[order], (rows, len(x))), x)
+        *structure, order = pattern.on_device[transposed]
+        return sparse_product(csr_tensor(structure, values[order], (rows, len(x))), x)
     product = pattern.transposed_product if transposed else pattern.product
     return torch.from_numpy(product(as_array(values), as_array(x), threads=threads))
 
@@ -73,8 +69,7 @@ def _sampled(left: Tensor, right: Tensor, handle: Tensor, entries: int) -> Tenso
     if _backend.is_native(left):
         given, threads = (pattern.core, as_array(left), as_array(right)), torch.get_num_threads()
         return torch.from_numpy(_core.sampled_product(*given, heads=1, threads=threads)[:, 0])
-    indptr, indices, _ = pattern.on_device[0]
-    mask = csr_tensor(indptr, indices, left.new_zeros(entries), pattern.shape)
+    mask = csr_tensor(pattern.on_device[0][:2], left.new_zeros(entries), pattern.shape)
     products: Tensor = torch.sparse.sampled_addmm(mask, left.flatten(1), right.flatten(1).T)
     return products.values().clone()
 

@@ -9,8 +9,7 @@ from torch import Tensor
 
 from .. import _core
 from .._inputs import Array, Interval
-from ..operator import PRODUCT
-from ..operator.spectrum import chebyshev_interval
+from ..operator import PRODUCT, chebyshev_interval
 from ._backend import as_array, backend_of
 from ._bilinear import differentiable
 from ._handles import behind
@@ -27,9 +26,8 @@ def table_for(
 ) -> _core.Table:
     """Return the table of a basis or a bank, or with `summed` that of its adjoint."""
     if summed:
-        return _core.sum_table(
-            interval, np.eye(degree + 1) if coefficients is None else coefficients
-        )
+        rows = np.eye(degree + 1) if coefficients is None else coefficients
+        return _core.sum_table(interval, rows)
     if coefficients is None:
         return _core.basis_table(interval, range(degree + 1))
     return _core.filter_table(interval, coefficients)
@@ -68,17 +66,8 @@ def _series(
 
 
 @_series.register_fake
-def _(
-    x: Tensor,
-    coefficients: Tensor | None,
-    handle: Tensor,
-    kind: str,
-    degree: int,
-    lambda_max: float | None,
-    rows: int,
-    summed: bool,
-    adjoint: bool,
-) -> Tensor:
+def _(x: Tensor, coefficients: Tensor | None, handle: Tensor, *options: Any) -> Tensor:
+    kind, degree, _, rows, summed, _ = options
     if summed:
         return x.new_empty((rows, *x.shape[2:]))
     count = 1 if kind == ITSELF else degree + 1 if coefficients is None else coefficients.shape[0]

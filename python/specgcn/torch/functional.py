@@ -34,10 +34,9 @@ def _as_tensor(values: object) -> Tensor:
     """Stack a list that holds tensors, since `torch.tensor` would cut them off from autograd."""
     if isinstance(values, Tensor):
         return values
-    if isinstance(values, list | tuple) and any(
-        isinstance(v, Tensor | list | tuple) for v in values
-    ):
-        parts = [_as_tensor(value) for value in values]
+    items = values if isinstance(values, list | tuple) else ()
+    if any(isinstance(item, Tensor | list | tuple) for item in items):
+        parts = [_as_tensor(item) for item in items]
         if len({part.shape for part in parts}) > 1:
             raise ValueError("the rows of coefficients must be equally long")
         return torch.stack([part.cpu() for part in parts])
@@ -46,12 +45,7 @@ def _as_tensor(values: object) -> Tensor:
 
 
 def _apply(
-    M: object,
-    X: Tensor,
-    coefficients: Tensor | None,
-    kind: str,
-    degree: int,
-    lambda_max: float | None,
+    M: object, X: Tensor, bank: Tensor | None, kind: str, degree: int, lambda_max: float | None
 ) -> Tensor:
     operator = (as_laplacian if kind == LAPLACIAN else as_operator)(_constant(M, "the matrix"))
     rows, columns = operator.shape
@@ -67,7 +61,7 @@ def _apply(
     dtype = X.dtype if X.dtype in _HALVES and not x.is_complex() else x.dtype
     if lambda_max is not None:
         lambda_max = as_real(_constant(lambda_max, "lambda_max"), "lambda_max")
-    y = series(x, coefficients, handle_of(operator), kind, degree, lambda_max, rows, False, False)
+    y = series(x, bank, handle_of(operator), kind, degree, lambda_max, rows, False, False)
     return y if y.dtype == dtype else y.to(dtype)
 
 

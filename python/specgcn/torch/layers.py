@@ -13,6 +13,8 @@ from ._matrix import FixedMatrix, Matrix
 from ._modes import reads_edges
 from ._series import NEGATED
 
+_Given = tuple[Tensor | Graph, Tensor | None]  # edge_index and edge_weight
+
 
 class GCNConv(Convolution):
     """``D^-1/2 (A + I) D^-1/2 X W + b``, as `torch_geometric.nn.GCNConv` computes it.
@@ -60,9 +62,7 @@ class GCNConv(Convolution):
                 return gcn_weights(edges, nodes, dtype, loop, self.receiving_end)
             return plain_weights(edges, dtype)
 
-        return self.matrix_of_edges(
-            x, edges, loop is not None, (loop, self.normalize), [edges.weights], weigh
-        )
+        return self.matrix_of_edges(x, edges, loop is not None, (loop, self.normalize), weigh)
 
     def forward(
         self, x: Tensor, edge_index: Tensor | Graph, edge_weight: Tensor | None = None
@@ -112,14 +112,9 @@ class ChebConv(Convolution):
 
     @reads_edges  # type: ignore[untyped-decorator]
     def _prepare(
-        self,
-        x: Tensor,
-        edge_index: Tensor | Graph,
-        edge_weight: Tensor | None,
-        batch: Tensor | None,
-        lambda_max: float | Tensor | None,
+        self, x: Tensor, graph: _Given, batch: Tensor | None, lambda_max: float | Tensor | None
     ) -> Matrix:
-        edges = self.checked_edges(x, edge_index, edge_weight)
+        edges = self.checked_edges(x, *graph)
         is_usual = self.normalization == "sym" and lambda_max is None
         if is_usual and (operator := self.undirected_operator(x, edges, "normalized")):
             return FixedMatrix(operator, NEGATED)
@@ -131,9 +126,7 @@ class ChebConv(Convolution):
             nodes = x.shape[self.node_dim]
             return chebyshev_weights(edges, nodes, dtype, self.normalization, lambda_max, batch)
 
-        return self.matrix_of_edges(
-            x, edges, True, self.normalization, [edges.weights, lambda_max, batch], weigh
-        )
+        return self.matrix_of_edges(x, edges, True, self.normalization, weigh, lambda_max, batch)
 
     def forward(
         self,
@@ -144,7 +137,7 @@ class ChebConv(Convolution):
         lambda_max: float | Tensor | None = None,
     ) -> Tensor:
         """`lambda_max` is a number, or with `batch` a tensor that has one for each graph."""
-        matrix = self._prepare(x, edge_index, edge_weight, batch, lambda_max)
+        matrix = self._prepare(x, (edge_index, edge_weight), batch, lambda_max)
         degree, arrange = len(self.lins) - 1, self.with_nodes_first
         if x.layout == torch.strided and x.shape[-1] <= self.out_channels:
             terms = matrix.chebyshev(arrange(widened(x)), degree, False).to(x.dtype)

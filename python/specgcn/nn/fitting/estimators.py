@@ -1,16 +1,14 @@
 """Fit and predict, for any model."""
 
-from __future__ import annotations
-
-import os
 import secrets
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any, ClassVar, Self, cast
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self, TypeAlias, cast
 
 import numpy as np
 
-from ..._inputs import Array, Selection, Values, as_count, as_mask, as_real, check_choice
+from ..._inputs import Array, FilePath, Selection, Values, as_count, as_mask, as_real, check_choice
 from ..._inputs.tables import Nodes, is_table
 from ...graph import GraphLike, as_graph
 from ..model import Model, Recipe
@@ -22,40 +20,37 @@ from .targets import Classes, Flags, Numbers, OneHot, Targets
 from .tasks import NODES, SIGNALS, Task, task_of
 from .training import Labelled, State, Training, working
 
+_Y: TypeAlias = Values | Sequence[object]
+_Rows: TypeAlias = Selection | None
+_Options: TypeAlias = dict[str, Any]
 
+
+@dataclass(eq=False, repr=False)
 class _Estimator:
     """Trains a model and keeps its weights. An option left as None follows the model's recipe."""
+
+    model: Model
+    _: KW_ONLY
+    random_state: int | None = 0
+    max_epochs: int | None = None
+    patience: int | None = None
+    learning_rate: float | None = None
+    weight_decay: float | None = None
+    batch_size: int | None = None
+    optimizer: str | None = None
+    progress: bool = False
+    unlabelled: int | str | None = "auto"
+    multilabel: bool | None = None
 
     _task: ClassVar[Task] = NODES
     #: Whether -1 marks a row without a label, unless `unlabelled` or the labels say otherwise.
     _marks_with_minus_one: ClassVar[bool] = False
-    # Pickles may hold neither.
-    unlabelled: int | str | None = "auto"
-    multilabel: bool | None = None
 
-    def __init__(
-        self,
-        model: Model,
-        *,
-        random_state: int | None = 0,
-        max_epochs: int | None = None,
-        patience: int | None = None,
-        learning_rate: float | None = None,
-        weight_decay: float | None = None,
-        batch_size: int | None = None,
-        optimizer: str | None = None,
-        progress: bool = False,
-        unlabelled: int | str | None = "auto",
-        multilabel: bool | None = None,
-    ) -> None:
-        if not isinstance(model, Model):
+    def __post_init__(self) -> None:
+        if not isinstance(model := self.model, Model):
             raise TypeError(f"model must be a model, such as nn.GCN(), not {model!r}")
         if task_of(model) is not self._task:
             raise TypeError(f"{type(model).__name__} needs a {task_of(model).estimators}")
-        self.model, self.random_state, self.progress = model, random_state, progress
-        self.max_epochs, self.patience, self.batch_size = max_epochs, patience, batch_size
-        self.learning_rate, self.weight_decay = learning_rate, weight_decay
-        self.optimizer, self.unlabelled, self.multilabel = optimizer, unlabelled, multilabel
         self._state: State | None = None
         self._options()
         self._label_options()
@@ -63,9 +58,9 @@ class _Estimator:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model})"
 
-    def _options(self) -> dict[str, Any]:
+    def _options(self) -> _Options:
         """Return the options that are set, checked."""
-        options: dict[str, Any] = {}
+        options: _Options = {}
         for name in ("random_state", "max_epochs", "patience", "batch_size"):
             if (value := getattr(self, name)) is not None:
                 options[name] = as_count(value, name, int(name != "random_state"))
@@ -77,9 +72,9 @@ class _Estimator:
             options["optimizer"] = self.optimizer
         return options
 
-    def _label_options(self) -> dict[str, Any]:
+    def _label_options(self) -> _Options:
         """Return the options on reading `y` that are set, checked."""
-        options: dict[str, Any] = {}
+        options: _Options = {}
         if self.unlabelled not in ("auto", -1, None):
             raise ValueError(f'unlabelled must be -1, None or "auto", not {self.unlabelled!r}')
         if self.unlabelled != "auto":
@@ -107,13 +102,7 @@ class _Estimator:
         return self._fitted.history
 
     def fit(
-        self,
-        X: Values,
-        y: Values | Sequence[object],
-        graph: GraphLike,
-        *,
-        train: Selection | None = None,
-        validation: Selection | None = None,
+        self, X: Values, y: _Y, graph: GraphLike, *, train: _Rows = None, validation: _Rows = None
     ) -> Self:
         """Train from fresh weights. `train` and `validation` are masks, rows of `X` or labels.
 
@@ -121,34 +110,28 @@ class _Estimator:
         `validation` only steers early stopping, which restores the best weights. If training fails
         or is interrupted, the estimator stays as it was.
         """
-        return self._train(None, X, y, graph, train, validation, None)
+        return self._train(X, y, graph, (train, validation), None)
 
     def partial_fit(
         self,
         X: Values,
-        y: Values | Sequence[object],
+        y: _Y,
         graph: GraphLike,
         *,
-        train: Selection | None = None,
-        validation: Selection | None = None,
+        train: _Rows = None,
+        validation: _Rows = None,
         epochs: int | None = None,
     ) -> Self:
         """Train on for `epochs`, by default as many as `fit`. The graph and rows may be new."""
         options = {} if epochs is None else {"max_epochs": as_count(epochs, "epochs", 1)}
-        return self._train(deepcopy(self._state), X, y, graph, train, validation, options)
+        return self._train(X, y, graph, (train, validation), options)
 
     def _train(
-        self,
-        state: State | None,
-        X: Values,
-        y: Values | Sequence[object],
-        graph: GraphLike,
-        train: Selection | None,
-        validation: Selection | None,
-        overrides: dict[str, Any] | None,
+        self, X: Values, y: _Y, graph: GraphLike, split: Sequence[_Rows], more: _Options | None
     ) -> Self:
-        """Train on from `state`, or from nothing. Only `partial_fit` has `overrides`."""
-        options, graph = self._options() | (overrides or {}), as_graph(graph)
+        """Train from nothing, or with `more` options on from the present weights."""
+        state, (train, validation) = None if more is None else deepcopy(self._state), split
+        options, graph = self._options() | (more or {}), as_graph(graph)
         seed = options.pop("random_state", secrets.randbits(63))
         recipe: Recipe = self.model.recipe._replace(**options)
         task, dtype = self._task, state.dtype if state else None
@@ -168,7 +151,7 @@ class _Estimator:
             decided=self.unlabelled != "auto",
             one_hot=kind is OneHot,
         )
-        if self.patience is not None and overrides is None and not masks[1].any():
+        if self.patience is not None and more is None and not masks[1].any():
             raise ValueError(
                 f"patience={self.patience} counts epochs without progress on the validation rows; "
                 "pass validation= to fit, or leave patience out"
@@ -217,7 +200,7 @@ class _Estimator:
         """Return a prediction for each row of `X`, on any graph that fits the model."""
         return self._fitted.targets.decode(self._scores(X, graph))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write one ``.npz`` file, with no pickle, to exactly this path. `load` reads it."""
         options = {"random_state": None} | self._options() | {"progress": bool(self.progress)}
         kind = _kind_for(self.model, self._fitted).__name__
@@ -283,9 +266,10 @@ class SignalClassifier(_Classifier):
     _task = SIGNALS
 
 
-def load(
-    path: str | os.PathLike[str], model: Model | None = None
-) -> NodeClassifier | NodeRegressor | SignalClassifier:
+Estimator: TypeAlias = NodeClassifier | NodeRegressor | SignalClassifier
+
+
+def load(path: FilePath, model: Model | None = None) -> Estimator:
     """Return the estimator that `save` wrote. Nothing in the file is executed.
 
     A model class of your own is not in the file, so pass an instance with the same fields as
@@ -297,9 +281,7 @@ def load(
     return estimator
 
 
-def _kind_for(
-    model: Model, state: State
-) -> type[NodeClassifier | NodeRegressor | SignalClassifier]:
+def _kind_for(model: Model, state: State) -> type[Estimator]:
     if task_of(model) is SIGNALS:
         return SignalClassifier
     return NodeRegressor if isinstance(state.targets, Numbers) else NodeClassifier

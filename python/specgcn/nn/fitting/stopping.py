@@ -1,11 +1,9 @@
 """When training stops, and whether it has learned more than a constant would."""
 
-from __future__ import annotations
-
 import sys
 import warnings
 from math import inf, sqrt
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import logit
@@ -35,7 +33,7 @@ class Baseline(NamedTuple):
     accuracy: float
 
     @classmethod
-    def of(cls, targets: Targets, seen: Array, scored: Array) -> Baseline:
+    def of(cls, targets: Targets, seen: Array, scored: Array) -> Self:
         """Fit a constant to the codes `seen`, and score it on the codes `scored`."""
         # Half a count for each class keeps the loss finite where `seen` lacks one.
         if seen.ndim == 1:

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import find, issparse
 
-from ..._inputs import Array
+from ..._inputs import Array, FilePath
 from ..._runtime.files import write_file
 from ..model import Model
 from ..models import MODELS
@@ -25,24 +25,20 @@ from .training import State
 
 FORMAT = 1
 _TARGETS: dict[str, Any] = {kind.__name__: kind for kind in (Classes, OneHot, Flags, Numbers)}
+_Parts = tuple[Model, dict[str, Any], State]  # with the estimator's options
+_GROUPS = "weights", "moments", "history", "targets"
 _DESCRIBED = "shape", "dtype", "seed", "steps", "columns", "target_columns"
 
 
-def write(
-    path: str | os.PathLike[str], kind: str, model: Model, options: dict[str, Any], state: State
-) -> None:
+def write(path: FilePath, kind: str, model: Model, options: dict[str, Any], state: State) -> None:
     """Write an estimator's parts to `path`."""
     targets, objects = dict(vars(state.targets)), None
     if isinstance(state.targets, Classes) and state.targets.classes.dtype == object:
         objects = targets.pop("classes").tolist()
         if not all(isinstance(label, str | int | float) for label in objects):
             raise TypeError("only classes that are text or numbers can be saved without a pickle")
-    groups: dict[str, Any] = {
-        "weights": state.weights,
-        "moments": state.moments,
-        "history": state.history,
-        "targets": targets,
-    }
+    parts: tuple[Any, ...] = state.weights, state.moments, state.history, targets
+    groups = dict(zip(_GROUPS, parts, strict=True))
     built_in = type(model) in MODELS.values()
     description = {
         "estimator": kind,
@@ -93,9 +89,7 @@ class _Refusal(ValueError):
 
 
 @contextmanager
-def reading(
-    path: str | os.PathLike[str], model: Model | None
-) -> Iterator[tuple[Model, dict[str, Any], State]]:
+def reading(path: FilePath, model: Model | None) -> Iterator[_Parts]:
     """Give what `write` took. Whatever fails within the block is blamed on the file."""
     with open(path, "rb") as file:
         try:
@@ -113,16 +107,14 @@ def reading(
             ) from error
 
 
-def _parse(
-    archive: Mapping[str, Array], model: Model | None
-) -> tuple[Model, dict[str, Any], State]:
+def _parse(archive: Mapping[str, Array], model: Model | None) -> _Parts:
     if (version := int(archive["specgcn_format"])) > FORMAT:
         raise _Refusal(f"has format {version}, newer than this specgcn's {FORMAT}; upgrade specgcn")
     description = json.loads(archive["description"].item())
     model = _model_of(description, model)
     weights, moments, history, targets = (
         {name: _native(archive[f"{group}/{name}"]) for name in description["arrays"][group]}
-        for group in ("weights", "moments", "history", "targets")
+        for group in _GROUPS
     )
     if description["classes"] is not None:
         targets["classes"] = np.array(description["classes"], object)

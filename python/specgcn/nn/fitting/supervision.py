@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._inputs import Array, as_numbers, densified, is_missing
+from ..._inputs.labels import object_array
 from ..._inputs.tables import Order
 from .targets import Classes, Flags, OneHot, Targets
 
@@ -67,9 +68,7 @@ def _as_array(y: Any) -> Array:
     to_list = getattr(y, "to_list", None) or (hasattr(y, "isna") and getattr(y, "tolist", None))
     if to_list and not isinstance(getattr(y, "dtype", np.dtype(int)), np.dtype):
         items = to_list()
-        return (
-            np.fromiter(items, object, len(items)) if np.ndim(items[:1]) == 1 else np.array(items)
-        )
+        return object_array(items) if np.ndim(items[:1]) == 1 else np.array(items)
     values = np.asarray(densified(y, "y"))
     is_text = values.dtype.kind == "U" and values.ndim == 1 and not isinstance(y, np.ndarray)
     if is_text and not all(isinstance(label, str) for label in y):

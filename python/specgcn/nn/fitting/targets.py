@@ -1,9 +1,7 @@
 """What a model is to predict: the user's labels as numbers, their loss, and the way back."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -25,7 +23,7 @@ class Classes:
     classes: Array
 
     @classmethod
-    def learn(cls, labels: Array, missing: Array) -> Classes:
+    def learn(cls, labels: Array, missing: Array) -> Self:
         if labels.dtype == object:
             found = {v.item() if isinstance(v, np.generic) else v for v in labels.tolist()}
             classes = np.fromiter(sorted(found, key=lambda v: (isinstance(v, str), v)), object)
@@ -75,7 +73,7 @@ class OneHot(Classes):
     columns: Array
 
     @classmethod
-    def learn(cls, labels: Array, missing: Array) -> OneHot:
+    def learn(cls, labels: Array, missing: Array) -> Self:
         columns = np.arange(labels.shape[1])
         seen = columns[(_as_reals(labels, missing, columns.shape) == 1).any(axis=0)]
         if len(seen) < 2:
@@ -106,7 +104,7 @@ class Flags:
     classes: Array
 
     @classmethod
-    def learn(cls, labels: Array, missing: Array) -> Flags:
+    def learn(cls, labels: Array, missing: Array) -> Self:
         return cls(np.arange(labels.shape[1]))
 
     @property
@@ -147,7 +145,7 @@ class Numbers:
     deviation: Array
 
     @classmethod
-    def learn(cls, labels: Array, missing: Array) -> Numbers:
+    def learn(cls, labels: Array, missing: Array) -> Self:
         if missing.all(axis=0).any():
             raise ValueError(f"column {missing.all(axis=0).argmax()} of y has no value to train on")
         values = _as_reals(labels, missing, labels.shape[1:])

@@ -1,8 +1,6 @@
 """The one training loop."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from math import inf
@@ -82,10 +80,10 @@ class Training:
         """
         recipe, state = self.recipe, self.state
         whole = None if recipe.batch_size else [self._batch(*train)]
-        held_out = stopping = None
+        stopping = None
         if validation:
             # Signals are copied into their batches, so those are not kept between epochs.
-            held_out = list(self._batches(validation)) if self.task.samples_are_nodes else None
+            held_out = list(self._batches(validation)) if self.task.samples_are_nodes else []
             # The best constant for these very rows, which no drift of the biases can beat.
             baseline = Baseline.of(state.targets, validation.codes, validation.codes)
             stopping = EarlyStopping(recipe, baseline)
@@ -158,14 +156,10 @@ class Training:
             elif len(state.moments[name]) != count:
                 raise ValueError("the optimizer cannot change in partial_fit; call fit")
             decay, moments = recipe.weight_decay * own_decay, state.moments[name]
-            _core.update(
-                weights, slope, moments, rate=rate * own_rate, decay=decay, step=state.steps
-            )
+            _core.update(weights, slope, moments, rate * own_rate, decay, step=state.steps)
         return loss * len(codes)
 
-    def _validate(
-        self, labelled: Labelled, batches: list[_Scored] | None = None
-    ) -> dict[str, float]:
+    def _validate(self, labelled: Labelled, batches: Sequence[_Scored] = ()) -> dict[str, float]:
         state, total, right, count = self.state, 0.0, 0.0, len(labelled.rows)
         tape = Tape(state.weights, state.dtype)
         for (X, context, places), codes in batches or self._batches(labelled):

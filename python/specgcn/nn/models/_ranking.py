@@ -91,8 +91,7 @@ def _best(visits: Sparse, count: int) -> Array:
     entries = visits.tocoo()
     order = np.lexsort((entries.col, -entries.data.round(_DECIMALS), entries.row))
     ranks = np.arange(entries.nnz) - visits.indptr[entries.row]
-    best: Array = np.stack([ranks, entries.row, entries.col[order]])[:, ranks < count]
-    return best
+    return np.stack([ranks, entries.row, entries.col[order]]).compress(ranks < count, axis=1)
 
 
 def _equal_rows(matrix: Sparse) -> tuple[Array, Array]:

@@ -13,10 +13,10 @@ from ...graph import Graph, coarsen, membership, merged
 from ...operator import Operator, Pattern
 from .. import layers as L
 from ..blocks import laplacian_for
-from ..fields import check_counts, check_reals, check_widths
-from ..model import Model, Recipe
+from ..fields import Count, Share, Widths
+from ..model import Model, Recipe, Tape, Value, Weights
 from ..stacks import Polynomials, Stack
-from ..tape import Initializer, Tape, Value, Weights, by_fan_in
+from ..tape import Initializer, by_fan_in
 
 
 class Level(NamedTuple):
@@ -40,15 +40,11 @@ def on_spectrum(U: Array, responses: Array | None, tape: Tape, x: Value, weights
 
 @dataclass(frozen=True)
 class SignalNetwork(Model):
-    filters: tuple[int, ...]
-    hidden: tuple[int, ...]
-    dropout: float
+    filters: Widths
+    hidden: Widths
+    dropout: Share
 
     on_signals = True
-
-    def __post_init__(self) -> None:
-        check_widths(self, "filters", "hidden")
-        check_reals(self, "dropout")
 
     def initializer(self, terms: int, inputs: int) -> Initializer:
         return by_fan_in(2, terms * inputs)
@@ -73,13 +69,12 @@ class SignalNetwork(Model):
 
 @dataclass(frozen=True)
 class PooledNetwork(SignalNetwork):
-    pooling: int
+    pooling: Count
 
     recipe = Recipe(0.03, 5e-4, 20, 20, "momentum", batch_size=100, rate_decay=0.95)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_counts(self, "pooling")
         if self.pooling.bit_count() != 1:
             raise ValueError(f"pooling must be a power of 2, not {self.pooling}")
 

@@ -4,14 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...graph import Graph
 from .. import layers as L
 from ..blocks import perceptron
-from ..fields import MOST_DEGREE, check_counts, check_reals
-from ..model import Model, Prepared, Recipe
-from ..sparse import Features
+from ..fields import Count, Degree, Share
+from ..model import Features, Graph, Model, Prepared, Recipe, Tape, Value, Weights
 from ..stacks import Polynomials
-from ..tape import Tape, Value, Weights
 
 
 @dataclass(frozen=True)
@@ -22,18 +19,13 @@ class APPNP(Model):
     5e-3 on its first layer alone, and they also drop edges of P.
     """
 
-    hidden: int = 64
-    steps: int = 10
-    alpha: float = 0.1
-    dropout: float = 0.5
+    hidden: Count = 64
+    steps: Degree = 10
+    alpha: Share = 0.1
+    dropout: Share = 0.5
 
     recipe = Recipe(max_epochs=1000, patience=100)
     depth = 1
-
-    def __post_init__(self) -> None:
-        check_counts(self, "hidden")
-        check_counts(self, "steps", least=0, most=MOST_DEGREE)
-        check_reals(self, "alpha", "dropout")
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
         series = (1 - self.alpha) ** np.arange(self.steps + 1.0)
@@ -41,6 +33,5 @@ class APPNP(Model):
         return X, Polynomials(graph.renormalized_adjacency(), [series])
 
     def forward(self, tape: Tape, X: Value, context: Polynomials, outputs: int) -> Value:
-        return tape(
-            L.propagate, perceptron(tape, X, self.hidden, outputs, self.dropout), stack=context
-        )
+        scores = perceptron(tape, X, self.hidden, outputs, self.dropout)
+        return tape(L.propagate, scores, stack=context)

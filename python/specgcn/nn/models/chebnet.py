@@ -3,17 +3,14 @@
 from dataclasses import dataclass
 from functools import partial
 from math import prod
+from typing import Annotated
 
 import numpy as np
 
-from ..._inputs import check_choice
 from ...fourier import FourierBasis
-from ...graph import Graph
-from ..fields import MOST_DEGREE, check_counts
-from ..model import Prepared
-from ..sparse import Features
+from ..fields import Count, Degree, Share, Widths, one_of
+from ..model import Features, Graph, Prepared, Weights
 from ..stacks import Polynomials
-from ..tape import Weights
 from ._signal_network import Level, PooledNetwork, on_spectrum, on_stack
 
 # Past this many nodes, finding a Fourier basis costs more than it could save a polynomial.
@@ -27,17 +24,12 @@ class ChebNet(PooledNetwork):
     With ``basis="monomial"`` the polynomials are the powers of L / 2: the second generation.
     """
 
-    filters: tuple[int, ...] = (32, 64)
-    degree: int = 24
-    pooling: int = 4
-    hidden: tuple[int, ...] = (512,)
-    dropout: float = 0.5
-    basis: str = "chebyshev"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_counts(self, "degree", least=0, most=MOST_DEGREE)
-        check_choice(self.basis, "basis", ("chebyshev", "monomial"))
+    filters: Widths = (32, 64)
+    degree: Degree = 24
+    pooling: Count = 4
+    hidden: Widths = (512,)
+    dropout: Share = 0.5
+    basis: Annotated[str, one_of("chebyshev", "monomial")] = "chebyshev"
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
         levels, terms, inputs = [], self.degree + 1, prod(X.shape[2:])

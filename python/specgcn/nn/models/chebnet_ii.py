@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache
-from math import inf
 
 import numpy as np
 from numpy.polynomial.chebyshev import Chebyshev, chebpts1, chebvander
@@ -12,11 +11,10 @@ from ...filters import Filter
 from ...graph import Graph, GraphLike, as_graph
 from .. import layers as L
 from ..blocks import laplacian_for, perceptron
-from ..fields import MOST_DEGREE, check_counts, check_reals
-from ..model import Model, Prepared, Recipe
-from ..sparse import Features
+from ..fields import Count, Degree, Factor, Share
+from ..model import Features, Model, Prepared, Recipe, Tape, Value, Weights
 from ..stacks import Polynomials
-from ..tape import Tape, Value, Weights, constant
+from ..tape import constant
 
 
 @dataclass(frozen=True)
@@ -27,21 +25,15 @@ class ChebNetII(Model):
     on the learning rate and the weight decay.
     """
 
-    hidden: int = 64
-    degree: int = 10
-    dropout: float = 0.5
-    filter_dropout: float = 0.5
-    filter_rate: float = 0.1
-    filter_decay: float = 100
+    hidden: Count = 64
+    degree: Degree = 10
+    dropout: Share = 0.5
+    filter_dropout: Share = 0.5
+    filter_rate: Factor = 0.1
+    filter_decay: Factor = 100
 
     recipe = Recipe(max_epochs=1000, patience=200)
     depth = 1
-
-    def __post_init__(self) -> None:
-        check_counts(self, "hidden")
-        check_counts(self, "degree", least=0, most=MOST_DEGREE)
-        check_reals(self, "dropout", "filter_dropout")
-        check_reals(self, "filter_rate", "filter_decay", below=inf)
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
         return X, Polynomials.chebyshev(laplacian_for(self, graph), self.degree)
@@ -52,11 +44,8 @@ class ChebNetII(Model):
         return tape(L.dense, tape(L.relu, values), _interpolation(self.degree))
 
     def forward(self, tape: Tape, X: Value, context: Polynomials, outputs: int) -> Value:
-        X = tape(
-            L.dropout,
-            perceptron(tape, X, self.hidden, outputs, self.dropout),
-            **tape.noise(self.filter_dropout),
-        )
+        X = perceptron(tape, X, self.hidden, outputs, self.dropout)
+        X = tape(L.dropout, X, **tape.noise(self.filter_dropout))
         return tape(L.learned_filter, X, self._coefficients(tape), stack=context)
 
     def filter(self, weights: Weights, graph: GraphLike) -> Filter:

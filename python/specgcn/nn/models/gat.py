@@ -5,13 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from ...graph import Graph
 from ...operator import Pattern
 from .. import layers as L
-from ..fields import MOST_LAYERS, check_counts, check_reals
-from ..model import Model, Prepared, Recipe
-from ..sparse import Features
-from ..tape import Tape, Value, Weights, by_fan_in
+from ..fields import Count, Layers, Share
+from ..model import Features, Graph, Model, Prepared, Recipe, Tape, Value, Weights
+from ..tape import by_fan_in
 
 
 @dataclass(frozen=True)
@@ -22,18 +20,13 @@ class GAT(Model):
     used. `dropout` falls on a layer's input, its attention weights and the features they average.
     """
 
-    hidden: int = 8
-    heads: int = 8
-    layers: int = 2
-    output_heads: int = 1
-    dropout: float = 0.6
+    hidden: Count = 8
+    heads: Count = 8
+    layers: Layers = 2
+    output_heads: Count = 1
+    dropout: Share = 0.6
 
     recipe = Recipe(learning_rate=0.005, max_epochs=1000, patience=100, watch_accuracy=True)
-
-    def __post_init__(self) -> None:
-        check_counts(self, "hidden", "heads", "output_heads")
-        check_counts(self, "layers", most=MOST_LAYERS)
-        check_reals(self, "dropout")
 
     @property
     def depth(self) -> int:
@@ -50,9 +43,8 @@ class GAT(Model):
             initial = by_fan_in(2, X.shape[1] + channels)
             X = tape(L.dense, X, tape.weight(f"layer{i}", (X.shape[1], channels * heads), initial))
             X = tape(L.reshape, X, shape=(n, channels, heads))
-            vectors = tape.weight(
-                f"layer{i}.attention", (2, channels, heads), by_fan_in(2, channels + 1)
-            )
+            initial = by_fan_in(2, channels + 1)
+            vectors = tape.weight(f"layer{i}.attention", (2, channels, heads), initial)
             noise = tape.noise(self.dropout)
             X = tape(L.attention, X, vectors, pattern=context, drop_features=True, **noise)
             X = tape(L.reshape, X, shape=(n, channels * heads))

@@ -1,19 +1,19 @@
 """GCN, and the propagation rules that lead to it."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from ..._inputs import Array, check_choice
+from ..._inputs import Array
 from ...graph import Graph, lambda_max
 from .. import layers as L
 from ..blocks import laplacian_for
-from ..fields import MOST_DEGREE, MOST_LAYERS, check_counts, check_flags, check_reals
-from ..model import Batch, Model, Prepared
-from ..sparse import Features, rows_of
-from ..stacks import Polynomials
-from ..tape import Tape, Value, Weights, glorot
+from ..fields import Count, Degree, Flag, Layers, Share, one_of
+from ..model import Batch, Features, Model, Prepared, Tape, Value, Weights
+from ..sparse import rows_of
+from ..stacks import Polynomials, Stacks
+from ..tape import glorot
 
 # The rules that are polynomials in the normalised adjacency, with a row for each weight matrix.
 _POWERS_OF_S = {
@@ -22,6 +22,7 @@ _POWERS_OF_S = {
     "first_order_term": [[0, 1]],
     "none": [[1]],
 }
+_RULES = "renormalized", "chebyshev", *_POWERS_OF_S
 
 
 @dataclass(frozen=True)
@@ -36,25 +37,19 @@ class GCN(Model):
     the first and the last layer, and the layers between them start as the identity.
     """
 
-    hidden: int = 16
-    layers: int = 2
-    dropout: float = 0.5
-    propagation: str = "renormalized"
-    degree: int | None = None
-    bias: bool = True
+    hidden: Count = 16
+    layers: Layers = 2
+    dropout: Share = 0.5
+    propagation: Annotated[str, one_of(*_RULES)] = "renormalized"
+    degree: Degree | None = None
+    bias: Flag = True
 
     added_fields: ClassVar[dict[str, object]] = {"bias": False}
 
     def __post_init__(self) -> None:
-        check_counts(self, "hidden")
-        check_counts(self, "layers", most=MOST_LAYERS)
-        check_reals(self, "dropout")
-        check_flags(self, "bias")
-        check_choice(self.propagation, "propagation", ("renormalized", "chebyshev", *_POWERS_OF_S))
-        if self.degree is not None:
-            check_counts(self, "degree", least=0, most=MOST_DEGREE)
-            if self.propagation != "chebyshev":
-                raise ValueError('degree applies only to propagation="chebyshev"')
+        super().__post_init__()
+        if self.degree is not None and self.propagation != "chebyshev":
+            raise ValueError('degree applies only to propagation="chebyshev"')
 
     @property
     def depth(self) -> int:
@@ -80,13 +75,10 @@ class GCN(Model):
         weights[0] = np.eye(self.hidden) / (2 if self.propagation == "single_parameter" else 1)
         return weights
 
-    def forward(
-        self, tape: Tape, X: Value, context: Polynomials | list[Polynomials], outputs: int
-    ) -> Value:
+    def forward(self, tape: Tape, X: Value, context: Stacks, outputs: int) -> Value:
         X = tape(L.dropout, X, **tape.noise(self.dropout))
-        for i, stack in enumerate(
-            context if isinstance(context, list) else [context] * self.layers
-        ):
+        stacks = context if isinstance(context, list) else [context] * self.layers
+        for i, stack in enumerate(stacks):
             is_last = i == self.layers - 1
             if i:
                 X = tape(L.relu, X, in_place=True, **tape.noise(self.dropout * is_last))

@@ -1,18 +1,16 @@
 """GCNII, which stays trainable at any depth."""
 
 from dataclasses import dataclass
-from math import inf, log
+from math import log
 
 import numpy as np
 
-from ...graph import Graph
 from .. import layers as L
 from ..blocks import linear
-from ..fields import MOST_LAYERS, check_counts, check_reals
-from ..model import Model, Prepared, Recipe
-from ..sparse import Features
+from ..fields import Count, Factor, Layers, Share
+from ..model import Features, Graph, Model, Prepared, Recipe, Tape, Value, Weights
 from ..stacks import Polynomials
-from ..tape import Tape, Value, Weights, by_fan_in
+from ..tape import by_fan_in
 
 
 @dataclass(frozen=True)
@@ -22,19 +20,13 @@ class GCNII(Model):
     In layer l, ``b = log(strength / l + 1)``. Those W take 20 times the weight decay.
     """
 
-    hidden: int = 64
-    layers: int = 64
-    alpha: float = 0.1
-    strength: float = 0.5
-    dropout: float = 0.6
+    hidden: Count = 64
+    layers: Layers = 64
+    alpha: Share = 0.1
+    strength: Factor = 0.5
+    dropout: Share = 0.6
 
     recipe = Recipe(max_epochs=1500, patience=100)
-
-    def __post_init__(self) -> None:
-        check_counts(self, "hidden")
-        check_counts(self, "layers", most=MOST_LAYERS)
-        check_reals(self, "alpha", "dropout")
-        check_reals(self, "strength", below=inf)
 
     @property
     def depth(self) -> int:

@@ -1,20 +1,20 @@
 """GraphSAGE, which trains on sampled neighbours."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from ... import _core
-from ..._inputs import Array, check_choice
-from ...graph import Graph
-from ...operator import Backend, Definition, Pattern, operator_on
+from ..._inputs import Array
+from ...operator import Pattern, operator_of
 from .. import layers as L
 from ..blocks import linear
-from ..fields import check_counts, check_reals, check_widths
-from ..model import Batch, Model, Prepared, Recipe
-from ..sparse import Features, rows_of
-from ..stacks import Polynomials
-from ..tape import Tape, Value, Weights, by_fan_in
+from ..fields import Count, Share, Widths, one_of
+from ..model import Batch, Features, Graph, Model, Prepared, Recipe, Tape, Value, Weights
+from ..sparse import rows_of
+from ..stacks import Polynomials, Stacks
+from ..tape import by_fan_in
 
 
 @dataclass(frozen=True)
@@ -26,19 +26,13 @@ class GraphSAGE(Model):
     A linear layer gives the scores.
     """
 
-    hidden: int = 256
-    samples: tuple[int, ...] = (25, 10)
-    aggregator: str = "mean"
-    pool_width: int = 512
-    dropout: float = 0
+    hidden: Count = 256
+    samples: Widths = (25, 10)
+    aggregator: Annotated[str, one_of("mean", "max")] = "mean"
+    pool_width: Count = 512
+    dropout: Share = 0
 
     recipe = Recipe(weight_decay=0, max_epochs=50, batch_size=512)
-
-    def __post_init__(self) -> None:
-        check_counts(self, "hidden", "pool_width")
-        check_widths(self, "samples")
-        check_reals(self, "dropout")
-        check_choice(self.aggregator, "aggregator", ("mean", "max"))
 
     @property
     def depth(self) -> int:
@@ -51,17 +45,13 @@ class GraphSAGE(Model):
         if seed is None:
             return super().batch(X, context, rows, seed)
         # From the last layer back to the first. Each layer's targets are its first inputs.
-        blocks, nodes = [], rows
+        blocks, nodes, links = [], rows, context.operator.backend.matrix
         for i, fanout in enumerate(reversed(self.samples)):
-            mean, nodes = _core.sample_neighbours(
-                context.operator.backend.matrix, nodes, fanout, seed + i
-            )
-            blocks.append(Polynomials(operator_on(Backend(mean, Definition()))))
+            mean, nodes = _core.sample_neighbours(links, nodes, fanout, seed + i)
+            blocks.append(Polynomials(operator_of(mean)))
         return rows_of(X, nodes), blocks[::-1], np.arange(len(rows))
 
-    def forward(
-        self, tape: Tape, X: Value, context: Polynomials | list[Polynomials], outputs: int
-    ) -> Value:
+    def forward(self, tape: Tape, X: Value, context: Stacks, outputs: int) -> Value:
         for i, mean in enumerate(context if isinstance(context, list) else [context] * self.depth):
             X = tape(L.dropout, X, **tape.noise(self.dropout))
             own = tape(L.first_rows, X, count=mean.shape[0])

@@ -1,39 +1,30 @@
 """MagNet, which keeps the direction of edges."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import scipy.sparse as sp
 
 from ..._inputs import as_real
-from ...graph import Graph
 from .. import layers as L
 from ..blocks import linear
-from ..fields import MOST_DEGREE, MOST_LAYERS, check_counts, check_reals
-from ..model import Model, Prepared, Recipe
-from ..sparse import Features
+from ..fields import Check, Count, Degree, Layers, Share
+from ..model import Features, Graph, Model, Prepared, Recipe, Tape, Value, Weights
 from ..stacks import Polynomials
-from ..tape import Tape, Value, Weights
 
 
 @dataclass(frozen=True)
 class MagNet(Model):
     """Zhang et al. (2021): complex Chebyshev layers on the magnetic Laplacian of charge `q`."""
 
-    hidden: int = 16
-    layers: int = 2
-    q: float = 0.25
-    degree: int = 1
-    dropout: float = 0.5
+    hidden: Count = 16
+    layers: Layers = 2
+    q: Annotated[float, Check(as_real)] = 0.25
+    degree: Degree = 1
+    dropout: Share = 0.5
 
     recipe = Recipe(learning_rate=5e-3, max_epochs=3000, patience=500)
-
-    def __post_init__(self) -> None:
-        check_counts(self, "hidden")
-        check_counts(self, "layers", most=MOST_LAYERS)
-        check_counts(self, "degree", least=0, most=MOST_DEGREE)
-        check_reals(self, "dropout")
-        object.__setattr__(self, "q", as_real(self.q, "q"))
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
         # The weights are real, so a node's two parts can be two rows of a real problem.

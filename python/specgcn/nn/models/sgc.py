@@ -4,26 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...graph import Graph
 from .. import layers as L
-from ..fields import MOST_DEGREE, check_counts
-from ..model import Model, Prepared, Recipe
-from ..sparse import Features
+from ..fields import Degree
+from ..model import Features, Graph, Model, Prepared, Recipe, Tape, Value, Weights
 from ..stacks import Polynomials
-from ..tape import Tape, Value, Weights, by_fan_in
+from ..tape import by_fan_in
 
 
 @dataclass(frozen=True)
 class SGC(Model):
     """Wu et al. (2019): a linear model on ``P^hops X``."""
 
-    hops: int = 2
+    hops: Degree = 2
 
     recipe = Recipe(learning_rate=0.2, weight_decay=2e-5, max_epochs=100, patience=100)
     depth = 1
-
-    def __post_init__(self) -> None:
-        check_counts(self, "hops", least=0, most=MOST_DEGREE)
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
         power = Polynomials(graph.renormalized_adjacency(), np.eye(self.hops + 1)[-1:])

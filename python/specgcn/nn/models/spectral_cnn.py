@@ -3,18 +3,17 @@
 import hashlib
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 from scipy.interpolate import BSpline
 
 from ..._inputs import Array
 from ...fourier import FourierBasis
-from ...graph import Graph
 from ..blocks import laplacian_for
-from ..fields import check_counts
-from ..model import Prepared
-from ..sparse import Features
-from ..tape import Initializer, Weights, by_fan_in
+from ..fields import Count, Share, Widths, counts
+from ..model import Features, Graph, Prepared, Weights
+from ..tape import Initializer, by_fan_in
 from ._signal_network import Level, PooledNetwork, on_spectrum
 
 
@@ -25,18 +24,13 @@ class SpectralCNN(PooledNetwork):
     Each is a cubic spline of the eigenvalue with `control_points`, or free if that is None.
     """
 
-    filters: tuple[int, ...] = (10,)
-    control_points: int | None = 25
-    pooling: int = 1
-    hidden: tuple[int, ...] = ()
-    dropout: float = 0
+    filters: Widths = (10,)
+    control_points: Annotated[int, counts(4)] | None = 25
+    pooling: Count = 1
+    hidden: Widths = ()
+    dropout: Share = 0
 
     recipe = PooledNetwork.recipe._replace(learning_rate=0.02)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.control_points is not None:
-            check_counts(self, "control_points", least=4)
 
     def initializer(self, terms: int, inputs: int) -> Initializer:
         return by_fan_in(0.3, inputs)
@@ -61,10 +55,9 @@ class SpectralCNN(PooledNetwork):
                 constants[f"eigenvalues{i}"] = basis.eigenvalues.copy()
                 constants[f"eigenvectors{i}"] = basis.eigenvectors.astype(X.dtype)
             U, count = constants[f"eigenvectors{i}"], self.control_points
-            responses = (
-                _splines(constants[f"eigenvalues{i}"], count).astype(X.dtype) if count else None
-            )
-            levels.append(Level(count or len(U), partial(on_spectrum, U, responses), pool))
+            eigenvalues = constants[f"eigenvalues{i}"]
+            curves = _splines(eigenvalues, count).astype(X.dtype) if count else None
+            levels.append(Level(count or len(U), partial(on_spectrum, U, curves), pool))
         return X, levels
 
 
@@ -72,5 +65,4 @@ def _splines(eigenvalues: Array, count: int) -> Array:
     """Return the cubic B-splines with even knots over the spectrum, a column each."""
     places = eigenvalues.astype(float) / (float(eigenvalues.max()) or 1)
     knots = np.pad(np.linspace(0, 1, count - 2), 3, "edge")
-    values: Array = BSpline.design_matrix(places, knots, 3).toarray()
-    return values
+    return np.asarray(BSpline.design_matrix(places, knots, 3).toarray())

@@ -2,25 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import prod
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import dijkstra
 
-from ..._inputs import Array, Sparse, check_choice
-from ...graph import Graph
+from ..._inputs import Array, Sparse
 from ...operator import Pattern
 from .. import layers as L
 from ..blocks import linear
-from ..fields import check_counts, check_flags, check_reals, check_widths
-from ..layers._gate import Layer
+from ..fields import Count, Flag, Share, Widths, counts, one_of
+from ..layers.gate import Layer
 from ..layers.linear import LEAST_VARIANCE
-from ..model import Model, Prepared, Recipe
-from ..sparse import Features
+from ..model import Features, Graph, Model, Prepared, Recipe, Tape, Value, Weights
 from ..stacks import Stack
-from ..tape import Tape, Value, Weights, by_fan_in, constant
+from ..tape import by_fan_in, constant
 
 # The weight of a batch in the running statistics.
 _MOMENTUM = 0.1
@@ -34,6 +33,9 @@ class _Block(NamedTuple):
     values: Array
     shifts: Stack  # in time
     kept_frames: Stack  # those that the block's output has
+
+
+_Context = tuple[list[_Block], int, int]  # the blocks, and the counts of subsets and of their edges
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,25 +53,16 @@ class STGCN(Model):
     of the norms and no such path, which learn only in shallow stacks.
     """
 
-    channels: tuple[int, ...] = (64,)
-    kernel: int = 5
-    strategy: str = "spatial"
-    center: int | None = None
-    dropout: float = 0.2
-    residual: bool = True
+    channels: Widths = (64,)
+    kernel: Count = 5
+    strategy: Annotated[str, one_of("uniform", "distance", "spatial")] = "spatial"
+    center: Annotated[int, counts(0)] | None = None
+    dropout: Share = 0.2
+    residual: Flag = True
 
     added_fields: ClassVar[dict[str, object]] = {"residual": False}
     recipe = Recipe(0.01, 1e-4, 100, 100, batch_size=16, rate_decay=0.98)
     on_signals = True
-
-    def __post_init__(self) -> None:
-        check_widths(self, "channels")
-        check_counts(self, "kernel")
-        check_reals(self, "dropout")
-        check_flags(self, "residual")
-        check_choice(self.strategy, "strategy", ("uniform", "distance", "spatial"))
-        if self.center is not None:
-            check_counts(self, "center", least=0)
 
     def subsets(self, graph: Graph) -> list[Sparse]:
         """Return the normalised adjacency of each subset."""
@@ -112,9 +105,8 @@ class STGCN(Model):
             raise ValueError(
                 "an STGCN has learned a mask for each edge, and these edges are others"
             )
-        numbered = sp.csr_array(
-            (np.arange(1.0, edges.nnz + 1), edges.indices, edges.indptr), edges.shape
-        )
+        numbered = edges.copy()
+        numbered.data = np.arange(1.0, edges.nnz + 1)
         for i in range(len(self.channels)):
             repeated = sp.csr_array(sp.kron(numbered, sp.eye_array(frames), "csr")).sorted_indices()
             places = repeated.data.astype(np.intp) - 1
@@ -126,9 +118,7 @@ class STGCN(Model):
             frames = len(kept)
         return X, (blocks, len(subsets), edges.nnz)
 
-    def forward(
-        self, tape: Tape, X: Value, context: tuple[list[_Block], int, int], outputs: int
-    ) -> Value:
+    def forward(self, tape: Tape, X: Value, context: _Context, outputs: int) -> Value:
         blocks, subsets, edges = context
         nodes, samples, frames = X.shape[:3]
         X = np.asarray(X).swapaxes(1, 2).reshape(nodes, frames * samples, prod(X.shape[3:]))
@@ -139,10 +129,8 @@ class STGCN(Model):
             terms = tape(L.weighted_product, X, values, pattern=block.pattern)
             terms = tape(L.reshape, terms, shape=(subsets, *X.shape))
             H = self._convolved(tape, f"block{i}.space", L.dense_sum, terms, subsets, width)
-            H, name = tape(L.relu, H), f"block{i}.time"
-            H = self._convolved(
-                tape, name, L.graph_convolution, H, self.kernel, width, stack=block.shifts
-            )
+            shift = partial(L.graph_convolution, stack=block.shifts)
+            H = self._convolved(tape, f"block{i}.time", shift, tape(L.relu, H), self.kernel, width)
             if not self.residual or i == 0:
                 X = tape(L.relu, H, **tape.noise(self.dropout))
                 continue
@@ -154,21 +142,14 @@ class STGCN(Model):
         return linear(tape, "output", tape(L.mean_over_nodes, X), outputs)
 
     def _convolved(
-        self,
-        tape: Tape,
-        name: str,
-        layer: Callable[..., Layer],
-        x: Value,
-        terms: int,
-        width: int,
-        **options: object,
+        self, tape: Tape, name: str, layer: Callable[..., Layer], x: Value, terms: int, width: int
     ) -> Value:
         """Apply a layer with `terms` weight matrices, and then its norm or its bias."""
         inputs = x.shape[-1]
         weights = tape.weight(name, (terms, inputs, width), by_fan_in(2, terms * inputs))
         if not self.residual:
-            return tape(layer, x, weights, tape.bias(f"{name}.bias", width), **options)
-        x = tape(layer, x, weights, **options)
+            return tape(layer, x, weights, tape.bias(f"{name}.bias", width))
+        x = tape(layer, x, weights)
         statistics, momentum = _running(tape, name, (width,))
         scale = tape.weight(f"{name}.scale", (width,), constant(1), decay=0)
         shift = tape.bias(f"{name}.shift", width, decay=0)
@@ -177,8 +158,7 @@ class STGCN(Model):
 
 def _hops(links: Sparse, node: int) -> Array:
     """Return each node's hops from `node` on symmetric `links`, or the node count if cut off."""
-    found: Array = np.minimum(dijkstra(links, True, [node], unweighted=True)[0], links.shape[0])
-    return found
+    return dijkstra(links, True, [node], unweighted=True).ravel().clip(max=links.shape[0])
 
 
 def _central_node(links: Sparse, searches: int) -> int:

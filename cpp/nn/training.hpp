@@ -1,25 +1,15 @@
-#include "nn/dense.hpp"
+// The two ends of a training step: the loss, and the optimizer.
+#pragma once
 
 #include <cmath>
-#include <stdexcept>
 
-#include "runtime/parallel.hpp"
-#include "simd/isa.hpp"
+#include "nn/elementwise.hpp"
 
 namespace specgcn {
-namespace {
 
-// Elements of a flat pass that are as much work as one entry of a product.
-constexpr double kElementsPerEntry = 6;
-// Elements between looks for Ctrl-C, and rows of logits that stay in the cache together.
-constexpr Offset kFlatBlock = 16384, kLossBlock = 256;
+// Rows of logits that stay in the cache together.
+constexpr Offset kLossBlock = 256;
 constexpr double kMomentum = 0.9, kSecondMomentum = 0.999, kEpsilon = 1e-8;
-
-template <class Body>
-void flat_pass(Offset count, double weight, int threads, Body body) {
-  parallel_shares(count, kFlatBlock, threads_for(weight * count / kElementsPerEntry, threads),
-                  body);
-}
 
 // Whatever decays towards 0 would end up subnormal, where arithmetic can be very slow.
 template <class T>
@@ -27,41 +17,15 @@ T flushed(T value) {
   return std::abs(value) < T(1e-18) ? 0 : value;
 }
 
-}  // namespace
-
-template <class T>
-void run_pointwise(const Pointwise<T>& pass, Offset count, int threads) {
-  flat_pass(count, 1, threads,
-            [&](Offset begin, Offset end) { kernels<T>().map(pass, begin, end); });
-}
-
-template <class T>
-void mix(T a, const T* x, T b, const T* y, T* out, Offset count, int threads) {
-  const T *terms[] = {x, y}, factors[] = {a, b};
-  flat_pass(count, 1, threads, [&](Offset begin, Offset end) {
-    kernels<T>().combine(out, terms, factors, 2, begin, end);
-  });
-}
-
-template <class T>
-void gather_rows(const T* from, Offset length, Offset width, std::span<const Index> rows, T* out,
-                 int threads) {
-  const Offset count = std::ssize(rows);
-  parallel_shares(
-      count, ceil_div(kFlatBlock, width + 1),
-      threads_for(count * (1 + width / kElementsPerEntry), threads), [&](Offset begin, Offset end) {
-        int outside = 0;
-        const auto last = static_cast<Index>(std::min<Offset>(length - 1, INT32_MAX));
-        for (Offset i = begin; i < end; ++i) outside |= rows[i] < 0 || rows[i] > last;
-        if (outside) throw std::invalid_argument("a row number is out of range");
-        kernels<T>().move({from, rows.data(), width, out, nullptr, width, nullptr, width}, begin,
-                          end);
-      });
-}
+struct Update {
+  double rate, decay;  // decay times the weight is added to its gradient
+  Offset step;         // counted from 1
+};
 
 // With g the gradient plus decay times w, momentum is  m = 0.9 m + g,  w -= rate m.  Adam is
 //   m = 0.9 m + 0.1 g,  v = 0.999 v + 0.001 g^2,  w -= rate m' / (sqrt(v') + epsilon),
 // where m' and v' are divided by 1 - 0.9^step and 1 - 0.999^step, since they start at 0.
+// It is Adam if there are `second` moments.
 template <class T>
 void update_weights(Update update, std::span<T> weights, const T* gradient, T* first, T* second,
                     int threads) {
@@ -86,6 +50,13 @@ void update_weights(Update update, std::span<T> weights, const T* gradient, T* f
   });
 }
 
+struct Classified {
+  double loss = 0;  // summed over the rows
+  Offset correct = 0;
+};
+
+// Softmax cross-entropy at the listed rows of `logits`, which must be distinct. Unless `gradient`
+// is null, it receives the gradient of the mean loss, for all rows.
 template <class T>
 Classified cross_entropy(std::span<const T> logits, Offset classes, std::span<const Offset> rows,
                          const Offset* labels, T* gradient, int threads) {
@@ -124,15 +95,5 @@ Classified cross_entropy(std::span<const T> logits, Offset classes, std::span<co
   for (const Classified& part : parts) total.loss += part.loss, total.correct += part.correct;
   return total;
 }
-
-#define SPECGCN_INSTANTIATE(T)                                                           \
-  template void run_pointwise(const Pointwise<T>&, Offset, int);                         \
-  template void mix(T, const T*, T, const T*, T*, Offset, int);                          \
-  template void gather_rows(const T*, Offset, Offset, std::span<const Index>, T*, int);  \
-  template void update_weights(Update, std::span<T>, const T*, T*, T*, int);             \
-  template Classified cross_entropy(std::span<const T>, Offset, std::span<const Offset>, \
-                                    const Offset*, T*, int);
-SPECGCN_INSTANTIATE(float)
-SPECGCN_INSTANTIATE(double)
 
 }  // namespace specgcn

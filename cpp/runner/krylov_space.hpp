@@ -1,11 +1,12 @@
-// Lanczos's two vectors. They are scaled like the operator's signals, so inner products are
-// weighted.
-#include "runner/runner.hpp"
+// Lanczos's two vectors. They are scaled like the signals, so inner products are weighted.
+#pragma once
+
+#include "runner/halo.hpp"
 #include "runner/workspace.hpp"
 #include "runtime/random.hpp"
+#include "spectral/lanczos.hpp"
 
 namespace specgcn {
-namespace {
 
 class NativeSpace final : public KrylovSpace {
  public:
@@ -55,11 +56,5 @@ class NativeSpace final : public KrylovSpace {
   Offset products_ = 0;
   Workspace::Vector current_, previous_, weights_;
 };
-
-}  // namespace
-
-std::unique_ptr<KrylovSpace> native_krylov_space(const Operator& op, int threads, Halo* halo) {
-  return std::make_unique<NativeSpace>(op, threads, halo);
-}
 
 }  // namespace specgcn
