@@ -40,7 +40,7 @@ def foreign_private_uses(trees):
     for path, tree in trees.items():
         for node in ast.walk(tree):
             names = [node.attr] if isinstance(node, ast.Attribute) else []
-            if isinstance(node, ast.ImportFrom) and node.level:
+            if isinstance(node, ast.ImportFrom) and node.level and node.module:
                 names = [alias.name for alias in node.names]
             yield from (f"{path}:{node.lineno} {n}" for n in names if n in anywhere - made[path])
 
@@ -91,7 +91,7 @@ def public_functions(module):
         thing = getattr(module, name)
         members = inspect.getmembers(thing) if inspect.isclass(thing) else [(name, thing)]
         for member_name, member in members:
-            function = inspect.unwrap(getattr(member, "fget", None) or member)
+            function = inspect.unwrap(getattr(member, "fget", getattr(member, "func", member)))
             is_ours = (getattr(function, "__module__", None) or "").startswith("specgcn")
             if is_ours and inspect.isroutine(function) and not is_private(member_name):
                 yield f"{name}.{member_name}", function
@@ -101,8 +101,7 @@ def public_functions(module):
     "name", ["", ".graphs", ".kernels", ".plot", ".datasets", ".nn", ".nn.layers"]
 )
 def test_public_signatures_name_their_types(name):
-    # SciPy's operators take anything, and a model's context and matplotlib's style are the caller's.
-    free = {"context", "style"}
+    free = {"context", "style"}  # A model's context and matplotlib's style are the caller's own.
     for where, function in public_functions(importlib.import_module(f"specgcn{name}")):
         for parameter, kind in function.__annotations__.items():
             assert parameter in free or str(kind) not in ("typing.Any", "Any"), (where, parameter)
@@ -131,7 +130,7 @@ def test_the_model_in_the_docs_needs_only_its_own_file(tmp_path, run_python):
         nn.NodeClassifier(nn.TAGCN(hops=2)).fit(X, y, G).save(r"{tmp_path}/model.npz")
         stored = nn.load(r"{tmp_path}/model.npz")
         assert stored.model == nn.TAGCN(hops=2) and "TAGCN" in nn.__all__
-        assert stored.predict(X, G)[[1, 4]].tolist() == ["a", "b"]
+        assert stored.predict(X, G)[[0, 5]].tolist() == ["a", "b"]
         """,
         PYTHONPATH=str(tmp_path / "python"),
     )

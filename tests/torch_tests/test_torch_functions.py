@@ -71,7 +71,7 @@ def test_the_custom_ops_pass_opcheck(device):
     ops, x, handle = torch.ops.specgcn, tensor((N, 2), device=device), handle_of(OPERATORS["rw"])
     stack, c = tensor((3, N, 2), device=device), tensor((3, 3), device=device)
     ends = torch.tensor([[0, 1, 1], [2, 0, 5]], device=device)
-    structure, values = handle_of(EdgePattern(*ends, (N, N))), tensor(3, device=device)
+    structure, values = handle_of(EdgePattern(ends, 0, (N, N))), tensor(3, device=device)
     for op, arguments in [
         (ops.series, (x, None, handle_of(RECTANGLE), "product", 1, None, 7, False, False)),
         (ops.series, (x, None, handle, "laplacian", 2, 2.0, N, False, False)),

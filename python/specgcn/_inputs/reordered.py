@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,7 +36,7 @@ class Reordered(np.ndarray[Any, Any]):
         view.order, view.node_axis = order, node_axis
         return view
 
-    def _passing_on(self, result: Any, others: Any = ()) -> Any:
+    def _passing_on(self, result: Any, others: Iterable[object] = ()) -> Any:
         """Return `result` with this order if it has this shape. `others` went into it too."""
         if not isinstance(result, np.ndarray):
             return result
@@ -44,7 +45,7 @@ class Reordered(np.ndarray[Any, Any]):
         self._refuse_other_orders(others)
         return Reordered.of(result, self.order, self.node_axis)
 
-    def _refuse_other_orders(self, others: Any) -> None:
+    def _refuse_other_orders(self, others: Iterable[object]) -> None:
         if self.order is None or self.node_axis is None:
             return
         for other in others:
@@ -87,7 +88,7 @@ class Reordered(np.ndarray[Any, Any]):
     def imag(self) -> Any:
         return self._passing_on(np.asarray(self).imag)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Reordered.of, (np.asarray(self), self.order, self.node_axis)
 
     def __deepcopy__(self, memo: object = None) -> Any:
@@ -113,5 +114,5 @@ class Reordered(np.ndarray[Any, Any]):
         return part
 
 
-def _is_integer(key: Any) -> bool:
+def _is_integer(key: object) -> bool:
     return isinstance(key, int | np.integer) and not isinstance(key, bool)

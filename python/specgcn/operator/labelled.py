@@ -12,6 +12,7 @@ from .._inputs.tables import Nodes, is_table
 from .together import Processes, Shareable, collective
 
 NodeAxes: TypeAlias = tuple[Nodes, Nodes]
+Product: TypeAlias = "LabelledOperator | Array"
 
 
 class LabelledOperator(Shareable, LinearOperator):
@@ -44,11 +45,11 @@ class LabelledOperator(Shareable, LinearOperator):
         """Return ``self.H @ X``, for the shapes that SciPy's `rmatmat` takes."""
         return self._gated(super().rmatmat, X, adjoint=True)
 
-    def apply(self, X: Any) -> Array:
+    def apply(self, X: object) -> Array:
         """Return ``self @ X`` for a signal in the nodes' order."""
-        return cast(Array, super().dot(X))
+        return super().dot(cast(Array, X))
 
-    def dot(self, x: Any) -> Any:
+    def dot(self, x: LinearOperator | Values) -> Product:  # type: ignore[override]
         """Return ``self @ x``."""
         if isinstance(x, LinearOperator):
             return _Combination(super().dot(x), _axes_of_product(self, x))
@@ -60,31 +61,32 @@ class LabelledOperator(Shareable, LinearOperator):
     def __matmul__(self, x: LinearOperator) -> "LabelledOperator": ...
     @overload
     def __matmul__(self, x: Values) -> Array: ...
-    def __matmul__(self, x: Any) -> Any:
+    def __matmul__(self, x: LinearOperator | Values) -> Product:
         if type(x) is np.ndarray and not self.processes:
             return self.apply(x)
-        return self.dot(x) if type(x) is np.ndarray or is_table(x) else super().__matmul__(x)
+        is_signal = type(x) is np.ndarray or is_table(x)
+        return self.dot(x) if is_signal else super().__matmul__(cast(Array, x))
 
-    def __rmul__(self, x: Any) -> Any:
+    def __rmul__(self, x: LinearOperator | Values) -> Product:  # type: ignore[override]
         if np.isscalar(x):
             return self.dot(x)
         is_array = not (isinstance(x, LinearOperator) or issparse(x))
-        return super().__rmul__(as_numbers(x, "X") if is_array else x)
+        return super().__rmul__(as_numbers(x, "X") if is_array else cast(Array, x))
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: LinearOperator) -> "LabelledOperator":  # type: ignore[override]
         if not isinstance(other, LinearOperator):
             return NotImplemented
         total = super().__add__(other)
         rows, columns = map(_common, self.axes, _axes_of(other))
         return _Combination(total, _joined(rows, columns, self.shape[0] == self.shape[1]))
 
-    def __neg__(self) -> Any:
-        return self.dot(-1)
+    def __neg__(self) -> "LabelledOperator":  # type: ignore[override]
+        return _Combination(super().dot(-1), self.axes)
 
-    def __truediv__(self, divisor: Any) -> Any:
+    def __truediv__(self, divisor: complex) -> "LabelledOperator":  # type: ignore[override]
         return _Combination(super().__truediv__(divisor), self.axes)
 
-    def __pow__(self, exponent: Any) -> Any:
+    def __pow__(self, exponent: int) -> "LabelledOperator":  # type: ignore[override]
         power = super().__pow__(exponent)
         return power if power is NotImplemented else _Combination(power, self.axes)
 
@@ -113,11 +115,11 @@ class _Combination(LabelledOperator):
         super().__init__(lazy.dtype, lazy.shape)  # type: ignore[call-arg]
         self._lazy, self.axes, self.processes = lazy, axes, _processes_within(lazy)
 
-    def _matvec(self, x: Any) -> Any:
-        return self._lazy.matvec(x)
+    def _matvec(self, x: Array) -> Array:
+        return cast(Array, self._lazy.matvec(x))
 
-    def _matmat(self, X: Any) -> Any:
-        return self._lazy.matmat(X)
+    def _matmat(self, X: Array) -> Array:
+        return cast(Array, self._lazy.matmat(X))
 
     def _transpose(self) -> "_Combination":
         return _Combination(self._lazy.T, self.axes[::-1])

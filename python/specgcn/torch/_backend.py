@@ -5,7 +5,7 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 import torch
-from torch import Tensor, get_num_threads
+from torch import Tensor
 
 from .. import _core
 from .._inputs import PRECISIONS, Array
@@ -76,7 +76,8 @@ class TorchBackend:
     ) -> Tensor:
         """Run a table, as `Backend.run` does."""
         if is_native(x):
-            y = self._native.run(table, as_array(x), leading, node_axis, None, get_num_threads())
+            threads = torch.get_num_threads()
+            y = self._native.run(table, as_array(x), leading, node_axis, threads=threads)
             return torch.from_numpy(y)
         if (key := (x.device, x.dtype)) not in self._copies:
             entries = self._native.entries()

@@ -1,7 +1,6 @@
 """What the two layers share: the options of PyG's MessagePassing, and the keeping of a graph."""
 
 from collections.abc import Callable, Hashable
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -128,7 +127,7 @@ class Convolution(torch.nn.Module):
         fixed = self._memory.recall("operator", key, given, lambda: pattern.operator(weigh(dtype)))
         return FixedMatrix(fixed)
 
-    def through_linear(self, linear: Any, x: Tensor) -> Tensor:
+    def through_linear(self, linear: torch.nn.Module, x: Tensor) -> Tensor:
         y: Tensor = linear(x) if x.layout == torch.strided else self._project_sparse(linear, x)
         return y
 
