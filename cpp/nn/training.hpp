@@ -34,7 +34,8 @@ void update_weights(Update update, std::span<T> weights, const T* gradient, T* f
       second ? update.rate * unbias / (1 - std::pow(kMomentum, update.step)) : update.rate;
   const T decay = update.decay, epsilon = kEpsilon * unbias;
   flat_pass(std::ssize(weights), 2, threads, [=](Offset begin, Offset end) {
-    const auto descend = [&](auto direction) {
+    // It has its own copy of the constants, or the compiler would not dare to use vectors.
+    const auto descend = [=](auto direction) {
       for (Offset i = begin; i < end; ++i)
         weights[i] = flushed(weights[i] - rate * direction(i, gradient[i] + decay * weights[i]));
     };

@@ -10,7 +10,6 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from .. import _core
 from .._inputs import Array, NetworkXGraph, Sparse, check_choice, doubled, rounding_in
@@ -48,8 +47,7 @@ def adjacency_from_edges(
         return _core.pattern_of_edges((n, n), rows, columns)[0], labels
     values = as_weights(np.ones(len(rows)) if weights is None else weights, len(rows), describe)
     matrix = _combined(n, (rows, columns), values, directed, repeats, describe)
-    if not directed:  # A loop is not mirrored.
-        matrix = matrix + (matrix - sp.diags_array(matrix.diagonal())).T
+    matrix = matrix if directed else matrix.maximum(matrix.T)  # A sum would double the loops.
     return to_core(matrix, "the adjacency", weights=True), labels
 
 
