@@ -361,3 +361,9 @@ def test_the_response_is_what_the_products_give_at_any_eigenvalue(interval):
     eigenvalues = np.array([-1, 0.5, 3])
     stack = nn.Polynomials(np.diag(eigenvalues), signal((2, 4)), interval)
     assert_close(stack.response(eigenvalues), stack.expand(np.ones(3)).T)
+
+
+@pytest.mark.parametrize(("coefficient", "message"), [(1j, "real"), (np.nan, "nan")])
+def test_a_stack_refuses_coefficients_that_it_cannot_apply(coefficient, message):
+    with pytest.raises(ValueError, match=f"(?i){message}"):
+        nn.Polynomials(P, np.array([[1, coefficient]]))

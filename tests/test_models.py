@@ -1,5 +1,7 @@
 """Every model: its gradient, its formula, and what it does with graphs."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -122,6 +124,15 @@ def test_graphsage_is_its_formula_and_a_full_sample_changes_nothing(aggregator):
         H /= np.maximum(np.linalg.norm(H, axis=1), 1e-12)[:, None]
     assert_close(run.scores(), run.linear("output", H))
     assert_close(run.scores(seed=1), run.scores())
+
+
+def test_a_subclass_keeps_the_checks_of_its_fields():
+    @dataclass(frozen=True)
+    class Wider(nn.GAT):
+        dropout: float = 0.1
+
+    with pytest.raises(ValueError, match="dropout must be below 1"):
+        Wider(dropout=1)
 
 
 def test_gat_attends_to_a_lone_node_itself():

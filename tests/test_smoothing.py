@@ -133,12 +133,13 @@ def test_refusals(call, error, message):
         call()
 
 
-@pytest.mark.parametrize("kind", ["combinatorial", "rw", "sym"])
+@pytest.mark.parametrize("kind", ["combinatorial", "rw", "sym", "rw transposed"])
 @pytest.mark.parametrize("weak", [1e-7, 1e-40])
 def test_nodes_that_hang_on_by_tiny_weights_are_filled(kind, weak):
     G = sg.Graph.from_edges([0, 1, 2, 3, 4, 1], [1, 2, 3, 4, 0, 5], [1, 1, weak, 1, 3 * weak, weak])
-    scale = np.sqrt(G.degrees) if kind == "sym" else 1
-    x = sg.interpolate(G.laplacian(kind), np.array([0.0, 0, 8, 0, 0, 0]) * scale, [0, 2])
+    scale = G.degrees ** {"sym": 0.5, "rw transposed": 1}.get(kind, 0)
+    L = G.laplacian("rw").T if kind == "rw transposed" else G.laplacian(kind)
+    x = sg.interpolate(L, np.array([0.0, 0, 8, 0, 0, 0]) * scale, [0, 2])
     assert_allclose(x / scale, [0, 4, 8, 2, 2, 4], atol=1e-5)
 
 

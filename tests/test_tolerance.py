@@ -86,6 +86,9 @@ SINGLE = {
     "tikhonov": lambda L, x: sg.Filter(L, kernels.tikhonov(1e4 / sg.lambda_max(L))) @ x,
     "wavelets": lambda L, x: (W := sg.Wavelets(L)).inverse(W.transform(x)),
     "stack": lambda L, x: sg.nn.Polynomials.chebyshev(L, 301, lambda_max=L.bounds[1]).expand(x),
+    "learned filter": lambda L, x: sg.nn.layers.learned_filter(
+        x, np.eye(302)[-1], stack=sg.nn.Polynomials.chebyshev(L, 301, lambda_max=L.bounds[1])
+    )[0],
     "coefficients": lambda L, x: sg.chebyshev_filter(
         L, x, Chebyshev.basis(301).coef, lambda_max=L.bounds[1]
     ),

@@ -30,6 +30,11 @@ def as_signal(X: object, rows: int, *, name: str = "X", force_complex: bool = Fa
     return contiguous(signal, np.result_type(precision, 1j) if force_complex else precision)
 
 
+def as_finite_signal(X: object, rows: int, name: str, force_complex: bool = False) -> Array:
+    check_finite(signal := as_signal(X, rows, name=name, force_complex=force_complex), name)
+    return signal
+
+
 def densified(X: object, name: str) -> object:
     """Return a sparse `X`, checked, as a dense float or complex array, and any other as it is."""
     if not issparse(X):
@@ -47,9 +52,7 @@ def as_signals(C: object, count: int, rows: int, force_complex: bool, name: str 
             f"{name} has shape {stack.shape}, but it must be ({count}, {rows}, ...): "
             "a signal for each filter"
         )
-    stack = as_signal(stack, count, name=name, force_complex=force_complex)
-    check_finite(stack, name)
-    return stack
+    return as_finite_signal(stack, count, name, force_complex)
 
 
 def _precision(signal: Array, name: str) -> np.dtype[Any]:

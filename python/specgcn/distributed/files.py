@@ -19,9 +19,7 @@ def split_rows(indptr: ArrayLike, parts: int) -> Array:
     """
     parts, offsets = as_count(parts, "parts", 1), np.asarray(indptr)
     if offsets.ndim != 1 or offsets.dtype.kind not in "iu" or len(offsets) == 0:
-        raise ValueError(
-            f"indptr must be a vector of integers, not {offsets.dtype} {offsets.shape}"
-        )
+        raise ValueError(f"indptr must be an integer vector, not {offsets.dtype} {offsets.shape}")
     wanted = np.array([int(offsets[-1]) * part // parts for part in range(parts)], offsets.dtype)
     return np.append(np.searchsorted(offsets, wanted), len(offsets) - 1)
 

@@ -31,13 +31,12 @@ class DistributedGraph(GraphOperators):
         ranks = ranks_of(comm)
         with ranks.together():
             rows, given_type = _clean(local_rows)
-            ranks.meet(f"rows of a graph of {rows.shape[1]} nodes")
+            n = rows.shape[1]
+            ranks.meet(f"rows of a graph of {n} nodes")
             self.processes = ranks = ranks.for_new_graph()
             self._bounds = bounds = np.cumsum([0, *ranks.comm.allgather(rows.shape[0])])
-            if bounds[-1] != rows.shape[1]:
-                raise ValueError(
-                    f"the ranks hold {bounds[-1]} rows in all, of {rows.shape[1]} columns"
-                )
+            if bounds[-1] != n:
+                raise ValueError(f"the ranks hold {bounds[-1]} rows in all, of {n} columns")
             as_weights(rows.data, rows.nnz, partial(self._describe, rows))
             ghosts, matrix = self._localized(self._symmetric(rows, given_type))
             self._halo = Halo(ranks, bounds, ghosts)

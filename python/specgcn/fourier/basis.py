@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
 from .. import _core
-from .._inputs import Array, Values, as_count, as_numbers, as_signal, check_finite
+from .._inputs import Array, Values, as_count, as_finite_signal, as_numbers
 from .._inputs.reordered import Reordered
 from .._inputs.tables import Nodes, Order, table_behind
 from ..filters.series import AnyKernel, evaluate
@@ -78,8 +78,7 @@ class FourierBasis:
 
     def inverse(self, coefficients: Values) -> Array:
         """Return ``U @ coefficients``, in the row order of any table that they came from."""
-        spectrum = as_signal(coefficients, len(self.eigenvalues), name="coefficients")
-        check_finite(spectrum, "coefficients")
+        spectrum = as_finite_signal(coefficients, len(self.eigenvalues), "coefficients")
         result = _product(self._vectors_for(spectrum), spectrum)
         table = table_behind(coefficients)
         return self._nodes.order_of(table, "the transformed table").like(table).restore(result)
@@ -106,8 +105,7 @@ class FourierBasis:
                 f"response must be a function or have shape {self.eigenvalues.shape}, "
                 f"not {gains.shape}"
             )
-        gains = as_signal(gains, len(gains), name="response")
-        check_finite(gains, "response")
+        gains = as_finite_signal(gains, len(gains), "response")
         spectrum, order = self._transform(X, "X")
         precision = np.result_type(spectrum, 1j if gains.dtype.kind == "c" else 1.0)
         with np.errstate(under="ignore"):
@@ -115,8 +113,7 @@ class FourierBasis:
 
     def _transform(self, X: object, name: str) -> tuple[Array, Order]:
         X, order = self._nodes.gather(X, name)
-        signal = as_signal(X, len(self.eigenvectors), name=name)
-        check_finite(signal, name)
+        signal = as_finite_signal(X, len(self.eigenvectors), name)
         return _product(self._vectors_for(signal).T, signal.conj()).conj(), order
 
     @np.errstate(under="ignore")

@@ -1,7 +1,6 @@
 """What is known of an operator M. Algorithms ask for these facts, and never for its kind."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._inputs import Array, Interval
 from .._inputs.matrices import first_asymmetry
@@ -45,8 +44,10 @@ class Facts:
     def rough_bounds(self) -> Interval:
         """An interval that holds the spectrum of a graph's operator, from its degrees alone."""
         low, high = self._kind.bounds
-        unit = self._largest(self._backend.matrix.row_sums()) if self._kind.per_degree else 1
-        return low * unit, high * unit
+        if not self._kind.per_degree:
+            return low, high
+        degree = self._largest(self._backend.matrix.row_sums().max(initial=0))
+        return low * degree, high * degree
 
     @lazy
     def bounds(self) -> Interval:
@@ -69,7 +70,7 @@ class Facts:
         degrees = self._backend.matrix.row_sums()
         roots = np.sqrt(degrees[degrees > 0])
         least = float(self._backend.from_all_processes(roots.min(initial=np.inf)).min())
-        return max(self._largest(roots) / least, 1)
+        return max(self._largest(roots.max(initial=0)) / least, 1)
 
     @lazy
     def longest_row(self) -> int:
@@ -84,5 +85,5 @@ class Facts:
         divisors = self._backend.core.column_divisors()
         return divisors if len(divisors) else np.ones(self._backend.shape[1])
 
-    def _largest(self, values: ArrayLike) -> float:
-        return float(self._backend.from_all_processes(np.max(values, initial=0)).max())
+    def _largest(self, own: float) -> float:
+        return float(max(self._backend.from_all_processes(own).tolist()))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from .. import _core
-from .._inputs import Array, Interval, Sparse, Values, as_signal, check_choice, check_finite
+from .._inputs import Array, Interval, Sparse, Values, as_finite_signal, as_signal, check_choice
 from .._inputs.frames import operator_of_frame
 from .._inputs.matrices import StoredMatrix, as_matrix, from_stored, to_core, to_stored
 from .._inputs.tables import Nodes, Order, is_table
@@ -150,6 +150,4 @@ def restore(
 def signal_for(operator: Operator, X: object, name: str = "X") -> tuple[Array, Order | None]:
     """Return a caller's `X` as a finite signal in the nodes' order, and any order that it had."""
     X, order = (X, None) if type(X) is np.ndarray else operator.axes[1].gather(X, name)
-    signal = as_signal(X, operator.shape[1], name=name, force_complex=operator.facts.is_complex)
-    check_finite(signal, name)
-    return signal, order
+    return as_finite_signal(X, operator.shape[1], name, operator.facts.is_complex), order

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from .. import _core
+from .._inputs import check_choice
 from ..graph import Graph
 from ..operator import Operator, operator_of
 from ._backend import as_array, widened
@@ -47,12 +48,9 @@ class Convolution(torch.nn.Module):
         decomposed_layers: int = 1,
     ) -> None:
         super().__init__()
-        if flow not in ("source_to_target", "target_to_source"):
-            raise ValueError(f"flow must be 'source_to_target' or 'target_to_source', not {flow!r}")
+        check_choice(flow, "flow", ("source_to_target", "target_to_source"))
         if aggr not in ("add", "sum") or aggr_kwargs:
-            raise ValueError(
-                f"these layers are sparse products, so aggr must be 'add', not {aggr!r}"
-            )
+            raise ValueError(f"a sparse product sums, so aggr must be 'add', not {aggr!r}")
         self.in_channels, self.out_channels = in_channels, out_channels
         self.aggr, self.flow, self.node_dim = aggr, flow, node_dim
         self.decomposed_layers = decomposed_layers  # No effect: no message is ever stored.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.sparse import issparse
 
-from ..._inputs import as_numbers, as_signal, check_finite, densified
+from ..._inputs import as_finite_signal, as_numbers, densified
 from ..._inputs.tables import Order
 from ...graph import Graph
 from ..model import Model
@@ -60,8 +60,7 @@ def as_features(
         )
     if sparse or X.dtype.kind == "c":
         return SparseRows.of(X, dtype), order  # which refuses complex values
-    X = as_signal(X.astype(dtype, copy=False) if dtype else X, len(X))
-    check_finite(X)
+    X = as_finite_signal(X.astype(dtype, copy=False) if dtype else X, len(X), "X")
     X = order.to_nodes(X, axis)
     is_wide = task.samples_are_nodes and X.shape[1] >= _LEAST_SPARSE_COLUMNS
     is_sparse = is_wide and np.count_nonzero(X != 0) <= _SPARSE_SHARE * X.size

@@ -156,7 +156,7 @@ class Training:
             elif len(state.moments[name]) != count:
                 raise ValueError("the optimizer cannot change in partial_fit; call fit")
             decay, moments = recipe.weight_decay * own_decay, state.moments[name]
-            _core.update(weights, slope, moments, rate * own_rate, decay, step=state.steps)
+            _core.update(weights, slope, moments, rate * own_rate, decay, state.steps)
         return loss * len(codes)
 
     def _validate(self, labelled: Labelled, batches: Sequence[_Scored] = ()) -> dict[str, float]:

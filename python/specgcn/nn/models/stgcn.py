@@ -102,9 +102,7 @@ class STGCN(Model):
         edges = sp.vstack(subsets, format="csr")
         pattern = np.r_[edges.indptr, edges.indices]
         if not np.array_equal(constants.setdefault("edges", pattern), pattern):
-            raise ValueError(
-                "an STGCN has learned a mask for each edge, and these edges are others"
-            )
+            raise ValueError("an STGCN learns a mask for each edge, and these are other edges")
         numbered = edges.copy()
         numbered.data = np.arange(1.0, edges.nnz + 1)
         for i in range(len(self.channels)):
