@@ -194,3 +194,12 @@ def test_the_callers_arrays_are_neither_edited_nor_kept():
         array[:] = 9
     assert list(G.nodes) == [0, 1, 2]
     assert_array_equal(G.degrees, [2, 7, 5])
+
+
+def test_a_subclass_is_built_by_its_own_constructor():
+    class Doubled(sg.Graph):
+        def __init__(self, adjacency, **options):
+            super().__init__(2 * adjacency, **options)
+
+    G = Doubled.from_edges(["a"], ["b"])
+    assert (type(G), G.nodes.tolist(), G.degrees.tolist()) == (Doubled, ["a", "b"], [2, 2])

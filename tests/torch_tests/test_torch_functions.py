@@ -143,6 +143,15 @@ def test_single_precision_adds_little_at_a_high_degree(dtype):
         torch.testing.assert_close(slope, torch.as_tensor(exact, dtype=dtype), rtol=0, atol=1e-6)
 
 
+def test_the_coefficients_gradient_is_summed_in_double_at_a_high_degree():
+    L, X = sg.graphs.grid(200, 200).laplacian(), tensor((40_000, 16)).detach().float().abs()
+    slopes = []
+    for x in (X, X.double()):
+        c = torch.linspace(0, 1, 51, dtype=torch.float64, requires_grad=True)
+        slopes += torch.autograd.grad(ours.chebyshev_filter(L, x, c), c, x.flip(0))
+    torch.testing.assert_close(*slopes, rtol=1e-12, atol=0)
+
+
 def test_a_graph_stands_for_its_combinatorial_laplacian():
     X, L = tensor((N, 2)), GRAPH.laplacian("combinatorial")
     high = sg.lambda_max(L)

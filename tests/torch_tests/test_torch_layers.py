@@ -188,13 +188,13 @@ def test_state_repr_and_seeded_weights_are_those_of_pyg(name, options):
 
 
 def test_a_high_degree_loses_nothing_in_float32():
-    star = torch.stack([torch.zeros(299, dtype=torch.long), torch.arange(1, 300)])
-    ends, x = torch.cat([star, star.flip(0)], 1), torch.full((300, 1), 20.0)
+    path = torch.stack([torch.arange(299), torch.arange(1, 300)])
+    ends, x = torch.cat([path, path.flip(0)], 1), 20 + torch.arange(300.0).sin()[:, None]
     layer = ours.ChebConv(1, 1, K=302, bias=False)
     for degree, linear in enumerate(layer.lins):
         linear.weight.data.fill_(degree == 301)
     single, double = layer(x, ends), layer.double()(x.double(), ends)
-    assert_close(single.double(), double, rtol=1e-6, atol=1e-5)
+    assert_close(single.double(), double, rtol=2e-7, atol=0)
 
 
 def test_lazy_sizes_copies_and_empty_graphs():

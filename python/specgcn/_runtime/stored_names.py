@@ -11,12 +11,14 @@ from types import ModuleType
 #: For each module of release 0.1.0: the module that has its names now, and those names.
 MOVED = {
     "_approximation": ("filters.series", "Series"),
-    "coarsening": ("graph.coarsening", "Coarsening"),
+    "coarsening": ("graph.coarsening", "Coarsening coarsen"),
+    "config": ("_runtime", "show_config"),
     "polynomials": ("filters", "chebyshev_basis chebyshev_filter polynomial_filter propagate"),
     "smoothing": ("solvers", "denoise dirichlet_energy interpolate"),
     "spectrum": ("graph", "lambda_max"),
+    "threads": ("_runtime", "get_num_threads set_num_threads"),
     "wavelets": ("filters", "Wavelets"),
-    "nn.estimators": ("nn", "NodeClassifier NodeRegressor SignalClassifier"),
+    "nn.estimators": ("nn", "NodeClassifier NodeRegressor SignalClassifier load"),
     "nn.gcn": ("nn", "GCN"),
     "nn.remedies": ("nn", "APPNP ChebNetII GCNII MagNet SGC"),
     "nn.signal_models": ("nn", "ChebNet RandomWalkCNN SpectralCNN"),

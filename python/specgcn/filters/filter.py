@@ -107,7 +107,7 @@ class Filter(_Approximated, SignalOperator):
         """The ``degree + 1`` Chebyshev coefficients, read-only. The first is not halved."""
         return self.approximation.series.coefficients.reshape(-1)
 
-    def apply(self, X: object) -> Array:
+    def apply_to_rows(self, X: object) -> Array:
         return self.approximation.apply(X, stacked=False)
 
     def _transpose(self) -> "Filter":

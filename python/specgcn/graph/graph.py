@@ -86,6 +86,9 @@ class Graph(GraphOperators):
         edges, directed = (sources, targets, weights), bool(directed)
         matrix, labels = adjacency_from_edges(*edges, nodes, directed, duplicates)
         given_type = np.asarray(weights).dtype.char if hasattr(weights, "dtype") else "d"
+        if cls is not Graph:  # A subclass's own __init__ must run.
+            graph = cls(entries_of(matrix), directed=directed)
+            return graph._adopt(graph.matrix, directed, labels, given_type)
         return object.__new__(cls)._adopt(matrix, directed, labels, given_type)
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -1,4 +1,4 @@
-"""How an operator follows from a matrix A with the degrees D. No other file knows the kinds."""
+"""How an operator follows from a matrix A with the degrees D. Other files only name a kind."""
 
 from collections.abc import Callable
 from typing import NamedTuple

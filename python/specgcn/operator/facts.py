@@ -23,7 +23,7 @@ class Facts:
         twin = backend.definition.hermitian and self._kind.twin
         self.twin = Definition(twin, hermitian=True) if twin else None
         #: No eigenvalue is negative, since each diagonal entry, scaled, outweighs its row.
-        self.is_semidefinite = self._kind.bounds[0] == 0
+        self.is_semidefinite = backend.definition.hermitian and self._kind.bounds[0] == 0
         #: The spectrum lies in [0, 2], whatever the weights.
         self.is_normalized = self.is_semidefinite and not self._kind.per_degree
         #: The ends of the spectrum that Lanczos has found.

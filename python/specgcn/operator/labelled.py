@@ -45,7 +45,7 @@ class LabelledOperator(Shareable, LinearOperator):
         """Return ``self.H @ X``, for the shapes that SciPy's `rmatmat` takes."""
         return self._gated(super().rmatmat, X, adjoint=True)
 
-    def apply(self, X: object) -> Array:
+    def apply_to_rows(self, X: object) -> Array:
         """Return ``self @ X`` for a signal in the nodes' order."""
         return super().dot(cast(Array, X))
 
@@ -55,7 +55,7 @@ class LabelledOperator(Shareable, LinearOperator):
             return _Combination(super().dot(x), _axes_of_product(self, x))
         if np.isscalar(x):
             return _Combination(super().dot(x), self.axes)  # type: ignore[arg-type]
-        return self._gated(self.apply, x)
+        return self._gated(self.apply_to_rows, x)
 
     @overload  # type: ignore[override]
     def __matmul__(self, x: LinearOperator) -> "LabelledOperator": ...
@@ -63,7 +63,7 @@ class LabelledOperator(Shareable, LinearOperator):
     def __matmul__(self, x: Values) -> Array: ...
     def __matmul__(self, x: LinearOperator | Values) -> Product:
         if type(x) is np.ndarray and not self.processes:
-            return self.apply(x)
+            return self.apply_to_rows(x)
         is_signal = type(x) is np.ndarray or is_table(x)
         return self.dot(x) if is_signal else super().__matmul__(cast(Array, x))
 
@@ -92,20 +92,20 @@ class LabelledOperator(Shareable, LinearOperator):
 
 
 class SignalOperator(LabelledOperator):
-    """An operator whose `apply` takes signals of shape ``(columns, ...)``.
+    """An operator whose `apply_to_rows` takes signals of shape ``(columns, ...)``.
 
     From 1.18, SciPy's own methods take batches, with the nodes on the last axis or the one before.
     """
 
     def _batched(self, X: Array, node_axis: int) -> Array:
-        return np.moveaxis(self.apply(np.moveaxis(X, node_axis, 0)), 0, node_axis)
+        return np.moveaxis(self.apply_to_rows(np.moveaxis(X, node_axis, 0)), 0, node_axis)
 
     def _matvec(self, x: Array) -> Array:
         is_one = x.shape in ((self.shape[1],), (self.shape[1], 1))
-        return self.apply(x) if is_one else self._batched(x, -1)
+        return self.apply_to_rows(x) if is_one else self._batched(x, -1)
 
     def _matmat(self, X: Array) -> Array:
-        return self.apply(X) if X.ndim == 2 else self._batched(X, -2)
+        return self.apply_to_rows(X) if X.ndim == 2 else self._batched(X, -2)
 
 
 class _Combination(LabelledOperator):

@@ -83,7 +83,7 @@ class Operator(SignalOperator):
         self.facts.require_square("bounds")
         return self.facts.bounds
 
-    def apply(self, X: object) -> Array:
+    def apply_to_rows(self, X: object) -> Array:
         signal = as_signal(X, self.shape[1], force_complex=self.facts.is_complex)
         return self.backend.run(PRODUCT, signal, (), 0, False)
 

@@ -76,9 +76,7 @@ class Convolution(torch.nn.Module):
             raise ValueError(f"{type(self).__name__} does not support bipartite message passing")
         edges = read_edges(graph, weights, self._memory, x, x.shape[self.node_dim])
         if edges.shape and not self.receiving_end:
-            raise ValueError(
-                "flow='target_to_source' is invalid for a sparse adjacency; transpose it"
-            )
+            raise ValueError("flow='target_to_source' takes no sparse adjacency; transpose it")
         return edges
 
     def undirected_operator(self, x: Tensor, edges: Edges, kind: str) -> Operator | None:

@@ -18,34 +18,34 @@ class _Direct(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, call: tuple[Operator, str, int, bool]) -> Tensor:
-        operator, kind, degree, summed = ctx.call = call
-        table = fixed_table(kind, degree, summed)
-        leading = () if kind == ITSELF or summed else (degree + 1,)
+        operator, family, degree, summed = ctx.call = call
+        table = fixed_table(family, degree, summed)
+        leading = () if family == ITSELF or summed else (degree + 1,)
         return backend_of(operator).run(table, x, leading, int(summed))
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        operator, kind, degree, summed = ctx.call
-        summed = kind != ITSELF and not summed
-        return _fixed_series(gradient, operator.H, kind, degree, summed), None
+        operator, family, degree, summed = ctx.call
+        summed = family != ITSELF and not summed
+        return _fixed_series(gradient, operator.H, family, degree, summed), None
 
 
 _direct: Any = _Direct.apply
 
 
-def _fixed_series(x: Tensor, operator: Operator, kind: str, degree: int, summed: bool) -> Tensor:
+def _fixed_series(x: Tensor, operator: Operator, family: str, degree: int, summed: bool) -> Tensor:
     if is_plain(x):
-        y: Tensor = _direct(x, (operator, kind, degree, summed))
+        y: Tensor = _direct(x, (operator, family, degree, summed))
         return y
-    y = series(x, None, handle_of(operator), kind, degree, None, operator.shape[0], summed, False)
-    return y.squeeze(0) if kind == ITSELF else y
+    y = series(x, None, handle_of(operator), family, degree, None, operator.shape[0], summed, False)
+    return y.squeeze(0) if family == ITSELF else y
 
 
 class FixedMatrix:
-    """An operator. With ``kind=NEGATED`` its Chebyshev polynomials are those of minus it."""
+    """An operator. With ``family=NEGATED`` its Chebyshev polynomials are those of minus it."""
 
-    def __init__(self, operator: Operator, kind: str = SCALED) -> None:
-        self.operator, self.kind = operator, kind
+    def __init__(self, operator: Operator, family: str = SCALED) -> None:
+        self.operator, self.family = operator, family
 
     def times(self, x: Tensor) -> Tensor:
         """Return ``M x``."""
@@ -53,7 +53,7 @@ class FixedMatrix:
 
     def chebyshev(self, x: Tensor, degree: int, summed: bool) -> Tensor:
         """Return every ``T_k x``, or with `summed` the sum of ``T_k x[k]``."""
-        return _fixed_series(x, self.operator, self.kind, degree, summed)
+        return _fixed_series(x, self.operator, self.family, degree, summed)
 
 
 class LearnedMatrix:

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 
 from .. import _core
-from .._inputs import Array, Interval
+from .._inputs import MOST_SINGLE_DEGREE, Array, Interval
 from ..operator import PRODUCT, chebyshev_interval
-from ._backend import as_array, backend_of
+from ._backend import as_array, backend_of, is_native
 from ._bilinear import differentiable
 from ._handles import behind
 from ._modes import refuse_tangents
 
-#: What the polynomials are: the operator itself, or Chebyshev's of it, of minus it, or of a
+#: The families of polynomials: the operator itself, or Chebyshev's of it, of minus it, or of a
 #: Laplacian that is scaled by lambda_max.
 ITSELF, SCALED, NEGATED, LAPLACIAN = "product", "scaled", "negated", "laplacian"
 _INTERVALS = {SCALED: (-1, 1), NEGATED: (1, -1)}
@@ -34,9 +34,9 @@ def table_for(
 
 
 @lru_cache(maxsize=256)
-def fixed_table(kind: str, degree: int, summed: bool) -> _core.Table:
+def fixed_table(family: str, degree: int, summed: bool) -> _core.Table:
     """Return the table of a product, or of a basis that needs no lambda_max."""
-    return PRODUCT if kind == ITSELF else table_for(_INTERVALS[kind], degree, None, summed)
+    return PRODUCT if family == ITSELF else table_for(_INTERVALS[family], degree, None, summed)
 
 
 @torch.library.custom_op("specgcn::series", mutates_args=())
@@ -44,7 +44,7 @@ def _series(
     x: Tensor,
     coefficients: Tensor | None,
     handle: Tensor,
-    kind: str,
+    family: str,
     degree: int,
     lambda_max: float | None,
     rows: int,
@@ -57,8 +57,8 @@ def _series(
     """
     refuse_tangents(x, coefficients)
     operator, table = behind(handle), PRODUCT
-    if kind != ITSELF:
-        interval = _INTERVALS.get(kind) or chebyshev_interval(operator, degree, lambda_max)
+    if family != ITSELF:
+        interval = _INTERVALS.get(family) or chebyshev_interval(operator, degree, lambda_max)
         factors = None if coefficients is None else as_array(coefficients.double())
         table = table_for(interval, degree, factors, summed)
     backend = backend_of(operator.H if adjoint else operator)
@@ -67,10 +67,10 @@ def _series(
 
 @_series.register_fake
 def _(x: Tensor, coefficients: Tensor | None, handle: Tensor, *options: Any) -> Tensor:
-    kind, degree, _, rows, summed, _ = options
+    family, degree, _, rows, summed, _ = options
     if summed:
         return x.new_empty((rows, *x.shape[2:]))
-    count = 1 if kind == ITSELF else degree + 1 if coefficients is None else coefficients.shape[0]
+    count = 1 if family == ITSELF else degree + 1 if coefficients is None else coefficients.shape[0]
     return x.new_empty((count, rows, *x.shape[1:]))
 
 
@@ -93,6 +93,9 @@ def _pull_back(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     if ctx.needs_input_grad[1]:
         # <gradient, T_k x> for every filter and k, with the basis taken on the side that has one.
         single, stack = (gradient, x) if ctx.summed else (x, gradient)
+        if ctx.polynomials[1] > MOST_SINGLE_DEGREE and is_native(x):  # to sum in float64 too
+            wide = torch.promote_types(x.dtype, torch.float64)
+            single, stack = single.to(wide), stack.to(wide)
         basis = series(single, None, *common, False, ctx.adjoint != ctx.summed)
         products = (_as_rows(stack.conj()) @ _as_rows(basis).T).real
         to_coefficients = products.to(coefficients)

@@ -45,9 +45,9 @@ def _as_tensor(values: object) -> Tensor:
 
 
 def _apply(
-    M: object, X: Tensor, bank: Tensor | None, kind: str, degree: int, lambda_max: float | None
+    M: object, X: Tensor, bank: Tensor | None, family: str, degree: int, lambda_max: float | None
 ) -> Tensor:
-    operator = (as_laplacian if kind == LAPLACIAN else as_operator)(_constant(M, "the matrix"))
+    operator = (as_laplacian if family == LAPLACIAN else as_operator)(_constant(M, "the matrix"))
     rows, columns = operator.shape
     if not isinstance(X, Tensor):
         raise TypeError(f"X must be a tensor, not {type(X).__name__}")
@@ -61,7 +61,7 @@ def _apply(
     dtype = X.dtype if X.dtype in _HALVES and not x.is_complex() else x.dtype
     if lambda_max is not None:
         lambda_max = as_real(_constant(lambda_max, "lambda_max"), "lambda_max")
-    y = series(x, bank, handle_of(operator), kind, degree, lambda_max, rows, False, False)
+    y = series(x, bank, handle_of(operator), family, degree, lambda_max, rows, False, False)
     return y if y.dtype == dtype else y.to(dtype)
 
 

@@ -124,9 +124,7 @@ def split_rows(
     if (chosen & unlabelled).any():
         raise ValueError(f"row {(chosen & unlabelled).argmax()} is in train, but has no label{why}")
     if not chosen.any():
-        raise ValueError(
-            f"there is no labelled row to train on; check y, train and validation{why}"
-        )
+        raise ValueError(f"no labelled row to train on; check y, train and validation{why}")
     if held_out.any() and unlabelled[held_out].all():
         raise ValueError(f"no row of validation has a label{why}")
     return chosen, held_out & ~unlabelled

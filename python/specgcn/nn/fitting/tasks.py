@@ -1,4 +1,4 @@
-"""What a sample is, and so how features are laid out and how samples are batched."""
+"""What a sample is, and so how features are laid out and how many are scored at once."""
 
 from math import inf
 from typing import NamedTuple
