@@ -121,9 +121,12 @@ def test_the_model_in_the_docs_needs_only_its_own_file(tmp_path, run_python):
     page = (ROOT / "docs/architecture.md").read_text()
     (file, source), *_ = re.findall(r"^```py\n# (\S+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     shutil.copytree(PACKAGE, tmp_path / "python/specgcn")
+    shutil.copy(sg._core.__file__, tmp_path / "python/specgcn")
     (tmp_path / file).write_text(source)
     run_python(
         f"""
+        import sys  # An editable install's finder would lead back to the checkout.
+        sys.meta_path[:] = [f for f in sys.meta_path if "ScikitBuild" not in type(f).__name__]
         import numpy as np, specgcn as sg
         from specgcn import nn
         G, X, y = sg.graphs.path(6), np.eye(6), ["a", None, None, None, None, "b"]

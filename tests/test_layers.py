@@ -9,6 +9,7 @@ from samples import assert_close, assert_same_bits, awkward, dense, directed, si
 import specgcn as sg
 from specgcn import _core, nn, reference
 from specgcn.nn import layers
+from specgcn.nn.sparse import SparseRows
 
 A, N = directed(), 40
 PATTERN, LOOPED = nn.Pattern(A), nn.Pattern(A + np.eye(N))
@@ -367,3 +368,18 @@ def test_the_response_is_what_the_products_give_at_any_eigenvalue(interval):
 def test_a_stack_refuses_coefficients_that_it_cannot_apply(coefficient, message):
     with pytest.raises(ValueError, match=f"(?i){message}"):
         nn.Polynomials(P, np.array([[1, coefficient]]))
+
+
+@pytest.mark.parametrize("form", [sp.csr_array, sp.coo_matrix, SparseRows.of])
+@pytest.mark.parametrize(
+    "layer",
+    [
+        layers.relu,
+        lambda x: layers.propagate(x, stack=nn.Polynomials(P)),
+        lambda x: layers.learned_filter(x, [2.0], stack=nn.Polynomials(P)),
+        lambda x: layers.add_bias(x, np.arange(6)),
+    ],
+)
+def test_a_layer_for_dense_arrays_takes_sparse_features(layer, form):
+    x = np.where(signal((N, 6), seed=1) > 1, signal((N, 6), "float32"), 0)
+    assert_same_bits(layer(form(sp.csr_array(x)))[0], layer(x)[0])

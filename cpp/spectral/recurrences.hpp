@@ -48,7 +48,8 @@ inline void add_term(Step& step, Term term) {
 // One step of the recurrence, in either direction. For Chebyshev's, out = 2 S last - before_last.
 inline Step advance(const Recurrence& recurrence, int k, Slot out, Term last, Term before_last) {
   const double factor = recurrence.of_last(k) * last.factor;
-  Step step{out, factor * recurrence.scale, factor * recurrence.shift, last.slot, {}};
+  const double a = factor * recurrence.scale, b = factor * recurrence.shift;  // 2 S = a M + b I
+  Step step{.out = out, .a = a, .b = b, .x = last.slot, .terms = {}};
   add_term(step, {recurrence.of_before_last() * before_last.factor, before_last.slot});
   return step;
 }

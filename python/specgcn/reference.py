@@ -179,9 +179,8 @@ def max_pool(A: Matrix, X: Matrix) -> Array:
     [-2.0, 0.0]
     """
     X = _dense(X)
-    return np.array(
-        [X[row].max(axis=0) if row.any() else np.zeros_like(X[0]) for row in _dense(A) != 0]
-    )
+    links = _dense(A) != 0
+    return np.array([X[row].max(axis=0) if row.any() else np.zeros_like(X[0]) for row in links])
 
 
 def attention(A: Matrix, X: Matrix, vectors: ArrayLike) -> Array:

@@ -121,9 +121,7 @@ def _clean(local_rows: Values) -> tuple[Sparse, str]:
     """Return a checked float64 copy without repeats or zeros, and the type that the rows had."""
     matrix = as_matrix(local_rows, "local_rows")
     if matrix.ndim != 2 or matrix.dtype.kind == "c":
-        raise ValueError(
-            f"local_rows must be a real matrix, not {matrix.dtype} of shape {matrix.shape}"
-        )
+        raise ValueError(f"local_rows must be a real matrix, not {matrix.dtype} {matrix.shape}")
     entries = checked_coo(matrix) if sp.issparse(matrix) else sp.coo_array(matrix)
     entries.data = entries.data.astype(float)
     rows = entries.tocsr()

@@ -127,9 +127,8 @@ def approximate(
 def _stacked(parts: list[Series], kernels: Sequence[AnyKernel]) -> Series:
     """Join series, with zeros after the shorter ones."""
     longest = max(parts, key=lambda part: part.degree)
-    coefficients = np.vstack(
-        [np.pad(part.coefficients, ((0, 0), (0, longest.degree - part.degree))) for part in parts]
-    )
+    rows = [np.pad(p.coefficients, ((0, 0), (0, longest.degree - p.degree))) for p in parts]
+    coefficients = np.vstack(rows)
     coefficients.flags.writeable = False
     responses = np.array([evaluate(kernel, longest.eigenvalues) for kernel in kernels])
     errors = np.concatenate([part.errors for part in parts])

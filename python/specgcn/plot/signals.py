@@ -83,9 +83,8 @@ def _draw_edges(ax: Axes, graph: Graph, points: Array) -> None:
     starts, ends = points[sources].astype(float), points[targets].astype(float)
     if graph.directed and len(starts) <= _MOST_ARROWS:
         shafts = 0.9 * (ends - starts)  # The heads stop short of the nodes that would hide them.
-        ax.quiver(
-            *starts.T, *shafts.T, angles="xy", scale_units="xy", scale=1, width=0.003, color="0.6"
-        )
+        arrows = *starts.T, *shafts.T
+        ax.quiver(*arrows, angles="xy", scale_units="xy", scale=1, width=0.003, color="0.6")
         return
     # One line with gaps draws many times faster than a collection of lines.
     line = np.stack([starts, ends, np.full_like(starts, np.nan)], axis=1).reshape(-1, 2)

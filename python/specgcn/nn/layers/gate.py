@@ -6,9 +6,9 @@ from inspect import signature
 from typing import Any, ParamSpec, TypeAlias
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import sparray, spmatrix
 
-from ..._inputs import as_real_array, precision_of
+from ..._inputs import Array, as_real_array, densified, precision_of
 from ..sparse import SparseRows
 
 #: A gradient for each positional argument of a layer.
@@ -19,9 +19,11 @@ _Arguments = ParamSpec("_Arguments")
 
 
 def layer(function: Callable[_Arguments, Layer]) -> Callable[_Arguments, Layer]:
-    """Convert a layer's positional arguments, and the gradient that its pullback is given."""
+    """Convert a layer's arguments and gradient. An `x` that is typed `Array` is made dense."""
     parameters = signature(function)
     names = {name for name, p in parameters.parameters.items() if p.kind != p.KEYWORD_ONLY}
+    takes_sparse = next(iter(parameters.parameters.values())).annotation != Array
+    kept_sparse = (SparseRows, sparray, spmatrix) if takes_sparse else ()
     inner: Callable[..., Layer] = function
 
     @wraps(function)
@@ -30,8 +32,8 @@ def layer(function: Callable[_Arguments, Layer]) -> Callable[_Arguments, Layer]:
             bound = parameters.bind(*arrays, **options)
             arrays, options = bound.args, bound.kwargs
         x, *weights = arrays
-        if type(x) is not np.ndarray and type(x) is not SparseRows and not issparse(x):
-            x = as_real_array(x)
+        if type(x) is not np.ndarray and not isinstance(x, kept_sparse):
+            x = as_real_array(densified(x, "x"))
         dtype = precision_of(x.dtype)
         if type(x) is np.ndarray:
             x = as_real_array(x, dtype)
