@@ -122,6 +122,8 @@ def test_the_model_in_the_docs_needs_only_its_own_file(tmp_path, run_python):
     (file, source), *_ = re.findall(r"^```py\n# (\S+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     shutil.copytree(PACKAGE, tmp_path / "python/specgcn")
     shutil.copy(sg._core.__file__, tmp_path / "python/specgcn")
+    for libraries in PACKAGE.parent.glob("specgcn.libs"):  # those that a repaired wheel brings
+        shutil.copytree(libraries, tmp_path / "python" / libraries.name)
     (tmp_path / file).write_text(source)
     run_python(
         f"""
