@@ -139,3 +139,13 @@ def test_the_model_in_the_docs_needs_only_its_own_file(tmp_path, run_python):
         """,
         PYTHONPATH=str(tmp_path / "python"),
     )
+
+
+def test_the_benchmarks_import_names_that_exist():
+    """They reach below the public names, and load their peers too late for collection to tell."""
+    for path in (ROOT / "bench").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            home = isinstance(node, ast.ImportFrom) and node.module
+            if home and re.match(r"specgcn(?!\.torch|\.distributed)", home):
+                for alias in node.names:
+                    assert hasattr(importlib.import_module(home), alias.name), (path, alias.name)

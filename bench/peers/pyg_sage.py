@@ -14,7 +14,7 @@ from torch.nn import functional
 from bench.peers import twins
 from bench.peers.pyg_models import csr_tensor
 from specgcn import _core
-from specgcn._inputs import entries_of
+from specgcn._inputs.matrices import entries_of
 
 
 class Network(torch.nn.Module):
