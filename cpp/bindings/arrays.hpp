@@ -96,6 +96,7 @@ auto without_gil(Function function) {
 void bind_sparse(py::module_& module);
 void bind_graph(py::module_& module);
 void bind_spectral(py::module_& module);
+void bind_solvers(py::module_& module);
 void bind_dense_layers(py::module_& module);
 void bind_graph_layers(py::module_& module);
 

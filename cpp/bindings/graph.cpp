@@ -14,6 +14,13 @@ auto as_operator(Factors (*make)(Arguments...)) {
   };
 }
 
+auto with_masses(std::shared_ptr<const Matrix> stiffness, const Tensor<double>& masses,
+                 bool symmetric) {
+  require(masses.size() == stiffness->pattern->rows &&
+          masses.size() == stiffness->pattern->columns);
+  return std::make_unique<Operator>(per_mass(std::move(stiffness), span_of(masses), symmetric));
+}
+
 auto components_of(const Matrix& m) { return components(*m.pattern); }
 auto pairs_of(const Matrix& m) { return pair_nodes(m, kDefaultThreads); }
 auto reach_of(const Matrix& m, const Tensor<Offset>& rows, Offset hops) {
@@ -32,6 +39,7 @@ void bind_graph(py::module_& module) {
   module.def("mean_adjacency", as_operator(mean_adjacency), "adjacency"_a, "threads"_a = 0);
   module.def("normalized_adjacency", as_operator(normalized_adjacency), "adjacency"_a, "loop"_a,
              "symmetric"_a, "threads"_a = 0);
+  module.def("per_mass", with_masses, "stiffness"_a, "masses"_a, "symmetric"_a);
   module.def("flipped", as_operator(flipped), "op"_a, "transpose"_a, "conjugate"_a, "hermitian"_a);
   module.def("components", components_of, "pattern"_a, Released());
   module.def("within_reach", reach_of, "pattern"_a, "rows"_a, "hops"_a, Released());

@@ -18,7 +18,10 @@ class PythonHalo final : public Halo {
     return halo_.attr("first_row").cast<Offset>();
   }
   Offset ready(Offset panel) override { return call<Offset>("ready", panel); }
-  double sum(double value) override { return call<double>("sum", value); }
+  void combine(std::span<double> values, Offset summed) override {
+    py::gil_scoped_acquire held;
+    halo_.attr("combine")(py::array_t<double>(std::ssize(values), values.data(), halo_), summed);
+  }
   void start(float* signal, Offset stride, Offset count) override { lend(signal, stride, count); }
   void start(double* signal, Offset stride, Offset count) override { lend(signal, stride, count); }
   void finish() override { call<void>("finish"); }

@@ -63,6 +63,7 @@ PYBIND11_MODULE(_core, module) {
   bind_sparse(module);
   bind_graph(module);
   bind_spectral(module);
+  bind_solvers(module);
   bind_dense_layers(module);
   bind_graph_layers(module);
 }

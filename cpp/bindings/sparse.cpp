@@ -99,6 +99,9 @@ void bind_sparse(py::module_& module) {
       .def("to_arrays", to_arrays, Released())
       .def("gershgorin_bounds", gershgorin_bounds, "threads"_a = 0, Released())
       .def("plan", planned_order, "threads"_a = 0, Released())
+      .def_property_readonly(
+          "weights", [](const Operator& op) { return std::const_pointer_cast<Matrix>(op.weights); })
+      .def("row_divisors", [](const Operator& op) { return op.left; })
       .def("column_divisors", [](const Operator& op) { return op.right; })
       .def("with_column_divisors", with_column_divisors, "divisors"_a);
 

@@ -2,7 +2,6 @@
 #include "bindings/tensors.hpp"
 #include "runner/krylov_space.hpp"
 #include "runner/runner.hpp"
-#include "solvers/conjugate_gradients.hpp"
 #include "spectral/recurrences.hpp"
 
 namespace specgcn {
@@ -46,20 +45,6 @@ py::array run(const Operator& op, const Table& table, const py::array& signals,
     ReleasedGil released;
     run_table(op, table, inputs.data(), outputs, reals, threads, halo.or_null());
   });
-  return result;
-}
-
-py::array solve_system(const Operator& op, const py::array& right, double a, double b,
-                       const py::array& fixed, double tol) {
-  const Offset rows = op.pattern().rows;
-  const System system{op, a, b, with_elements<bool>(fixed, std::identity())};
-  const auto values = with_elements<double, Complex>(right, [](auto all) { return as_reals(all); });
-  const Offset width = rows > 0 ? std::ssize(values) / rows : 0;
-  require(op.pattern().columns == rows && width * rows == std::ssize(values) &&
-          width % op.weights->parts() == 0 && (fixed.size() == 0 || fixed.size() == rows));
-  py::array result = aligned_array(right.dtype(), shape_of(right));
-  double* solution = static_cast<double*>(result.mutable_data());
-  without_gil([&] { solve(system, values.data(), solution, width, tol, kDefaultThreads); });
   return result;
 }
 
@@ -107,7 +92,6 @@ void bind_spectral(py::module_& module) {
              "halo"_a);
   module.def("extreme_eigenvalue", eigenvalue, "op"_a, "bounds"_a, "relative"_a, "absolute"_a,
              "smallest"_a, "threads"_a, "halo"_a);
-  module.def("solve", solve_system, "op"_a, "right"_a, "a"_a, "b"_a, "fixed"_a, "tol"_a);
   module.def("energies", energies_of, "op"_a, "signals"_a);
 }
 

@@ -55,6 +55,14 @@ inline Factors laplacian(std::shared_ptr<const Matrix> adjacency, Normalization 
   return result;
 }
 
+// diag(m)^-1 K for the masses m, or diag(m)^-1/2 K diag(m)^-1/2.
+inline Factors per_mass(std::shared_ptr<const Matrix> stiffness, std::span<const double> masses,
+                        bool symmetric) {
+  Factors result{std::move(stiffness), 1, {masses.begin(), masses.end()}, {}, {}};
+  if (symmetric) result.right = result.left = square_roots(result.left, 0, 0);
+  return result;
+}
+
 // D^-1 A.
 inline Factors mean_adjacency(std::shared_ptr<const Matrix> adjacency, int threads) {
   Factors result;

@@ -4,6 +4,8 @@
 // others own. The rows that read ghosts must be the ones that others read, as symmetry ensures.
 #pragma once
 
+#include <span>
+
 #include "runtime/array.hpp"
 
 namespace specgcn {
@@ -18,7 +20,10 @@ class Halo {
   // Waits for all runners and returns the least of their panel widths. It throws if one has failed,
   // so whatever can fail belongs before it.
   virtual Offset ready(Offset panel) = 0;
-  virtual double sum(double value) = 0;
+  // Replaces the first `summed` values by their sums over all runners, and the rest by their
+  // maxima.
+  virtual void combine(std::span<double> values, Offset summed) = 0;
+  double sum(double value) { return combine({&value, 1}, 1), value; }
 
   // Begins to fill in the first `count` columns of the ghosts' rows, which follow the others.
   virtual void start(float* signal, Offset stride, Offset count) = 0;

@@ -77,13 +77,9 @@ class Workspace {
   }
 
  private:
-  // A thread must also repay the rows that it fetches from the others, so it needs this many times
-  // the work that wakes it.
-  static constexpr double kSharingCost = 3;
-
   void adopt(const Traversal& traversal) {
     form_ = &op_.prepared<double>(traversal, can_scale_, requested_);
-    threads_ = threads_for(traversal.cost.back() * (1 + width_ / 4.0) / kSharingCost, requested_);
+    threads_ = threads_to_iterate(traversal, width_, requested_);
     sums_.resize(traversal.chunks.size());
   }
 

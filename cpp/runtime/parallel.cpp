@@ -25,6 +25,9 @@ void (*interrupt_check)() = nullptr;
 
 struct Stopped {};
 
+// The region in which this thread is one of several, so that work nested in it stops with it.
+thread_local const Team::Shared* enclosing = nullptr;
+
 void relax() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
@@ -40,16 +43,12 @@ void set_interrupt_check(void (*check)()) { interrupt_check = check; }
 void poll_interrupt() {
   thread_local unsigned polls = 0;
   thread_local std::chrono::steady_clock::time_point last_check;
+  if (enclosing && enclosing->stopped.load(std::memory_order_relaxed)) throw Stopped{};
   if (++polls % kPollsPerClockRead != 0 || !interrupt_check) return;
   const auto now = std::chrono::steady_clock::now();
   if (now - last_check < kInterruptInterval) return;
   last_check = now;
   interrupt_check();
-}
-
-void Team::poll() {
-  if (shared_.stopped.load(std::memory_order_relaxed)) throw Stopped{};
-  poll_interrupt();
 }
 
 void Team::barrier() {
@@ -84,11 +83,15 @@ void parallel([[maybe_unused]] int threads, const std::function<void(Team&)>& bo
   if (threads > 1) {
     std::exception_ptr failure;
 #pragma omp parallel num_threads(threads)
-    try {
-      Team team(omp_get_thread_num(), omp_get_num_threads(), shared);
-      body(team);
-    } catch (...) {
-      if (!shared.stopped.exchange(true)) failure = std::current_exception();
+    {
+      const Team::Shared* outer = std::exchange(enclosing, &shared);
+      try {
+        Team team(omp_get_thread_num(), omp_get_num_threads(), shared);
+        body(team);
+      } catch (...) {
+        if (!shared.stopped.exchange(true)) failure = std::current_exception();
+      }
+      enclosing = outer;
     }
     if (failure) std::rethrow_exception(failure);
     return;

@@ -12,6 +12,9 @@ namespace specgcn {
 // Installs the function that long calls poll. It throws to stop the call.
 void set_interrupt_check(void (*check)());
 
+// For loops that may run long. It throws on Ctrl-C, and once another thread of the region has.
+void poll_interrupt();
+
 // One thread's place in a parallel region.
 class Team {
  public:
@@ -31,7 +34,7 @@ class Team {
 
   // Both throw once any thread has thrown, which an OpenMP barrier could not.
   void barrier();
-  void poll();
+  void poll() { poll_interrupt(); }
 
  private:
   int rank_, size_;
@@ -99,8 +102,5 @@ void parallel_rows(Offset rows, Offset entries, int requested, Body body) {
     for (Offset row = begin; row < end; ++row) body(row);
   });
 }
-
-// For serial loops that may run long.
-void poll_interrupt();
 
 }  // namespace specgcn

@@ -4,8 +4,10 @@
 #include "simd/dense.hpp"
 #include "simd/dense_product.hpp"
 #include "simd/edges.hpp"
+#include "simd/panel_passes.hpp"
 #include "simd/pointwise.hpp"
 #include "simd/row_step.hpp"
+#include "simd/substitution.hpp"
 
 namespace specgcn {
 namespace {
@@ -27,6 +29,7 @@ constexpr TypedKernels<T> kTyped{row_step<T>,
 
 }  // namespace
 
-extern const Kernels SPECGCN_KERNELS{kTyped<float>, kTyped<double>};
+extern const Kernels SPECGCN_KERNELS{
+    kTyped<float>, kTyped<double>, {blend, lane_sums, lane_peaks, flows, forward, backward}};
 
 }  // namespace specgcn

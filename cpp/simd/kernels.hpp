@@ -105,6 +105,46 @@ struct EdgePass {
   T slope;  // of the leaky ReLU below 0
 };
 
+// The solvers work on panels of 1, 2, 4 or this many float64 columns: at most a cache line a row.
+inline constexpr int kPanelLanes = 8;
+
+// A symmetric matrix as (I - F) diag(pivots) (I - F)^T, for a strictly lower triangular F.
+//
+// Supernode s is the columns from firsts[s] to firsts[s + 1], which have their entries in the same
+// later rows: those from rows[row_starts[s]] on. From values[value_starts[s]] on, each column has a
+// place for every column of the supernode, its own holding 1 / pivot, and then those entries.
+struct Triangle {
+  const int32_t *firsts, *rows;
+  const int64_t *row_starts, *value_starts;
+  const double* values;
+  // Null, or 1 less the sum of each column of F. Supernodes must then be single columns.
+  const double* leaks;
+};
+
+// out[i] = ground[i] x[i] + the sum of weights[i, j] (x[i] - x[j]).
+struct Flows {
+  const int64_t* offsets;
+  const int32_t* indices;
+  const double *weights, *ground, *x;
+  double* out;
+};
+
+// Each works on rows or supernodes [begin, end) of a panel. `a`, `b` and `lanes` have kPanelLanes
+// values, of which number i belongs to column i % width. Null weights, one for each row, are ones.
+struct PanelKernels {
+  // y = a x + b y.
+  void (*blend)(double* y, const double* a, const double* x, const double* b, int width,
+                int64_t begin, int64_t end);
+  // The sums of weights x y, and the largest values of |weights x|.
+  void (*sums)(double* lanes, const double* x, const double* y, const double* weights, int width,
+               int64_t begin, int64_t end);
+  void (*peaks)(double* lanes, const double* x, const double* weights, int width, int64_t begin,
+                int64_t end);
+  void (*flows)(const Flows&, int width, int64_t begin, int64_t end);
+  void (*forward)(const Triangle&, double* x, int width, int64_t begin, int64_t end);
+  void (*backward)(const Triangle&, double* x, int width, int64_t begin, int64_t end);
+};
+
 template <class T>
 struct TypedKernels {
   void (*step)(const RowStep<T>&, const Chunk&);
@@ -134,6 +174,7 @@ struct TypedKernels {
 struct Kernels {
   TypedKernels<float> float32;
   TypedKernels<double> float64;
+  PanelKernels panels;
 };
 
 }  // namespace specgcn

@@ -1,159 +1,98 @@
-// Conjugate gradients for (a M + b I) X = B, on the rows and columns that are not fixed.
-// With A the system's matrix and r = B - A x the residual, each step is
-//   p = r + beta p,  alpha = <r, r> / <p, A p>,  x += alpha p,  r -= alpha A p,
-// and the next beta is the ratio of the new <r, r> to the old.
+// Preconditioned conjugate gradients, with scalars for each column of a panel. Each step is
 //
-// The system is scaled to a unit diagonal, which is Jacobi's preconditioner at no cost per step. A
-// panel of columns, each of unit length, then runs as one long vector: on a spectrum as dense as a
-// graph's that takes hardly more steps than the slowest column, and needs only flat passes.
+//   z = B^-1 r,  p = z + beta p,  alpha = <r, z> / <p, A p>,  x += alpha p,  r -= alpha A p,
+//
+// where beta is the ratio of <r, z> to its last value. It stops on the error at the nodes, which is
+// (B^-1 A)^-1 z, and so at most max |z| times an amplification.
 #pragma once
 
-#include <cmath>
-#include <stdexcept>
+#include <bit>
 
-#include "runner/workspace.hpp"
+#include "solvers/method.hpp"
 
 namespace specgcn {
 
-struct System {
-  const Operator& op;  // Hermitian, or similar to that through its row divisors, as rw is
-  double a, b;
-  std::span<const bool> fixed;  // empty: none. X is 0 at fixed rows, and B is ignored there.
+struct Iteration {
+  std::function<void(Panels&, const Chunk&)> multiply;  // q = A p
+  std::function<void(Panels&)> precondition;            // q = B^-1 q; empty if B = I
+  const Array<double>& weights;                         // of the inner product
+  const Array<double>&scale_of_z, &scale_of_x;          // in which the two are measured
+  double amplification;                                 // 0: go by the reach
+  Offset most_steps;
+  bool dominant;
 };
 
-// Columns that are solved together: wider panels share more of the matrix and less of the cache.
-inline constexpr Offset kSolvedTogether = 16;
-// From this width on, a solve repays the plan from its first step.
-inline constexpr Offset kWidthToPlan = 4;
-// Exact arithmetic needs at most one step per row. Rounding can cost several.
-inline constexpr Offset kStepsPerRow = 20, kSpareSteps = 1000;
-
-[[noreturn]] inline void refuse_indefinite() {
-  throw std::invalid_argument("the system is singular or has a negative eigenvalue");
-}
-
-// diag(in) (a M + b I) diag(out), which is Hermitian with a unit diagonal, and 0 at fixed rows.
-struct ScaledSystem {
-  Factors factors;
-  Array<double> in, out;
+struct Progress {
+  bool converged = false;
+  Offset steps = 0;
+  // The sum of the reciprocals of the Ritz values of B^-1 A: what x would be at an eigenvalue of 0.
+  // It exceeds the reciprocal of the least eigenvalue that the iteration has met.
+  Lanes reach{};
 };
 
-inline ScaledSystem scale_system(const System& system, int threads) {
-  const Operator& op = system.op;
-  const Offset rows = op.pattern().rows;
-  const Array<double> blank(rows, 0.0);
-  ScaledSystem scaled{{op.weights, op.sign, blank, blank, blank}, blank, blank};
-  const bool has_loops = op.pattern().diagonal_entries(threads) > 0;
-  parallel_rows(rows, 8 * rows, threads, [&](Offset row) {
-    Factors& factors = scaled.factors;
-    if (!system.fixed.empty() && system.fixed[row]) {
-      factors.left[row] = factors.right[row] = INFINITY;
-      return;
-    }
-    const double outside = system.a * (op.diagonal.empty() ? 0 : op.diagonal[row]) + system.b;
-    const double diagonal = outside + (has_loops ? system.a * op.loop(row) : 0);
-    if (!(diagonal > 0)) refuse_indefinite();
-    const double left = std::sqrt(op.left.empty() ? 1 : op.left[row]);
-    const double right = std::sqrt(op.right.empty() ? 1 : op.right[row]);
-    const double root = std::sqrt(diagonal);
-    factors.left[row] = factors.right[row] = left * right * root / std::sqrt(system.a);
-    factors.diagonal[row] = outside / diagonal;
-    scaled.in[row] = left / right / root;
-    scaled.out[row] = right / left / root;
-  });
-  return scaled;
-}
+// Goes on from work.x, whose residual is work.r.
+inline Progress conjugate_gradients(const Iteration& iteration, Panels& work, const Goal& goal) {
+  // Added to the reach, for the first steps, in which it has met next to nothing.
+  constexpr double kLeastReach = 4;
+  Panels::Vector &r = work.r, &x = work.x, &p = work.p, &q = work.q;
+  const Panels::Vector& z = iteration.precondition ? q : r;
+  const Lanes ones = in_all_lanes(1);
 
-// The norm of each column over the free rows, without overflow. A complex pair shares one.
-inline std::vector<double> column_norms(const ScaledSystem& scaled, const double* right,
-                                        Offset stride, Offset width) {
-  const Offset pair = scaled.factors.weights->parts() - 1;
-  std::vector<double> largest(width, 0), norms(width, 0);
-  const auto for_each = [&](auto visit) {
-    for (Offset row = 0; row < std::ssize(scaled.in); ++row)
-      if (scaled.in[row] != 0)
-        for (Offset j = 0; j < width; ++j) visit(j & ~pair, std::abs(right[row * stride + j]));
-  };
-  for_each([&](Offset j, double size) { largest[j] = std::max(largest[j], size); });
-  for_each(
-      [&](Offset j, double size) { norms[j] += size > 0 ? std::pow(size / largest[j], 2) : 0; });
-  for (Offset j = 0; j < width; ++j)
-    norms[j] = j & pair ? norms[j - 1] : largest[j] * std::sqrt(norms[j]);
-  return norms;
-}
-
-inline void solve_panel(const ScaledSystem& scaled, const Operator& op, const double* right,
-                        double* solution, Offset stride, Offset width, bool planned, double tol,
-                        int threads) {
-  const Offset rows = op.pattern().rows;
-  const std::vector<double> norms = column_norms(scaled, right, stride, width);
-  Workspace work(op, width, false, planned, threads);
-  const auto source = [&](Offset row) { return work.traversal().source_row(row); };
-  const auto zero = [](Offset, Offset) { return 0.0; };
-  Workspace::Vector x = work.tabulate(zero), p = work.tabulate(zero), q = work.tabulate(zero);
-  Workspace::Vector r = work.tabulate([&](Offset row, Offset j) {
-    const double in = scaled.in[source(row)];
-    return in != 0 && norms[j] > 0 ? right[source(row) * stride + j] / norms[j] * in : 0;
-  });
-  // The squared residual of the caller's system, which costs a pass and so is seldom asked for.
-  const auto true_square = [&] {
-    return work.sum_over_chunks([&](const Chunk& chunk) {
-      double sum = 0;
-      for (Offset row = chunk.begin; row < chunk.end; ++row)
-        if (const double in = scaled.in[source(row)]; in != 0)
-          for (Offset j = 0; j < width; ++j) sum += std::pow(r[row * width + j] / in, 2);
-      return sum;
-    });
+  // Changes r by update(chunk), and returns <r, z> and max |z|.
+  const auto descend = [&](auto update) {
+    const auto measure = [&](const Chunk& chunk, Tally& into) {
+      work.dot(into, r, z, iteration.weights, chunk);
+      work.peak(into, z, iteration.scale_of_z, chunk);
+    };
+    if (!iteration.precondition)
+      return work.tally(
+          [&](const Chunk& chunk, Tally& into) { update(chunk), measure(chunk, into); });
+    work.each_chunk([&](const Chunk& chunk) { update(chunk), work.copy(q, r, chunk); });
+    iteration.precondition(work);
+    return work.tally(measure);
   };
 
-  double square =
-      work.sum_over_chunks([&](const Chunk& chunk) { return work.dot(r, r, {}, chunk); });
-  double goal = square * tol * tol / width, alpha = 0, beta = 0;
-  for (Offset step = 0;; ++step) {
-    if (square <= goal) {
-      const double excess = true_square() / (tol * tol);
-      if (excess <= 1) break;
-      goal = square / excess;
+  Progress progress;
+  Lanes beta{}, direction{}, allowed = goal.absolute;
+  Tally residual = descend([&](const Chunk& chunk) { work.clear(p, chunk); });
+  for (;; ++progress.steps) {
+    const Lanes error = by_lane([&](int j) {
+      const double factor = iteration.amplification;
+      return residual.peaks[j] * (factor > 0 ? factor : progress.reach[j] + kLeastReach);
+    });
+    // The size of x costs a pass and soon settles, so it is looked at seldom, and at the end.
+    if (goal.relative > 0 &&
+        (std::has_single_bit<std::uint64_t>(progress.steps) || all_within(error, allowed)))
+      allowed = goal.allowed(work.peaks(x, iteration.scale_of_x));
+    if (!std::ranges::all_of(residual.sums, [](double sum) { return std::isfinite(sum); })) break;
+    progress.converged = all_within(error, allowed);
+    if (progress.converged || progress.steps >= iteration.most_steps) break;
+
+    work.each_chunk([&](const Chunk& chunk) { work.blend(p, ones, z, beta, chunk); });
+    const auto multiply = [&](const Chunk& chunk, Tally& into) {
+      iteration.multiply(work, chunk);
+      work.dot(into, p, q, iteration.weights, chunk);
+    };
+    const Lanes curvature = work.tally(multiply, &p).sums;
+    // A column that has converged stands still, since its sums could underflow.
+    const auto moves = [&](int j) { return !(error[j] <= allowed[j] * kEpsilon); };
+    for (int j = 0; j < work.width; ++j) {
+      if (!moves(j) || curvature[j] > 0) continue;
+      if (iteration.dominant) return progress;  // Only rounding can be to blame.
+      throw Indefinite();
     }
-    if (step > kStepsPerRow * rows + kSpareSteps)
-      throw std::invalid_argument(
-          "conjugate gradients did not reach tol; raise it, or rescale weights that differ by many "
-          "orders of magnitude");
-    if (step == kProductsBeforePlan) work.move_to_plan({&x, &r, &p});
-    work.sum_over_chunks([&](const Chunk& chunk) {
-      work.combine(x, alpha, p, 1, chunk);  // left from the last step, to save a pass over p
-      work.combine(p, 1, r, beta, chunk);
-      return 0.0;
-    });
-    const double curvature = work.sum_over_chunks([&](const Chunk& chunk) {
-      work.multiply(q, 1, p, 0, chunk);
-      return work.dot(p, q, {}, chunk);
-    });
-    if (!(curvature > 0)) refuse_indefinite();
-    alpha = square / curvature;
-    const double before = std::exchange(square, work.sum_over_chunks([&](const Chunk& chunk) {
-      work.combine(r, -alpha, q, 1, chunk);
-      return work.dot(r, r, {}, chunk);
-    }));
-    beta = square / before;
+    const Lanes alpha =
+        by_lane([&](int j) { return moves(j) ? residual.sums[j] / curvature[j] : 0; });
+    const Lanes minus_alpha = by_lane([&](int j) { return -alpha[j]; });
+    const Tally before = std::exchange(residual, descend([&](const Chunk& chunk) {
+                                         work.blend(x, alpha, p, ones, chunk);
+                                         work.blend(r, minus_alpha, q, ones, chunk);
+                                       }));
+    direction = by_lane([&](int j) { return 1 + beta[j] * direction[j]; });
+    progress.reach = by_lane([&](int j) { return progress.reach[j] + alpha[j] * direction[j]; });
+    beta = by_lane([&](int j) { return moves(j) ? residual.sums[j] / before.sums[j] : 0; });
   }
-  parallel_rows(rows, rows * width, threads, [&](Offset row) {
-    for (Offset j = 0, at = row * width; j < width; ++j, ++at)
-      solution[source(row) * stride + j] =
-          (x[at] + alpha * p[at]) * scaled.out[source(row)] * norms[j];
-  });
-}
-
-// Each column's residual ends within `tol` of its right-hand side's norm. Both arrays have `width`
-// columns. Throws std::invalid_argument unless the system is positive definite and converges.
-inline void solve(const System& system, const double* right, double* solution, Offset width,
-                  double tol, int threads) {
-  if (system.op.pattern().rows == 0) return;
-  ScaledSystem scaled = scale_system(system, threads);
-  const Operator op(scaled.factors);
-  for (Offset first = 0; first < width; first += kSolvedTogether)
-    solve_panel(scaled, op, right + first, solution + first, width,
-                std::min(kSolvedTogether, width - first), width >= kWidthToPlan, tol, threads);
+  return progress;
 }
 
 }  // namespace specgcn

@@ -67,6 +67,14 @@ inline Index share_begin(const Traversal& traversal, int rank, int size) {
                             traversal.cost.begin());
 }
 
+// The threads for an iteration that passes over `width` columns again and again.
+inline int threads_to_iterate(const Traversal& traversal, Offset width, int requested) {
+  // A thread must also repay the rows that it fetches from the others, so it needs this many times
+  // the work that wakes it.
+  constexpr double kSharingCost = 3;
+  return threads_for(traversal.cost.back() * (1 + width / 4.0) / kSharingCost, requested);
+}
+
 // Calls visit(number) for every chunk, each thread on its own share.
 template <class Visit>
 void for_each_share(const Traversal& traversal, int threads, Visit visit) {

@@ -38,6 +38,24 @@ def as_mask(selection: Any, order: Order, count: int, name: str) -> Array:
     return _mask_of_rows(chosen if rows is None else chosen[rows], count, name)
 
 
+def as_nodes(named: Any, labels: Array | None, count: int, name: str) -> Array:
+    """Return the row of one node, or of each in a sequence. Without `labels`, nodes are rows."""
+    if labels is None:
+        rows = np.asarray(named)
+        if rows.ndim > 1 or (rows.size and rows.dtype.kind not in "iu"):
+            raise TypeError(f"{name} must be node numbers, not {rows.dtype} of shape {rows.shape}")
+        if (outside := (rows < 0) | (rows >= count)).any():
+            raise ValueError(f"{name} has node {rows[outside][0]}, but they are 0 to {count - 1}")
+        return rows.astype(np.intp)
+    row_of = dict(zip(labels, range(count), strict=True))
+    is_one = isinstance(named, str | bytes) or not np.iterable(named)
+    is_one = is_one or (type(named) is tuple and named in row_of)
+    wanted = [named] if is_one else list(np.asarray(named) if labels.dtype.kind in "mM" else named)
+    if foreign := [label for label in wanted if label not in row_of]:
+        raise ValueError(f"{name} has the label {show_label(foreign[0])}, which is no node's")
+    return np.array(row_of[named] if is_one else [row_of[label] for label in wanted], np.intp)
+
+
 def _mask_of_index(index: Index, order: Order, count: int, name: str) -> Array:
     """An index is labels, but part of the table's own default index would be rows."""
     wanted = index.tolist()

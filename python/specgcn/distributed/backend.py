@@ -1,11 +1,17 @@
 """The back end of an operator of which each rank holds some rows."""
 
+from typing import Any
+
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
+from scipy.sparse.csgraph import connected_components
 
 from .. import _core
 from .._inputs import Array, Interval
+from .._inputs.matrices import entries_of
 from ..operator import Backend, Definition, Query
+from ..operator.components import Components
 from .halo import Halo
 from .ranks import Ranks
 
@@ -26,8 +32,8 @@ class MpiBackend(Backend):
         super().__init__(matrix, definition)
         self.shape, self._given_halo = (matrix.shape[0], matrix.shape[0]), halo
         self.processes = ranks.for_operator(definition.kind)
-        self.halo = halo.following(self.core.plan(ranks.threads))
-        if self.from_all_processes(len(divisors := self.core.column_divisors())).any():
+        self.halo, self.first_row = halo.following(self.core.plan(ranks.threads)), halo.first_row
+        if self.any_process(len(divisors := self.core.column_divisors())):
             self.core = self.core.with_column_divisors(halo.extended(divisors))
 
     def for_definition(self, definition: Definition) -> Backend:
@@ -36,6 +42,38 @@ class MpiBackend(Backend):
     def from_all_processes(self, values: ArrayLike) -> Array:
         self.processes.meet("figures to share")
         return np.array(self.processes.comm.allgather(values))
+
+    def any_process(self, condition: object) -> bool:
+        return bool(self.from_all_processes(bool(condition)).any())
+
+    def meet(self, subject: str) -> None:
+        self.processes.meet(subject)
+
+    def extended(self, values: Array) -> Array:
+        return self._given_halo.extended(values)
+
+    @property
+    def threads(self) -> int:
+        return self.processes.threads
+
+    def components(self, matrix: _core.Matrix) -> Components:
+        """Each rank finds its own pieces, and all then join those that have edges between them."""
+        rows, first_nodes = matrix.shape[0], _core.components(matrix)
+        pieces = self.extended(first_nodes.astype(np.int64) + self.first_row)
+        crossing: Any = entries_of(matrix)[:, rows:].tocoo()
+        joins = np.unique([pieces[crossing.row], pieces[rows + crossing.col]], axis=1)
+        self.meet("pieces to join")
+        joined, ends = np.unique(
+            np.hstack(self.processes.comm.allgather(joins)), return_inverse=True
+        )
+        ends = ends.reshape(2, -1)
+        links = sp.coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(joined), len(joined)))
+        shared, parts = connected_components(links, directed=False)
+        is_joined, labels = np.isin(pieces[:rows], joined), np.empty(rows, np.int32)
+        labels[is_joined] = parts[np.searchsorted(joined, pieces[:rows][is_joined])]
+        own, labels[~is_joined] = np.unique(first_nodes[~is_joined], return_inverse=True)
+        labels[~is_joined] += shared
+        return Components(labels, shared + len(own), shared, self.from_all_processes)
 
     def run(
         self,
@@ -47,9 +85,9 @@ class MpiBackend(Backend):
         threads: int = 0,
     ) -> Array:
         rows = f"{signal.dtype} rows of shape {signal.shape[node_axis + 1 :]}"
-        self.processes.meet(f"{rows}, in steps {table.fingerprint:x}")
-        return super().run(table, signal, leading, node_axis, double, self.processes.threads)
+        self.meet(f"{rows}, in steps {table.fingerprint:x}")
+        return super().run(table, signal, leading, node_axis, double, self.threads)
 
     def lanczos(self, bounds: Interval, query: Query, threads: int = 0) -> float:
-        self.processes.meet(f"the eigenvalue query {(bounds, *query)}")
-        return super().lanczos(bounds, query, self.processes.threads)
+        self.meet(f"the eigenvalue query {(bounds, *query)}")
+        return super().lanczos(bounds, query, self.threads)

@@ -31,23 +31,28 @@ class Halo:
         return other
 
     def extended(self, values: Array) -> Array:
-        """Return a value for each row, followed by the ghosts' values."""
-        signal = np.pad(values, (0, self.size))[:, None]
-        self._ranks.meet("degrees to exchange")
-        self.start(signal)
+        """Return the rows of a 1-D or 2-D array, followed by the ghosts' rows."""
+        signal = np.concatenate([values, np.zeros((self.size, *values.shape[1:]), values.dtype)])
+        self._ranks.meet("values to exchange")
+        self.start(signal if signal.ndim == 2 else signal[:, None])
         self.finish()
-        return signal[:, 0]
+        return signal
 
     def ready(self, panel: int) -> int:
         """Wait until every rank has its memory, and return the narrowest of their panels."""
         self._ranks.meet("a recurrence to run")
         return int(self._ranks.comm.allreduce(panel, MPI.MIN))
 
-    def sum(self, value: float) -> float:
-        """Add in the order of the ranks, so that all get the same bits and stop together."""
-        values = np.empty(self._ranks.comm.size)
-        self._ranks.comm.Allgather(np.array([value]), values)
-        return float(values.sum())
+    def combine(self, values: Array, summed: int) -> None:
+        """Replace the first `summed` values by their sums over the ranks, and the rest by maxima.
+
+        They add in the order of the ranks, so that all get the same bits and stop together.
+        """
+        gathered = np.empty((self._ranks.comm.size, len(values)))
+        self._ranks.comm.Allgather(values, gathered)
+        with np.errstate(all="ignore"):
+            values[:summed] = gathered[:, :summed].sum(axis=0)
+            values[summed:] = gathered[:, summed:].max(axis=0)
 
     def start(self, signal: Array) -> None:
         """Begin to fill in the ghosts' rows of a 2-D signal."""

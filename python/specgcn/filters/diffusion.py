@@ -1,17 +1,25 @@
-"""Diffusion: the filter of the heat kernel, made exact at the lowest frequency."""
+"""Diffusion: by a polynomial for short times, and by a few solves for long ones."""
 
 from collections.abc import Sequence
+from math import log, sqrt
 
 import numpy as np
 
 from .. import kernels
-from .._inputs import MAX_DEGREE, Array, Values
+from .._inputs import MAX_DEGREE, Array, Values, as_real
 from .._inputs.scalars import as_listed, as_tolerance
+from .._inputs.tables import restored
 from ..graph import LaplacianLike, as_semidefinite
-from ..operator import collective, proven_bounds, signal_for
+from ..operator import Operator, collective, proven_bounds, signal_for
+from . import rational
 from .approximation import Approximation
 from .design import design
 from .series import SMOOTH
+
+# Below this degree a polynomial always wins, and above this one its rounding and design lose.
+_SHORT_DEGREE, _LONG_DEGREE = 100, MAX_DEGREE // 5
+# What it costs to design a polynomial, in nanoseconds a degree. See `Costs`.
+_DESIGN_COST = 4000
 
 
 @collective
@@ -21,29 +29,60 @@ def heat(
     """Return ``exp(-t L) X`` within `tol`, for any ``t >= 0``. A sequence adds a leading axis.
 
     On a graph, which means its combinatorial Laplacian, the total heat is kept but for rounding.
+    The cost grows with the root of t, until it reaches that of some twenty solves, and stays there.
 
     >>> import specgcn as sg
-    >>> heat(sg.graphs.path(3), [3, 0, 0], [0, 100]).round(4) + 0
+    >>> heat(sg.graphs.path(3), [3, 0, 0], [0, 1e12]).round(4) + 0
     array([[3., 0., 0.],
            [1., 1., 1.]])
     """
     operator, tol = as_semidefinite(L, shared=True), as_tolerance(tol)
-    times, leading = as_listed(t, "t")
-    if not (responses := [kernels.heat(time) for time in times]):
-        signal = signal_for(operator, X)[0]
-        return np.empty((0, *signal.shape), signal.dtype)
-    bounds = proven_bounds(operator)
-    try:
-        interval = bounds if operator.facts.is_semidefinite else None
-        series = design(operator, responses, tol / 2, samples=SMOOTH, interval=interval)
-    except ValueError:
-        raise ValueError(
-            f"t={max(times):g} needs a degree past the limit of {MAX_DEGREE:,} to keep "
-            f"tol={tol:g}; take several shorter steps, or use FourierBasis with k"
-        ) from None
+    listed, leading = as_listed(t, "t")
+    times = [as_real(time, "t", least=0) for time in listed]
+    if times and _degree(operator, max(times), tol) <= _SHORT_DEGREE:
+        return _polynomial(operator, times, tol).apply(X, stacked=bool(leading))
+
+    signal, order = signal_for(operator, X)
+    operator.backend.meet(f"the times {times}")
+    parts, waiting = [], sorted(range(len(times)), key=times.__getitem__)
+    while waiting:
+        batch = [i for i in waiting if times[i] >= times[waiting[-1]] / rational.SHARED_RATIO]
+        if _solves_win(operator, signal, long := [times[i] for i in batch], tol):
+            parts.append((batch, rational.diffuse(operator, signal, long, tol)))
+        else:
+            batch = waiting.copy()
+            short = _polynomial(operator, [times[i] for i in batch], tol)
+            parts.append((batch, short.apply(signal, stacked=True)))
+        del waiting[-len(batch) :]
+    if not leading:
+        return restored(parts[0][1][0], order)
+    results = np.empty((len(times), *signal.shape), signal.dtype)
+    while parts:
+        batch, results[batch] = parts.pop()
+    return restored(results, order, 1)
+
+
+def _degree(operator: Operator, time: float, tol: float) -> float:
+    """Return about the degree of the polynomial."""
+    return sqrt(time * max(proven_bounds(operator)[1], 0) * log(2 / tol))
+
+
+def _solves_win(operator: Operator, signal: Array, times: list[float], tol: float) -> bool:
+    degree = _degree(operator, max(times), tol)
+    if not _SHORT_DEGREE < degree < _LONG_DEGREE or operator.processes:
+        return degree >= _LONG_DEGREE
+    solver = operator.solvers.tied(rational.shift_for(times, tol))
+    product = solver.costs(signal[0].size * (2 if signal.dtype.kind == "c" else 1)).product
+    costs = solver.costs(*rational.plan(signal, times, tol))
+    return bool(signal.size and solver.cheapest(costs, degree * (product + _DESIGN_COST)))
+
+
+def _polynomial(operator: Operator, times: list[float], tol: float) -> Approximation:
+    interval = proven_bounds(operator) if operator.facts.is_semidefinite else None
+    responses = [kernels.heat(time) for time in times]
+    series = design(operator, responses, tol / 2, samples=SMOOTH, interval=interval)
     # The other half of tol goes to making the polynomial exact at the lowest frequency.
     coefficients = series.coefficients.copy()
     at_lowest = coefficients[:, ::2].sum(axis=1) - coefficients[:, 1::2].sum(axis=1)
     coefficients[:, 0] += series.responses[:, 0] - at_lowest
-    approximation = Approximation(operator, series._replace(coefficients=coefficients))
-    return approximation.apply(X, stacked=bool(leading))
+    return Approximation(operator, series._replace(coefficients=coefficients))

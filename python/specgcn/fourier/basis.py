@@ -1,6 +1,6 @@
 """The graph Fourier transform."""
 
-from math import prod
+from math import inf, prod
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,17 @@ from .._inputs.reordered import Reordered
 from .._inputs.tables import Nodes, Order, table_behind
 from ..filters.series import AnyKernel, evaluate
 from ..graph import LaplacianLike, as_laplacian
-from ..operator.spectrum import require_hermitian
+from ..operator import Operator, hermitian_twin
 from .eigenpairs import lowest_eigenpairs
 
 # LAPACK's fast solver indexes its 2 n^2 of work space with 32 bits, beside the matrix itself.
 _MOST_DENSE_NODES, _DENSE_COPIES = 32_000, 3
 # Up to this many nodes, or nodes per wanted pair, the dense solver is the faster one.
-_FEW_NODES, _FEW_NODES_PER_PAIR = 300, 12
+_FEW_NODES, _FEW_NODES_PER_PAIR = 300, 7
+# So it is if this share of the matrix is entries.
+_FULL_SHARE = 0.2
+# The sparse solver hands over once it has cost what the dense one would: this times n^3, and this.
+_DENSE_COST, _DENSE_SET_UP = 0.05, 1e7
 _SPARSE_COPIES = 8
 
 
@@ -28,7 +32,8 @@ class FourierBasis:
 
     Eigenvalues ascend, and a repeated one appears as often as it repeats. The first of each
     vector's largest entries is real and positive. With `k`, a transform keeps only those
-    frequencies. A full basis takes O(n^3) time, so to filter a large graph use `Filter`.
+    frequencies. On rw, or with a mass, U is orthonormal in that mass: ``U^H diag(m) U = I``, where
+    rw's m is the degrees. A full basis takes O(n^3) time, so to filter a large graph use `Filter`.
 
     >>> import specgcn as sg
     >>> U = FourierBasis(sg.graphs.path(3))
@@ -36,28 +41,21 @@ class FourierBasis:
     (array([0., 1., 3.]), array([1., 2., 4.]))
     """
 
-    _nodes = Nodes()  # for pickles that hold none
+    # For pickles that hold neither.
+    _nodes = Nodes()
+    _mass: Array | None = None
 
     def __init__(self, L: LaplacianLike, k: int | None = None) -> None:
         operator = as_laplacian(L)
-        require_hermitian(operator, "FourierBasis")
+        operator.facts.require_real_spectrum()
         n = operator.shape[0]
         k = n if k is None else as_count(k, "k", 1)
         if k > n:
             raise ValueError(f"k is {k}, but the operator has only {n} eigenvalues")
-        dense = n <= max(_FEW_NODES, _FEW_NODES_PER_PAIR * k)
-        vectors_held = _DENSE_COPIES * n if dense else _SPARSE_COPIES * k
-        size = vectors_held * n * np.dtype(operator.dtype).itemsize
-        if size > _core.available_memory() or (dense and n > _MOST_DENSE_NODES):
-            raise ValueError(
-                f"{k:,} eigenvectors of {n:,} nodes need about {size / 1e9:,.0f} GB, which is too "
-                "large; pass a small k for the lowest frequencies, or use Filter, which needs none"
-            )
-        if dense:
-            options: Any = {"subset_by_index": (0, k - 1)} if k < n / 4 else {"driver": "evd"}
-            values, vectors = eigh(operator.tocsr().toarray("F"), overwrite_a=True, **options)
-        else:
-            values, vectors = lowest_eigenpairs(operator, k)
+        values, vectors = _eigenpairs(hermitian_twin(operator), k)
+        if operator.facts.twin:
+            self._mass = operator.facts.mass
+            vectors = vectors / np.sqrt(self._mass)[:, None]
         # A zero that has been rounded below 0 would be NaN to a kernel such as the square root.
         facts = operator.facts
         rounding = np.inf if facts.is_semidefinite else 1e-12 * max(map(abs, facts.bounds))
@@ -72,7 +70,7 @@ class FourierBasis:
         return f"<FourierBasis: {k:,} frequencies on {n:,} nodes>"
 
     def transform(self, X: Values) -> Array:
-        """Return ``U^H X``, with the frequencies on axis 0."""
+        """Return ``U^H X``, or ``U^H diag(m) X`` with a mass, with the frequencies on axis 0."""
         spectrum, order = self._transform(X, "X")
         return spectrum if order.node_of_row is None else Reordered.of(spectrum, order, None)
 
@@ -114,7 +112,13 @@ class FourierBasis:
     def _transform(self, X: object, name: str) -> tuple[Array, Order]:
         X, order = self._nodes.gather(X, name)
         signal = as_finite_signal(X, len(self.eigenvectors), name)
-        return _product(self._vectors_for(signal).T, signal.conj()).conj(), order
+        if self._mass is None:
+            return _product(self._vectors_for(signal).T, signal.conj()).conj(), order
+        # Masses can lie outside float32's range.
+        with np.errstate(under="ignore"):
+            spectrum = _product(self.eigenvectors.T, (signal.T.conj() * self._mass).T.copy()).conj()
+            precision = np.result_type(signal, 1j if spectrum.dtype.kind == "c" else 1.0)
+            return spectrum.astype(precision, copy=False), order
 
     @np.errstate(under="ignore")
     def _vectors_for(self, signal: Array) -> Array:
@@ -124,6 +128,33 @@ class FourierBasis:
             precision = "F" if np.iscomplexobj(self.eigenvectors) else "f"
             self._single = self.eigenvectors.astype(precision)
         return self._single
+
+
+def _eigenpairs(operator: Operator, k: int) -> tuple[Array, Array]:
+    """Return at least the k lowest of a Hermitian operator, by the faster of the two solvers."""
+    n, itemsize = operator.shape[0], np.dtype(operator.dtype).itemsize
+    room = _core.available_memory() / max(n * itemsize, 1)
+    can_be_dense = n <= _MOST_DENSE_NODES and _DENSE_COPIES * n <= room
+    is_small = n <= max(_FEW_NODES, _FEW_NODES_PER_PAIR * k)
+    is_full = can_be_dense and operator.backend.matrix.entries > _FULL_SHARE * n * n
+    held = _DENSE_COPIES * n if is_small else _SPARSE_COPIES * k
+    if held > room or (is_small and not can_be_dense):
+        raise ValueError(
+            f"{k:,} eigenvectors of {n:,} nodes need about {held * n * itemsize / 1e9:,.0f} GB, "
+            "which is too large; pass a small k for the lowest frequencies, or use Filter, which "
+            "needs none"
+        )
+    if not is_small and not is_full:
+        budget = _DENSE_COST * n**3 + _DENSE_SET_UP if can_be_dense else inf
+        if pairs := lowest_eigenpairs(operator, k, budget):
+            return pairs
+        if not can_be_dense:
+            raise ValueError(
+                f"the eigenvalues around number {k} lie too close together to be told apart on "
+                f"{n:,} nodes; pass another k, or use Filter, which needs none"
+            )
+    options: Any = {"subset_by_index": (0, k - 1)} if k < n / 4 else {"driver": "evd"}
+    return eigh(operator.tocsr().toarray("F"), overwrite_a=True, **options)
 
 
 @np.errstate(under="ignore")

@@ -1,123 +1,104 @@
-"""The lowest eigenpairs of a large operator, with every copy of a repeated eigenvalue.
+"""The lowest eigenpairs of a large Hermitian operator, with every copy of a repeated eigenvalue.
 
-ARPACK crawls at the dense low end of a Laplacian, so it is given a polynomial of the operator that
-lifts that end far above the rest. It also sees one direction of each eigenspace at a time, so it
-is run again on what it has not found, until that holds nothing lower.
+A Laplacian's null vectors follow from its components. Block Lanczos finds the rest, on whichever
+function of the operator is expected to lift them at less cost.
 """
 
-from collections.abc import Callable
-from math import acosh, ceil, sinh
-from typing import Any
+from collections.abc import Iterator
+from math import inf
 
 import numpy as np
-from scipy.linalg import eigh, get_blas_funcs, qr
-from scipy.sparse import csc_array, eye_array
-from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs, eigsh, splu
 
-from .. import _core
-from .._inputs import Array, contiguous
-from ..operator import PRODUCT, Operator, proven_bounds, spectral_interval
+from .._inputs import Array, Interval
+from ..operator import PRODUCT, Operator, proven_bounds
+from ..operator.costs import Costs
+from .lanczos import BLOCK, Lift, Search
+from .lifts import Inverse, degree_for, lowest_bound, polynomial, ritz_pairs
 
-# The polynomial is cosh of this at the lowest eigenvalue. More lift saves ARPACK's own steps, and
-# costs products and digits.
-_LIFT = 3
-_MOST_DEGREE = 200
-_LEAST_SHARE = sinh(_LIFT / (2 * _MOST_DEGREE)) ** 2
-# If the wanted eigenvalues lie within this share of the spectrum, they get this many restarts. Then
-# a factorisation takes over, shifted this far below them. On a well-knit graph it would fill in.
-_CROWDED, _RESTARTS, _SHIFT = 0.01, 20, 1e-12
-# Rounds of block iteration that look for the k-th eigenvalue, and the block's vectors beyond k.
-_SCOUTING_ROUNDS, _SPARE_VECTORS = 4, 8
-# ARPACK's tolerance, and the share of the spectrum's width within which eigenvalues are one.
-_TOL, _SAME = 1e-12, 1e-12
-# Entries times steps from which threads gain more than their spinning costs.
-_WORK_FOR_THREADS = 2e8
-_Lift = Callable[[Array], Array]  # applies a function of the operator that favours its low end
+# An inverse that costs at most a polynomial of this degree is taken without looking further.
+_CHEAP_DEGREE = 60
+# An inverse needs fewer steps than a polynomial, so it may cost this many times as much.
+_INVERSE_GAIN = 1.5
+# The search for the k-th eigenvalue ends once a round lowers its bound by less than this factor.
+_SCOUTING_GAIN = 2
+# A search is given up after this many times the steps that it usually takes.
+_PATIENCE = 200
 
 
-def lowest_eigenpairs(operator: Operator, k: int) -> tuple[Array, Array]:
-    """Return the k lowest eigenvalues, ascending, and orthonormal eigenvectors."""
-    rng, n = np.random.default_rng(0), operator.shape[0]
-    # An eigenvalue above `high` would be lifted too, so that end must be proven.
-    low, high = spectral_interval(operator)[0], proven_bounds(operator)[1]
-    if low == high:
-        return np.full(k, low), np.eye(n, k, dtype=operator.dtype)
+@np.errstate(under="ignore")
+def lowest_eigenpairs(operator: Operator, k: int, budget: float) -> tuple[Array, Array] | None:
+    """Return the k lowest eigenvalues, ascending, and orthonormal eigenvectors.
 
-    # A Ritz value is never below the eigenvalue of its rank, so the cut stays above the k-th.
-    block, cut = rng.standard_normal((n, k + _SPARE_VECTORS)), (low + high) / 2
-    for _ in range(_SCOUTING_ROUNDS):
-        lift = _lifting(operator, low, cut, high)
-        values, block = _rayleigh_ritz(operator, lift(lift(block)))
-        cut = values[-1]
-    crowded = cut - low < _CROWDED * (high - low)
-    try:
-        lift = _lifting(operator, low, cut, high)
-        return _all_copies(operator, lift, k, high - low, _RESTARTS if crowded else None)
-    except ArpackNoConvergence:
-        # No polynomial separates eigenvalues this close to the end, but an inverse does.
-        shifted = operator.tocsr() - (low - _SHIFT * (high - low)) * eye_array(n)
-        factors = splu(csc_array(shifted), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
-        return _all_copies(operator, factors.solve, k, high - low, None)
-
-
-def _all_copies(
-    operator: Operator, lift: _Lift, k: int, width: float, restarts: int | None
-) -> tuple[Array, Array]:
-    rng, vectors = np.random.default_rng(1), np.zeros((operator.shape[0], 0), operator.dtype)
-    wanted, values = k, np.full(k, np.inf)
-    while True:
-        found = _highest_outside(lift, vectors, wanted, rng, restarts)
-        if _rayleigh_ritz(operator, found.copy())[0][0] >= values[k - 1] - _SAME * width:
-            return values[:k], vectors
-        # Only so many more are sure to lie below the cut, where ARPACK finds them quickly.
-        wanted = min(2 * wanted, _SPARE_VECTORS // 2) if vectors.size else 1
-        values, vectors = _rayleigh_ritz(operator, np.hstack([vectors, found]))
-        vectors = vectors[:, :k]
-
-
-def _lifting(operator: Operator, low: float, cut: float, high: float) -> _Lift:
-    """Return a polynomial in [1, 3] above the cut, which rises steadily below it."""
-    share = max((cut - low) / (high - low), _LEAST_SHARE)
-    if share > 0.8:  # Nothing to gain: a straight line is right everywhere.
-        share, degree = 0.5, 1
+    It gives up once its steps have cost `budget`. See `Costs`.
+    """
+    n, bounds = operator.shape[0], proven_bounds(operator)
+    if bounds[0] == bounds[1]:
+        return np.full(k, bounds[0]), np.eye(n, k, dtype=operator.dtype)
+    nulls = _null_vectors(operator, k)
+    if (zeros := nulls.shape[1]) == k:
+        return np.zeros(k), nulls
+    search, steps = Search(nulls, k), 3 * (k - zeros) // BLOCK + 12
+    for lift in _lifts(operator, bounds, k, steps):
+        if search.complete(lift, min(budget / (lift.cost + 3 * n * k), _PATIENCE * steps)):
+            break
+        if budget < inf:
+            return None
     else:
-        degree = ceil(_LIFT / acosh((1 + share) / (1 - share)))
-    coefficients = np.zeros(degree + 1)
-    coefficients[[0, -1]] = 2 if degree > 1 else 4, (-1) ** degree
-    table = _core.filter_table((low + share * (high - low), high), coefficients)
-    return lambda X: _run(operator, table, X)
+        return None
+    vectors = np.ascontiguousarray(search.vectors())
+    del search
+    values = np.einsum("nk,nk->k", vectors.conj(), operator.backend.run(PRODUCT, vectors)).real
+    values[:zeros] = 0
+    order = np.argsort(values, kind="stable")
+    return values[order], vectors if (np.diff(order) == 1).all() else vectors.take(order, axis=1)
 
 
-def _run(operator: Operator, table: _core.Table, X: Array) -> Array:
-    """Run a table between calls to BLAS, whose idle threads and ours spin against each other."""
-    backend = operator.backend
-    is_brief = backend.matrix.entries * table.degree * (1 + X[0].size / 4) < _WORK_FOR_THREADS
-    return backend.run(table, contiguous(X, operator.dtype), threads=int(is_brief))
+def _null_vectors(operator: Operator, k: int) -> Array:
+    """Return one for each of the largest k components that have one, if they are known."""
+    network, n = operator.solvers.network, operator.shape[0]
+    if not network.is_dominant or network.doubling:
+        return np.zeros((n, 0), operator.dtype)
+    components, labels = network.components, network.components.labels
+    sizes = np.bincount(labels) * network.floating
+    chosen = np.argsort(-sizes, kind="stable")[: min(k, np.count_nonzero(sizes))]
+    columns = np.full(len(sizes), -1)
+    columns[chosen] = range(len(chosen))
+    values = np.ones(n)
+    if network.right is not None:
+        values = network.right / components.largest(network.right)[labels]
+    values /= np.sqrt(components.sums(values**2))[labels]
+    vectors, rows = np.zeros((n, len(chosen)), operator.dtype), np.flatnonzero(columns[labels] >= 0)
+    vectors[rows, columns[labels[rows]]] = values[rows]
+    return vectors
 
 
-def _rayleigh_ritz(operator: Operator, block: Array) -> tuple[Array, Array]:
-    basis = qr(block, mode="economic", overwrite_a=True, check_finite=False)[0]
-    gemm = get_blas_funcs("gemm", [basis])  # NumPy's BLAS has its own threads, which spin too.
-    values, rotation = eigh(gemm(1, basis, _run(operator, PRODUCT, basis), trans_a=2))
-    return values, gemm(1, basis, rotation)
-
-
-def _highest_outside(
-    lift: _Lift, vectors: Array, count: int, rng: np.random.Generator, restarts: int | None
-) -> Array:
-    """Return the top eigenvectors of `lift` in the complement of some of its eigenvectors."""
-    rows = np.ascontiguousarray(vectors.T)
-    conjugates = rows.conj()
-
-    def product(x: Array) -> Array:
-        y = lift(x)
-        if len(rows):  # Not BLAS, whose threads would spin against ours.
-            y -= np.einsum("ki,k->i", rows, np.einsum("ki,i->k", conjugates, y))
-        return y
-
-    n = len(vectors)
-    deflated: Any = LinearOperator((n, n), matvec=product, dtype=vectors.dtype)
-    start = product(rng.standard_normal(n))
-    # For complex matrices eigsh calls eigs, but without the generator that makes it repeatable.
-    solver: Any = eigs if vectors.dtype.kind == "c" else eigsh
-    return np.asarray(solver(deflated, count, v0=start, tol=_TOL, maxiter=restarts, rng=rng)[1])
+def _lifts(operator: Operator, bounds: Interval, k: int, steps: int) -> Iterator[Lift]:
+    """Yield the lift that is expected to cost less, and then any other."""
+    parts = 2 if operator.facts.is_complex else 1
+    costs = Costs(operator.shape[0], operator.backend.matrix.entries, BLOCK * parts)
+    inverse = Inverse(operator, bounds, steps)
+    if lift := inverse.within(_CHEAP_DEGREE * costs.product):
+        yield lift
+        return
+    # An eigenvalue above the upper end would be lifted too, so that end must be proven.
+    bounds = lowest_bound(operator, bounds), bounds[1]
+    # A Ritz value is never below the eigenvalue of its rank, so the cut stays above the k-th.
+    shape, cut, last = (operator.shape[0], k + BLOCK), sum(bounds) / 2, inf
+    block = np.random.default_rng(0).standard_normal(shape).astype(operator.dtype, copy=False)
+    while _SCOUTING_GAIN * (cut - bounds[0]) < last - bounds[0]:
+        lift = polynomial(operator, bounds, cut, costs)
+        values, block = ritz_pairs(operator, lift.apply(block))
+        last, cut = cut if last < inf else bounds[1] * 2 - bounds[0], values[-1]
+        degree = degree_for(bounds, cut)
+        if degree > _CHEAP_DEGREE and (
+            lift := inverse.within(_INVERSE_GAIN * degree * costs.product)
+        ):
+            yield lift
+            return
+    del block
+    # It stays clear of the k-th, which may be repeated beyond the block.
+    yield polynomial(
+        operator, bounds, cut + (cut - bounds[0]) / 4 + 1e-9 * (bounds[1] - cut), costs
+    )
+    if lift := inverse.within(inf):
+        yield lift

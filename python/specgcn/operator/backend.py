@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._inputs import MOST_SINGLE_DEGREE, Array, Interval, Sparse, in_double
 from .._inputs.matrices import to_scipy
+from .components import Components, numbered
 from .definition import Definition
 from .together import Processes
 
 PRODUCT = _core.basis_table(None, [1])
-_NO_ROWS = np.zeros(0, bool)
 
 
 class Query(NamedTuple):
@@ -26,19 +26,27 @@ class Query(NamedTuple):
 
 
 class Backend:
-    """Runs tables, Lanczos and solves in the core, for the operator that `definition` makes."""
+    """Runs tables and Lanczos in the core, for the operator that `definition` makes.
+
+    A `Solver` does the rest through the same few calls, which join it to any other processes.
+    """
 
     #: Those who hold the other rows, and what fetches rows from them. Here nobody does.
     processes: Processes | None = None
     halo: object = None
+    #: The number of its first row in the whole operator.
+    first_row = 0
 
-    def __init__(self, matrix: _core.Matrix, definition: Definition) -> None:
-        self.matrix, self.definition, self.core = matrix, definition, definition.build(matrix)
+    def __init__(
+        self, matrix: _core.Matrix, definition: Definition, masses: Array | None = None
+    ) -> None:
+        self.matrix, self.definition, self.masses = matrix, definition, masses
+        self.core = definition.build(matrix, masses)
         self.shape = matrix.shape[::-1] if definition.transposed else matrix.shape
 
     def for_definition(self, definition: Definition) -> "Backend":
         """Return the back end of another operator of the same matrix."""
-        return Backend(self.matrix, definition)
+        return Backend(self.matrix, definition, self.masses)
 
     def entries(self) -> Sparse:
         return to_scipy(self.core, self.shape, self.matrix.is_complex)
@@ -46,6 +54,21 @@ class Backend:
     def from_all_processes(self, values: ArrayLike) -> Array:
         """Return each process's `values` along a leading axis."""
         return np.array([values])
+
+    def any_process(self, condition: object) -> bool:
+        return bool(condition)
+
+    def meet(self, subject: str) -> None:
+        """Raise unless all processes are about to work on the same subject."""
+
+    def extended(self, values: Array) -> Array:
+        """Return a row of `values` for each of its rows, and then for those that it reads."""
+        return values
+
+    @property
+    def threads(self) -> int:
+        """The threads that this process may use, or 0 for the default."""
+        return 0
 
     def run(
         self,
@@ -72,8 +95,6 @@ class Backend:
         """Return one end of the spectrum of a Hermitian operator."""
         return _core.extreme_eigenvalue(self.core, bounds, *query, threads=threads, halo=self.halo)
 
-    def solve(
-        self, right: Array, *, tol: float, a: float = 1, b: float = 0, fixed: Array = _NO_ROWS
-    ) -> Array:
-        """Solve ``(a M + b I) x = right`` on the rows outside the mask `fixed`, where x is 0."""
-        return _core.solve(self.core, right, a=a, b=b, fixed=fixed, tol=tol)
+    def components(self, matrix: _core.Matrix) -> Components:
+        """Return those of a symmetric matrix with this one's rows."""
+        return Components(*numbered(_core.components(matrix)), 0, self.from_all_processes)

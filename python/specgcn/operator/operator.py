@@ -13,11 +13,15 @@ from .._inputs import Array, Interval, Sparse, Values, as_finite_signal, as_sign
 from .._inputs.frames import operator_of_frame
 from .._inputs.matrices import StoredMatrix, as_matrix, from_stored, to_core, to_stored
 from .._inputs.tables import Nodes, Order, is_table
+from .._runtime import lazy
 from .._runtime.tokens import register
 from .backend import PRODUCT, Backend
 from .definition import KINDS, Definition
 from .facts import Facts
 from .labelled import NodeAxes, SignalOperator
+from .mass import as_masses, backend_with_mass
+from .network import Network
+from .solver import Solvers
 
 
 class Operator(SignalOperator):
@@ -30,11 +34,26 @@ class Operator(SignalOperator):
     In ``M @ X``, `X` has shape ``(columns, ...)`` and sets the precision. NaN and infinity pass
     through. The operators of a labelled graph or frame match a Series or frame by its index.
 
+    With a positive `mass` for each row, it is ``diag(mass)^-1 K`` for a symmetric or Hermitian K,
+    such as the cotangent matrix of a mesh. That has a real spectrum, so every filter and solver
+    takes it. The rw Laplacian is the case in which the masses are the degrees.
+
     >>> Operator([[0, 2], [1, 0]]) @ [1, 10]
     array([20.,  1.])
+    >>> Operator([[1, -1], [-1, 1]], mass=[1, 4]) @ [0, 8]
+    array([-8.,  2.])
     """
 
-    def __init__(self, matrix: MatrixLike) -> None:
+    def __init__(self, matrix: MatrixLike, *, mass: Values | None = None) -> None:
+        if mass is not None:
+            stiffness = Operator(matrix)
+            axes, given_type = stiffness.axes, stiffness.facts.given_type
+            self._adopt(
+                backend_with_mass(stiffness.backend, stiffness.facts, axes[0], mass),
+                axes,
+                given_type,
+            )
+            return
         if isinstance(matrix, Operator):
             if matrix.processes:
                 raise TypeError("this call needs the whole operator, and each rank holds only part")
@@ -69,6 +88,8 @@ class Operator(SignalOperator):
             raise TypeError("a distributed operator cannot be pickled; build it from its rows")
         stored, definition = to_stored(self.backend.matrix), self.backend.definition
         restorer = partial(restore, axes=self.axes, given_type=self.facts.given_type)
+        if self.backend.masses is not None:
+            restorer = partial(restorer, masses=self.backend.masses)
         return restorer, (stored, *definition)
 
     def tocsr(self) -> Sparse:
@@ -82,6 +103,11 @@ class Operator(SignalOperator):
         """An interval ``(lo, hi)`` that is proven to hold the spectrum, or its real part."""
         self.facts.require_square("bounds")
         return self.facts.bounds
+
+    @lazy
+    def solvers(self) -> Solvers:
+        self.facts.require_real_spectrum()
+        return Solvers(Network(self.backend, self.facts.rounding))
 
     def apply_to_rows(self, X: object) -> Array:
         signal = as_signal(X, self.shape[1], force_complex=self.facts.is_complex)
@@ -137,14 +163,20 @@ def as_operator(matrix: MatrixLike, *, shared: bool = False) -> Operator:
 
 
 def restore(
-    stored: StoredMatrix, *fields: Any, axes: NodeAxes | None = None, given_type: str = "d"
+    stored: StoredMatrix,
+    *fields: Any,
+    axes: NodeAxes | None = None,
+    given_type: str = "d",
+    masses: Array | None = None,
 ) -> Operator:
     """Return a pickled operator, checked."""
     definition = Definition(*fields)
     check_choice(definition.kind, "a pickled kind", KINDS)
-    weights = definition[:2] != ("matrix", False) and not np.iscomplexobj(np.asarray(stored[0]))
+    is_graph = definition[:2] != ("matrix", False) and not definition.has_masses
+    weights = is_graph and not np.iscomplexobj(np.asarray(stored[0]))
     matrix = from_stored(stored, weights=weights, hermitian=definition.hermitian)
-    return operator_on(Backend(matrix, definition), axes, given_type)
+    masses = as_masses(masses, matrix, Nodes()) if definition.has_masses else None
+    return operator_on(Backend(matrix, definition, masses), axes, given_type)
 
 
 def signal_for(operator: Operator, X: object, name: str = "X") -> tuple[Array, Order | None]:

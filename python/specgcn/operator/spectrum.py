@@ -17,21 +17,16 @@ _LEAST_SIZE, _MOST_SIZE = 1e-305, 1e305
 
 def hermitian_twin(operator: Operator) -> Operator:
     """Return a Hermitian operator with this spectrum: itself, or for rw the sym Laplacian."""
-    if operator.facts.twin:
-        return operator.variant(operator.facts.twin)
-    operator.facts.require_square("a spectral call")
-    if place := operator.facts.asymmetry:
-        raise ValueError(
-            f"a spectral call needs a symmetric or Hermitian matrix, but entries {place} and "
-            f"{place[::-1]} disagree; use a graph's laplacian() or magnetic_laplacian(), or "
-            "polynomial_filter and propagate, which take any"
-        )
-    return operator
+    operator.facts.require_real_spectrum()
+    return operator.variant(operator.facts.twin) if operator.facts.twin else operator
 
 
 def require_hermitian(operator: Operator, purpose: str) -> None:
     if hermitian_twin(operator) is not operator:
-        raise ValueError(f'{purpose} needs a Hermitian operator; use laplacian("sym"), not rw')
+        raise ValueError(
+            f'{purpose} needs a Hermitian operator; use laplacian("sym") and not rw, '
+            "or K without its mass"
+        )
 
 
 def proven_bounds(operator: Operator) -> Interval:

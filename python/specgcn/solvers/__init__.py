@@ -1,4 +1,6 @@
 """Signals that solve a linear system on a graph."""
 
-from .interpolation import interpolate
-from .smoothing import denoise, dirichlet_energy
+from .energy import dirichlet_energy
+from .filling import denoise, interpolate
+from .linear import solve
+from .walks import pagerank, resistance

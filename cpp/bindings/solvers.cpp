@@ -1,0 +1,114 @@
+#include "bindings/halo.hpp"
+#include "bindings/tensors.hpp"
+#include "solvers/exact_elimination.hpp"
+#include "solvers/minimum_degree.hpp"
+#include "solvers/plain_iteration.hpp"
+#include "solvers/sampled_elimination.hpp"
+#include "solvers/solve.hpp"
+
+namespace specgcn {
+namespace {
+
+using Optional = std::optional<Tensor<double>>;
+using Efforts = std::tuple<double, double, double>;
+using SharedSystem = std::shared_ptr<const System>;
+
+template <class T>
+Array<T> copy_of(const std::optional<Tensor<T>>& values, Offset size) {
+  require(!values || values->size() == size);
+  return values ? Array<T>(values->data(), values->data() + size) : Array<T>();
+}
+
+std::shared_ptr<System> system_of(std::shared_ptr<const Matrix> weights, const Tensor<double>& ties,
+                                  const Optional& leaks, const Optional& left,
+                                  const Optional& right, bool dominant,
+                                  const std::optional<Tensor<Index>>& labels, Index count,
+                                  Index shared, const Optional& floating, int threads) {
+  const Offset rows = weights->pattern->rows, columns = weights->pattern->columns;
+  require(rows <= columns && weights->parts() == 1 && (labels || !floating));
+  auto system = std::make_shared<System>(System{weights,
+                                                copy_of<double>(ties, columns),
+                                                copy_of(leaks, rows),
+                                                copy_of(left, rows),
+                                                copy_of(right, columns),
+                                                dominant,
+                                                {copy_of(labels, rows), count, shared},
+                                                copy_of(floating, rows),
+                                                {},
+                                                {}});
+  without_gil([&] { system->set_up(threads); });
+  return system;
+}
+
+auto probe(const PlainIteration& method, int threads, py::handle exchange) {
+  PythonHalo halo(exchange, method.system->pattern().columns);
+  return without_gil([&] { return method.probe(threads, halo.or_null()); });
+}
+
+std::shared_ptr<Analysis> analysis_of(const System& system, const Tensor<Index>& nearby,
+                                      Efforts limit) {
+  require(nearby.size() == system.pattern().columns);
+  return without_gil(
+      [&] { return analyse(system, span_of(nearby), std::make_from_tuple<Effort>(limit)); });
+}
+
+Efforts effort_of(const Analysis& at) {
+  return {at.effort.search, at.effort.entries, at.effort.operations};
+}
+
+auto exact(SharedSystem system, std::shared_ptr<const Analysis> analysis) {
+  require(std::ssize(analysis->order) == system->pattern().columns &&
+          analysis->firsts.back() == system->free_nodes);
+  return without_gil(
+      [&] { return std::make_unique<ExactElimination>(system, analysis, kDefaultThreads); });
+}
+
+auto sampled(SharedSystem system, const Tensor<Index>& nearby) {
+  require(nearby.size() == system->pattern().columns && system->dominant);
+  return without_gil([&] {
+    return std::make_unique<SampledElimination>(system, span_of(nearby), kDefaultThreads);
+  });
+}
+
+std::optional<py::array> solution(const Method& method, const Tensor<double>& given, bool are_data,
+                                  double tol, int threads, py::handle exchange) {
+  const Csr& csr = method.system->pattern();
+  require(given.ndim() == 2 && given.shape(0) == (are_data ? csr.columns : csr.rows));
+  PythonHalo halo(exchange, csr.columns);
+  Output<double> result({csr.rows, given.shape(1)});
+  const Signals signals{are_data, given.data(), result.data, given.shape(1), tol};
+  if (!without_gil([&] { return solve(method, signals, threads, halo.or_null()); })) return {};
+  return result.array;
+}
+
+auto survey_of(const Matrix& m) { return survey(*m.pattern); }
+
+}  // namespace
+
+void bind_solvers(py::module_& module) {
+  py::register_local_exception<Indefinite>(module, "Indefinite", PyExc_ValueError);
+  py::class_<System, std::shared_ptr<System>>(module, "System")
+      .def(py::init(&system_of), "weights"_a, "ties"_a, "leaks"_a, "left"_a, "right"_a,
+           "dominant"_a, "labels"_a, "count"_a, "shared"_a, "floating"_a, "threads"_a)
+      .def_readonly("free_nodes", &System::free_nodes);
+  py::class_<Analysis, std::shared_ptr<Analysis>>(module, "Analysis")
+      .def_property_readonly("effort", effort_of);
+  py::class_<Method>(module, "Method")
+      .def_readonly("amplification", &Method::amplification)
+      .def("solve", solution, "given"_a, "are_data"_a, "tol"_a, "threads"_a, "halo"_a);
+  py::class_<PlainIteration, Method>(module, "PlainIteration")
+      .def(py::init<SharedSystem, double, Offset, bool, int>(), "system"_a, "amplification"_a,
+           "most_steps"_a, "planned"_a, "threads"_a, Released())
+      .def("probe", probe, "threads"_a, "halo"_a);
+  py::class_<ExactElimination, Method>(module, "ExactElimination")
+      .def(py::init(&exact), "system"_a, "analysis"_a);
+  py::class_<SampledElimination, Method>(module, "SampledElimination")
+      .def(py::init(&sampled), "system"_a, "nearby"_a);
+
+  module.def("weights_and_leaks", weights_and_leaks, "matrix"_a, "rounding"_a, "threads"_a = 0,
+             Released());
+  module.def("survey", survey_of, "pattern"_a, Released());
+  module.def("analyse", analysis_of, "system"_a, "nearby"_a, "limit"_a);
+}
+
+}  // namespace specgcn

@@ -1,0 +1,22 @@
+// Solves a System for many signals, with a given method, to a bound on the error at the nodes.
+#pragma once
+
+#include "solvers/method.hpp"
+
+namespace specgcn {
+
+struct Signals {
+  // True: `given` is the data y, with rows for ghosts too, and `tol` is relative to its spread. It
+  // is ignored where there is no tie. False: it is the sources, and `tol` is relative to the
+  // answer.
+  bool are_data;
+  const double* given;
+  double* solution;
+  Offset width;
+  double tol;
+};
+
+// False if the method could not keep `tol`.
+bool solve(const Method& method, const Signals& signals, int threads, Halo* halo);
+
+}  // namespace specgcn

@@ -1,0 +1,59 @@
+#include "solvers/system.hpp"
+
+namespace specgcn {
+
+void System::set_up(int threads) {
+  const Csr& csr = pattern();
+  const bool has_fixed = std::ranges::find(ties, INFINITY) != ties.end();
+  diagonal = Array<double>(csr.rows);
+  ground = Array<double>(csr.rows);
+  parallel_rows(csr.rows, csr.entries(), threads, [&](Offset row) {
+    double all = 0, to_fixed = 0;
+    if (has_fixed || !weights->data.empty()) {
+      for (Offset at = csr.indptr[row]; at < csr.indptr[row + 1]; ++at) {
+        all += weight(at);
+        if (has_fixed) to_fixed += is_fixed(csr.indices[at]) * weight(at);
+      }
+    } else {
+      all = static_cast<double>(csr.length(row));
+    }
+    ground[row] = is_fixed(row) ? 0 : ties[row] + leak(row) + to_fixed;
+    diagonal[row] = is_fixed(row) ? 0 : ties[row] + leak(row) + all;
+    if (!is_fixed(row) && !(diagonal[row] > 0)) throw Indefinite();
+  });
+  free_nodes =
+      csr.rows - static_cast<Index>(std::count(ties.begin(), ties.begin() + csr.rows, INFINITY));
+}
+
+std::pair<Matrix, Array<double>> weights_and_leaks(const Matrix& matrix, double rounding,
+                                                   int threads) {
+  // Rounding has either sign, so on this many rows a sum that is always positive is a true shift.
+  constexpr Index kTellingRows = 32;
+  const Csr& csr = *matrix.pattern;
+  Array<double> sums(csr.rows), leaks(csr.rows);
+  parallel_rows(csr.rows, csr.entries(), threads, [&](Offset row) {
+    double sum = 0, size = 0;
+    for (Offset at = csr.indptr[row]; at < csr.indptr[row + 1]; ++at) {
+      sum += matrix.value(at).real();
+      size += matrix.magnitude(at);
+    }
+    // Whoever added up the diagonal may have rounded the same way each time, if the weights are
+    // equal. Only a negative sum gets the benefit of all that doubt, since it cannot be meant.
+    const auto length = static_cast<double>(csr.length(row));
+    const double roundings = 2 + (sum < 0 ? length : std::sqrt(length) + length / 16);
+    sums[row] = sum;
+    leaks[row] = std::abs(sum) <= roundings * rounding * size / 2 ? 0 : sum;
+  });
+  const bool shifted =
+      csr.rows > kTellingRows && std::ranges::all_of(sums, [](double sum) { return sum > 0; });
+
+  Matrix weights = without_diagonal(matrix);
+  if (weights.data.empty()) weights.data.assign(weights.pattern->entries(), 1);
+  weights.kind = Values::kReal;
+  for (double& weight : weights.data) weight = -weight;
+  if (std::ranges::all_of(weights.data, [](double weight) { return weight == 1; }))
+    weights = {weights.pattern, Values::kNone, {}};
+  return {std::move(weights), std::move(shifted ? sums : leaks)};
+}
+
+}  // namespace specgcn

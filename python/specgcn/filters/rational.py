@@ -1,0 +1,117 @@
+"""Diffusion over long times, as a short polynomial in one shifted inverse.
+
+``Z = (I + L / shift)^-1`` has its spectrum in (0, 1], where ``exp(-t L)`` is the smooth function
+``exp(-t shift (1 / z - 1))``. With ``t shift`` fixed, its degree depends on neither t nor L.
+"""
+
+from functools import lru_cache
+from math import ceil, log, prod, sqrt
+
+import numpy as np
+
+from .._inputs import Array, doubled
+from ..operator import Operator
+from .series import SMOOTH, approximate
+
+#: Times within this ratio share a shift, and so their solves, at about twice the degree.
+SHARED_RATIO = 16
+# The best t shift is about this many times the logarithm of 1 / tol.
+_SHIFT = 0.75
+# The finest tolerances of a series and of a solve, and the loosest of a solve.
+_FINEST_SERIES, _FINEST_SOLVE, _LOOSEST_SOLVE = 1e-13, 1e-14, 1e-3
+# How much a mass is first assumed to lengthen the terms.
+_USUAL_GROWTH = 4
+# More columns give more threads a panel each, and take more memory.
+_COLUMNS_AT_ONCE = 32
+
+
+def shift_for(times: list[float], tol: float) -> float:
+    return _SHIFT * log(4 / tol) / sqrt(min(times)) / sqrt(max(times))
+
+
+@lru_cache(maxsize=16)
+def _series(rates: tuple[float, ...], tol: float) -> tuple[Array, Array]:
+    """Return the coefficients for each ``t shift``, exact at z = 1, and each solve's tolerance."""
+    kernels = [lambda z, rate=rate: np.exp(rate * (1 - 1 / z)) for rate in rates]
+    series = approximate(kernels, (0, 1), max(tol / 4, _FINEST_SERIES), samples=SMOOTH)
+    coefficients = series.coefficients.copy()
+    coefficients[:, 0] += 1 - coefficients.sum(axis=1)
+    # An error in term j reaches term k > j at most k - j + 1 times as large.
+    reach = abs(coefficients).max(axis=0)[:0:-1].cumsum().cumsum()[::-1]
+    return coefficients, np.clip(tol / (8 * len(reach) * reach), _FINEST_SOLVE, _LOOSEST_SOLVE)
+
+
+def plan(signal: Array, times: list[float], tol: float) -> tuple[int, int]:
+    """Return the real columns of each solve that `diffuse` makes, and about how many it makes."""
+    width, terms = prod(signal.shape[1:]), len(_series(_rates(times, tol), tol)[1])
+    parts = 2 if signal.dtype.kind == "c" else 1
+    return parts * min(width, _COLUMNS_AT_ONCE), terms * ceil(width / _COLUMNS_AT_ONCE)
+
+
+def _rates(times: list[float], tol: float) -> tuple[float, ...]:
+    shift = shift_for(times, tol)
+    return tuple(float(f"{time * shift:.15g}") for time in times)
+
+
+@np.errstate(under="ignore")
+def diffuse(operator: Operator, signal: Array, times: list[float], tol: float) -> Array:
+    """Return ``exp(-t L) signal`` for each time."""
+    columns = signal.reshape(len(signal), prod(signal.shape[1:]))
+    results, repeats = np.empty((len(times), *columns.shape), signal.dtype), plan(signal, times, tol)[1]
+    for first in range(0, columns.shape[1], _COLUMNS_AT_ONCE):
+        part = slice(first, first + _COLUMNS_AT_ONCE)
+        results[..., part] = _checked(operator, doubled(columns[:, part]), times, tol, repeats)
+    return results.reshape(len(times), *signal.shape)
+
+
+def _checked(operator: Operator, columns: Array, times: list[float], tol: float, repeats: int) -> Array:
+    spread = operator.facts.magnification
+    for gain in dict.fromkeys([min(spread, _USUAL_GROWTH), min(spread, tol / _FINEST_SERIES)]):
+        results, last = _summed(operator, columns, times, tol, max(gain, 1), repeats)
+        # What the series leaves out is like its last term, which a mass can make longer.
+        if spread <= gain or (_lengths(operator, last) <= gain * _lengths(operator, columns)).all():
+            _restore_totals(operator, columns, results)
+            return results
+    raise ValueError(
+        f"the masses or degrees span a factor of {spread:.3g} squared, so this signal's errors "
+        "would grow past tol; use the sym or the combinatorial Laplacian"
+    )
+
+
+def _summed(
+    operator: Operator, columns: Array, times: list[float], tol: float, gain: float, repeats: int
+) -> tuple[Array, Array]:
+    """Return the sums of ``c_k T_k(2 Z - I) columns``, and the last term."""
+    coefficients, tolerances = _series(_rates(times, tol), tol / gain)
+    solver = operator.solvers.tied(shift_for(times, tol))
+    results = coefficients[:, 0, None, None] * columns
+    before, term, scratch = None, columns, np.empty_like(columns)
+    for factors, tolerance in zip(coefficients.T[1:], tolerances, strict=True):
+        following = solver.solve(term, tolerance, are_data=True, repeats=repeats)
+        following += following
+        following -= term
+        if before is not None:
+            following += following
+            following -= before
+        before, term = term, following
+        for result, factor in zip(results, factors, strict=True):
+            result += np.multiply(term, factor, out=scratch)
+    return results, term
+
+
+def _lengths(operator: Operator, columns: Array) -> Array:
+    own = np.hypot.reduce(abs(columns), axis=0, initial=0)
+    return np.asarray(np.hypot.reduce(operator.backend.from_all_processes(own)))
+
+
+def _restore_totals(operator: Operator, columns: Array, results: Array) -> None:
+    """Give each component back the heat that the solves' errors have moved."""
+    network = operator.solvers.network
+    if network.leaks is not None or network.doubling:
+        return
+    n, components = len(columns), network.components
+    left, right = (np.ones(n) if d is None else d[:n] for d in (network.left, network.right))
+    masses = components.sums(left * right)[:, None]
+    for result in results:
+        lost = components.sums((columns - result) * left[:, None]) / masses
+        result += lost[components.labels] * right[:, None]

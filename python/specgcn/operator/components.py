@@ -1,0 +1,54 @@
+"""The connected components of a symmetric pattern, and figures over each."""
+
+from collections.abc import Callable
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._inputs import Array
+
+
+class Components(NamedTuple):
+    """The first `shared` lie in several processes, and have the same labels in all."""
+
+    labels: Array  # by node
+    total: int
+    shared: int
+    from_all_processes: Callable[[Array], Array]
+
+    def sums(self, values: Array) -> Array:
+        """Return the sum of the rows of each component."""
+        n = len(self.labels)
+        members = sp.csc_array((np.ones(n), self.labels, np.arange(n + 1)), (self.total, n))
+        sums = members @ values.reshape(n, prod(values.shape[1:]))
+        return self._joined(sums.reshape(self.total, *values.shape[1:]), np.add)
+
+    def largest(self, values: Array) -> Array:
+        """Return the largest of each component's `values`, which must not be negative."""
+        peaks = np.zeros(self.total, values.dtype)
+        if self.total == 1:
+            peaks[0] = values.max(initial=0)
+        else:
+            np.maximum.at(peaks, self.labels, values)
+        return self._joined(peaks, np.maximum)
+
+    def leaders(self, values: Array, first_row: int) -> Array:
+        """Return a mask of one node in each component, with the largest of its `values`."""
+        numbers = np.arange(first_row + 1, first_row + len(values) + 1)
+        numbers *= values == self.largest(values)[self.labels]
+        return np.asarray(numbers == self.largest(numbers)[self.labels])
+
+    def _joined(self, own: Array, join: np.ufunc) -> Array:
+        if self.shared:
+            own[: self.shared] = join.reduce(self.from_all_processes(own[: self.shared]))
+        return own
+
+
+def numbered(first_nodes: Array) -> tuple[Array, int]:
+    """Return labels from 0 up and their count, given the first node of each node's component."""
+    if not first_nodes.any():
+        return first_nodes, min(len(first_nodes), 1)
+    counts = np.cumsum(first_nodes == np.arange(len(first_nodes)), dtype=np.int32)
+    return counts[first_nodes] - 1, int(counts[-1])

@@ -1,0 +1,148 @@
+"""An operator with a real spectrum as an electrical network, which is what the solvers work on.
+
+The operator is ``diag(left)^-1 K diag(right)^-1`` for a Hermitian K. The weights are minus K's
+entries off the diagonal, and the leaks are its row sums. A complex K, or one that is diagonally
+dominant with entries of both signs, becomes a real network with two nodes for each of its own.
+"""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .. import _core
+from .._inputs import Array
+from .._inputs.matrices import entries_of, to_core
+from .._runtime import lazy
+from .backend import Backend
+from .components import Components
+
+# Weights outside this range are scaled so that the largest is 2 to this power. That keeps the
+# reciprocal of the least one finite, and so too the sums of squares of an iteration.
+_LEAST_WEIGHT, _MOST_WEIGHT, _SCALED_EXPONENT = 1e-150, 1e150, 200
+
+
+class Network:
+    """`leaks`, `left` and `right` are None where they would be zeros, ones and ones."""
+
+    def __init__(self, backend: Backend, rounding: float) -> None:
+        self.backend, core = backend, backend.core
+        self.left, self.right = (
+            divisors if backend.any_process(len(divisors)) else None
+            for divisors in (core.row_divisors(), core.column_divisors())
+        )
+        self.leaks: Array | None = None
+        #: No weight and no leak is negative.
+        self.is_dominant = True
+        #: None, or what the two nodes hold: x and -x, or the real and the imaginary part.
+        self.doubling: str | None = None
+        if backend.definition.is_laplacian and not core.weights.is_complex:
+            self.weights = core.weights
+        else:
+            self._split(self._stiffness(), rounding)
+        self._rescale()
+
+    def _stiffness(self) -> _core.Matrix:
+        """Return K, exactly Hermitian, and real if it has no imaginary part."""
+        backend, matrix = self.backend, self.backend.core.weights
+        K: Any
+        if backend.definition.is_laplacian:
+            K = sp.diags_array(matrix.row_sums()) - entries_of(matrix)
+        elif not backend.definition.is_given:
+            K = _scaled(backend.entries(), self.left, self.right)
+        elif matrix.is_complex or not (backend.definition.hermitian or matrix.is_hermitian()):
+            K = entries_of(matrix)
+        else:
+            return matrix
+        K = K / 2 + K.T.conj() / 2
+        return to_core(K if K.data.imag.any() else K.real, "the matrix", weights=False)
+
+    def _split(self, K: _core.Matrix, rounding: float) -> None:
+        if K.is_complex:
+            entries: Any = entries_of(K)
+            parts = sp.block_array([[entries.real, -entries.imag], [entries.imag, entries.real]])
+            K = self._doubled(parts, "parts")
+        self.weights, leaks = _core.weights_and_leaks(K, rounding)
+        self.leaks = leaks if leaks.any() else None
+        has_signs = self.weights.values().min(initial=0) < 0
+        self.is_dominant = not has_signs and leaks.min(initial=0) >= 0
+        if self.is_dominant or self.leaks is None:
+            return
+        entries = entries_of(K)
+        diagonal = entries.diagonal()
+        if not self.doubling and (abs(entries).sum(axis=1) <= 2.000001 * diagonal).all():
+            # Gremban's cover: a positive entry joins each of its ends to the other's negative.
+            across = (entries - sp.diags_array(diagonal)).maximum(0)
+            cover = sp.block_array([[entries - across, -across], [-across, entries - across]])
+            self._split(self._doubled(cover, "signs"), rounding)
+            return
+        # Row sums would lose a small diagonal beside large entries, so it is scaled to ones.
+        scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
+        unit = _scaled(entries, scale, scale)
+        unit = to_core(unit / 2 + unit.T / 2, "the matrix", weights=False)
+        self.weights, self.leaks = _core.weights_and_leaks(unit, 0)
+        self.left, self.right = (scale * (1 if d is None else d) for d in (self.left, self.right))
+
+    def _doubled(self, K: object, doubling: str) -> _core.Matrix:
+        self.doubling = doubling
+        self.left, self.right = (d if d is None else np.tile(d, 2) for d in (self.left, self.right))
+        return to_core(K, "the matrix", weights=False)
+
+    @np.errstate(under="ignore")
+    def _rescale(self) -> None:
+        values = self.weights.values()
+        sizes = values if self.is_dominant else abs(values)
+        ends = self.backend.from_all_processes([sizes.min(initial=1), sizes.max(initial=0)])
+        if ends[:, 0].min() >= _LEAST_WEIGHT and ends[:, 1].max() <= _MOST_WEIGHT:
+            return
+        most = max(ends[:, 1].max(), 0 if self.leaks is None else abs(self.leaks).max())
+        gain = 2.0 ** min(_SCALED_EXPONENT - int(np.frexp(most)[1]), 1000)
+        self.weights = self.weights.with_values(values * gain)
+        self.leaks = None if self.leaks is None else self.leaks * gain
+        self.left = np.full(self.weights.shape[0], gain) if self.left is None else self.left * gain
+
+    @lazy
+    def mass(self) -> Array | float:
+        """What multiplies a shift of the operator, to give one of K."""
+        n = self.weights.shape[0]
+        left = 1.0 if self.left is None else self.left
+        return left if self.right is None else left * self.right[:n]
+
+    @lazy
+    def components(self) -> Components:
+        return self.backend.components(self.weights)
+
+    @lazy
+    def floating(self) -> Array:
+        """Which components have no leak. On each, `right` is a null vector of the operator."""
+        if self.leaks is None:
+            return np.ones(self.components.total, bool)
+        return np.asarray(self.components.largest(abs(self.leaks)) == 0)
+
+    @lazy
+    def survey(self) -> tuple[Array, int]:
+        """The nodes with neighbours close together, and the width of a breadth-first search."""
+        return _core.survey(self.weights)
+
+    def at_nodes(self, values: Array) -> Array:
+        """Return a value for each row of the operator as one for each node of the network."""
+        return np.tile(values, 2) if self.doubling else values
+
+    def lifted(self, columns: Array) -> Array:
+        """Return float64 or complex128 columns on the operator as real ones on the network."""
+        if self.doubling == "parts":
+            return np.vstack([columns.real, columns.imag])
+        return np.vstack([columns, -columns]).view(float) if self.doubling else columns.view(float)
+
+    def lowered(self, columns: Array, dtype: np.dtype[Any]) -> Array:
+        """Undo `lifted`."""
+        if not self.doubling:
+            return columns.view(dtype)
+        first, second = np.split(columns, 2)
+        return first + 1j * second if self.doubling == "parts" else first.copy().view(dtype)
+
+
+def _scaled(matrix: Any, left: Array | None, right: Array | None) -> Any:
+    """Return ``diag(left) matrix diag(right)``."""
+    matrix = matrix if left is None else sp.diags_array(left) @ matrix
+    return matrix if right is None else matrix @ sp.diags_array(right)

@@ -1,0 +1,33 @@
+"""How smooth a signal is."""
+
+from math import prod
+
+import numpy as np
+
+from .. import _core
+from .._inputs import Array, Values, doubled
+from ..graph import LaplacianLike, as_laplacian
+from ..operator import signal_for
+from ..operator.spectrum import require_hermitian
+
+
+@np.errstate(under="ignore")
+def dirichlet_energy(L: LaplacianLike, X: Values) -> Array:
+    """Return ``x^H L x`` for each signal x in `X`, with shape ``X.shape[1:]``.
+
+    On a graph that is the sum over the edges of ``a_ij |x_i - x_j|^2``, whatever offset x has.
+
+    >>> import specgcn as sg
+    >>> dirichlet_energy(sg.graphs.path(3), [0, 1, 3]).item()
+    5.0
+    """
+    operator = as_laplacian(L)
+    require_hermitian(operator, "dirichlet_energy")
+    signal = signal_for(operator, X)[0]
+    columns = doubled(signal).reshape(len(signal), prod(signal.shape[1:]))
+    if signal.dtype.kind == "c" and not operator.facts.is_complex:
+        parts = _core.energies(operator.backend.core, columns.view(float))
+        energies = parts[::2] + parts[1::2]
+    else:
+        energies = _core.energies(operator.backend.core, columns)
+    return energies.astype(signal.real.dtype).reshape(signal.shape[1:])[()]

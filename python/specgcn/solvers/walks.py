@@ -1,0 +1,142 @@
+"""What a random walk on a graph comes to: PageRank, and the effective resistance."""
+
+from collections.abc import Hashable, Iterable
+from math import ceil, log, prod
+
+import numpy as np
+
+from .. import _core
+from .._inputs import Array, Values, as_real, as_tolerance, doubled
+from .._inputs.selections import as_nodes
+from .._inputs.tables import refuse_shuffled, restored
+from ..graph import Graph, GraphLike, as_graph
+from ..graph.edges import is_networkx
+from ..operator import Operator, signal_for
+
+# Steps of a directed walk between two looks at how far it has settled.
+_STEPS_AT_ONCE = 8
+# The most steps of a directed walk.
+_MOST_STEPS = 1_000_000
+# Pairs whose currents are held at once.
+_PAIRS_AT_ONCE = 32
+
+
+def pagerank(
+    G: GraphLike, personalization: Values | None = None, *, damping: float = 0.85, tol: float = 1e-6
+) -> Array:
+    """Return the share of its time that a random walk with restarts spends at each node.
+
+    With the chance `damping` the walk follows an edge, by weight. Otherwise, and from a dead end, it
+    jumps to a node drawn by `personalization`, which is uniform by default and may
+    have a column for each of many walks. No node is off by more than `tol` times the largest rank.
+
+    >>> import specgcn as sg
+    >>> pagerank(sg.graphs.path(3), damping=0.5).round(4)
+    array([0.2778, 0.4444, 0.2778])
+    """
+    graph = Graph(G, directed=G.is_directed()) if is_networkx(G) else as_graph(G)
+    damping, tol = as_real(damping, "damping", least=0), as_tolerance(tol)
+    if damping >= 1:
+        raise ValueError(f"damping must be below 1, not {damping}")
+    walk = graph.operator("mean" if graph.directed else "rw").T
+    given = np.ones(graph.n_nodes) if personalization is None else personalization
+    signal, order = signal_for(walk, given, "personalization")
+    with np.errstate(under="ignore"):
+        ranks = jumps = _as_distributions(signal)
+        if damping > 1e-16 and jumps.size:
+            settle = _iterated if graph.directed else _solved
+            ranks = settle(graph, walk, jumps, damping, tol)
+            np.maximum(ranks, 0, out=ranks)
+            ranks /= _sums(ranks)
+        return restored(ranks.astype(signal.dtype, copy=False).reshape(signal.shape), order)
+
+
+def _sums(columns: Array) -> Array:
+    return np.asarray(np.einsum("ij->j", columns))
+
+
+def _as_distributions(signal: Array) -> Array:
+    if signal.dtype.kind == "c":
+        raise TypeError(f"personalization must be real, not {signal.dtype}")
+    columns = doubled(signal).reshape(len(signal), prod(signal.shape[1:]))
+    if (least := columns.min(initial=0)) < 0:
+        raise ValueError(f"personalization has the negative value {least}, which is no chance")
+    totals = _sums(columns)
+    if len(columns) and not (valid := (totals > 0) & (totals < np.inf)).all():
+        raise ValueError(
+            f"each walk's personalization must have a positive, finite sum, but that of number "
+            f"{valid.argmin()} is {totals[valid.argmin()]}"
+        )
+    return np.asarray(columns / totals)
+
+
+def _solved(graph: Graph, walk: Operator, jumps: Array, damping: float, tol: float) -> Array:
+    """Solve ``(I - damping A D^-1) x = jumps``, where `walk` is ``I - A D^-1``."""
+    # An isolated node has a zero row in the Laplacian, as if the walk stayed there.
+    jumps[graph.degrees == 0] *= 1 - damping
+    solver = walk.solvers.tied((1 - damping) / damping)
+    return solver.solve(jumps, tol / 2, are_data=False)
+
+
+def _iterated(graph: Graph, walk: Operator, jumps: Array, damping: float, tol: float) -> Array:
+    """The power method on ``Q = damping (D^-1 A)^T``, m steps at a time.
+
+    The ranks are ``Q^m x`` plus the multiple of ``sum Q^k jumps``, over k < m, that makes them sum
+    to 1. Each round of that shrinks the sum of the errors by ``damping^m`` at least.
+    """
+    if ceil(log(tol * (1 - damping) / len(jumps)) / log(damping)) > _MOST_STEPS:
+        raise ValueError(
+            f"damping={damping} could take more than {_MOST_STEPS:,} steps on a directed graph"
+        )
+    powers = damping ** np.arange(_STEPS_AT_ONCE + 1)
+    onward = _core.filter_table(None, powers * (np.arange(len(powers)) == _STEPS_AT_ONCE))
+    restarts = walk.backend.run(_core.filter_table(None, powers[:-1].copy()), jumps)
+    restarts /= _sums(restarts)
+    ranks = restarts.copy()
+    for _ in range(_MOST_STEPS // _STEPS_AT_ONCE):
+        before, ranks = ranks, walk.backend.run(onward, ranks)
+        ranks += restarts * (1 - _sums(ranks))
+        before -= ranks
+        # The errors sum to 0, so none is more than half the sum of their sizes.
+        errors = _sums(np.abs(before, out=before)) * powers[-1] / (1 - powers[-1]) / 2
+        if (errors <= tol).all() and (errors <= tol * ranks.max(axis=0)).all():
+            return ranks
+    raise ValueError(f"tol={tol:g} cannot be kept in float64; raise it")
+
+
+def resistance(
+    G: GraphLike,
+    sources: Hashable | Iterable[Hashable],
+    targets: Hashable | Iterable[Hashable],
+    *,
+    tol: float = 1e-6,
+) -> Array:
+    """Return the effective resistance between each source and its target, within `tol`, relative.
+
+    Weights are conductances, and between two components it is infinite. Nodes are named as in
+    ``G.nodes``. Either side may be a single node. Each pair costs one signal of a `solve`.
+
+    >>> import specgcn as sg
+    >>> resistance(sg.graphs.ring(4), 0, [0, 1, 2]).round(5)
+    array([0.  , 0.75, 1.  ])
+    """
+    graph = Graph(G, directed=G.is_directed()) if is_networkx(G) else as_graph(G)
+    solvers, tol = graph.laplacian("combinatorial").solvers, as_tolerance(tol)
+    refuse_shuffled(sources=sources, targets=targets)
+    starts = as_nodes(sources, graph.axis.labels, graph.n_nodes, "sources")
+    ends = as_nodes(targets, graph.axis.labels, graph.n_nodes, "targets")
+    if starts.ndim == ends.ndim == 1 and len(starts) != len(ends):
+        raise ValueError(f"there are {len(starts)} sources, but {len(ends)} targets")
+    starts, ends = np.broadcast_arrays(starts, ends)
+    shape, starts, ends = starts.shape, starts.ravel(), ends.ravel()
+    labels = solvers.network.components.labels
+    result = np.where(starts == ends, 0, np.inf)
+    pairs = np.flatnonzero((labels[starts] == labels[ends]) & (starts != ends))
+    batches = ceil(len(pairs) / _PAIRS_AT_ONCE)
+    for batch in np.split(pairs, _PAIRS_AT_ONCE * np.arange(1, batches))[:batches]:
+        currents, each = np.zeros((graph.n_nodes, len(batch))), np.arange(len(batch))
+        currents[starts[batch], each], currents[ends[batch], each] = 1, -1
+        # No potential lies outside those of the pair, so none is larger than their difference.
+        volts = solvers.tied(0).solve(currents, tol / 2, are_data=False, repeats=batches)
+        result[batch] = volts[starts[batch], each] - volts[ends[batch], each]
+    return result.reshape(shape)[()]
