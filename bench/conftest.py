@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bench import graphs, peers, report
+from bench import graphs, peers, report, shapes
 from bench.cases import DEFAULT_AXES, FULL_AXES, Case
 from bench.harness import Comparison, Results
 from bench.peers import kernels
@@ -41,6 +41,7 @@ def pytest_addoption(parser):
     add("--full", action="store_true", help="all widths, types, weights, peers and work")
     add("--work", type=listed(), help="test names without 'test_', such as filter,product")
     add("--graphs", type=listed(choices=graphs.names()), help="default: all")
+    add("--shapes", type=listed(choices=shapes.names()), help="the solvers' graphs; default: all")
     add("--widths", type=listed(positive), help="default: 1,16,64")
     add("--dtypes", type=listed(choices=FULL_AXES["dtypes"]), help="default: float32")
     add("--weights", type=listed(choices=FULL_AXES["weights"]), help="default: unweighted")
@@ -79,6 +80,8 @@ def pytest_generate_tests(metafunc):
     for name, used in (("case", axes), ("graph_case", axes[:2])):
         if name in metafunc.fixturenames:
             metafunc.parametrize(name, [Case(*x) for x in itertools.product(*used)], ids=str)
+    if "shape" in metafunc.fixturenames:
+        metafunc.parametrize("shape", config.option.shapes or shapes.names())
     if "dtype" in metafunc.fixturenames:
         metafunc.parametrize("dtype", axis(config, "dtypes"))
 
@@ -111,7 +114,8 @@ def pytest_collection_modifyitems(config, items):
     def order(item):
         """All the work on one case together, so that its inputs are built once."""
         case = case_of(item)
-        return (not case.width, case) if case else (2, ())
+        shape = item.callspec.params.get("shape", "") if hasattr(item, "callspec") else ""
+        return (not case.width, case) if case else (2, shape)
 
     items[:] = sorted(filter(wanted.get, items), key=order)
 

@@ -5,6 +5,7 @@
 #include "solvers/plain_iteration.hpp"
 #include "solvers/sampled_elimination.hpp"
 #include "solvers/solve.hpp"
+#include "spectral/symmetric_eigen.hpp"
 
 namespace specgcn {
 namespace {
@@ -21,28 +22,24 @@ Array<T> copy_of(const std::optional<Tensor<T>>& values, Offset size) {
 
 std::shared_ptr<System> system_of(std::shared_ptr<const Matrix> weights, const Tensor<double>& ties,
                                   const Optional& leaks, const Optional& left,
-                                  const Optional& right, bool dominant,
-                                  const std::optional<Tensor<Index>>& labels, Index count,
-                                  Index shared, const Optional& floating, int threads) {
+                                  const Optional& right, bool dominant, int threads) {
   const Offset rows = weights->pattern->rows, columns = weights->pattern->columns;
-  require(rows <= columns && weights->parts() == 1 && (labels || !floating));
-  auto system = std::make_shared<System>(System{weights,
-                                                copy_of<double>(ties, columns),
-                                                copy_of(leaks, rows),
-                                                copy_of(left, rows),
-                                                copy_of(right, columns),
-                                                dominant,
-                                                {copy_of(labels, rows), count, shared},
-                                                copy_of(floating, rows),
-                                                {},
-                                                {}});
+  require(rows <= columns && weights->parts() == 1);
+  auto system = std::make_shared<System>(System{
+      weights, copy_of<double>(ties, columns), copy_of(leaks, rows), copy_of(left, rows),
+      copy_of(right, columns), dominant});
   without_gil([&] { system->set_up(threads); });
   return system;
 }
 
-auto probe(const PlainIteration& method, int threads, py::handle exchange) {
+void set_components(System& system, const Tensor<Index>& labels, Index count, Index shared, const Optional& floating) {
+  system.components = {copy_of<Index>(labels, system.pattern().rows), count, shared};
+  system.floating = copy_of(floating, system.pattern().rows);
+}
+
+auto probe(const PlainIteration& method, Offset steps, int threads, py::handle exchange) {
   PythonHalo halo(exchange, method.system->pattern().columns);
-  return without_gil([&] { return method.probe(threads, halo.or_null()); });
+  return without_gil([&] { return method.probe(steps, threads, halo.or_null()); });
 }
 
 std::shared_ptr<Analysis> analysis_of(const System& system, const Tensor<Index>& nearby,
@@ -70,15 +67,23 @@ auto sampled(SharedSystem system, const Tensor<Index>& nearby) {
   });
 }
 
-std::optional<py::array> solution(const Method& method, const Tensor<double>& given, bool are_data,
+std::optional<py::array> solution(const Method& method, double amplification, Offset steps, const Tensor<double>& given, bool are_data,
                                   double tol, int threads, py::handle exchange) {
   const Csr& csr = method.system->pattern();
   require(given.ndim() == 2 && given.shape(0) == (are_data ? csr.columns : csr.rows));
   PythonHalo halo(exchange, csr.columns);
   Output<double> result({csr.rows, given.shape(1)});
   const Signals signals{are_data, given.data(), result.data, given.shape(1), tol};
-  if (!without_gil([&] { return solve(method, signals, threads, halo.or_null()); })) return {};
+  if (!without_gil([&] { return solve(method, {amplification, steps}, signals, threads, halo.or_null()); })) return {};
   return result.array;
+}
+
+auto eigen_of(const Tensor<double>& H, const Tensor<double>& B) {
+  require(H.ndim() == 2 && B.ndim() == 2 && H.shape(0) == H.shape(1) && H.shape(0) == B.shape(0) && B.shape(1) % kPanelLanes == 0);
+  const Output<double> turned(shape_of(B));
+  std::copy_n(B.data(), B.size(), turned.data);
+  SymmetricEigen problem(copy_of<double>(H, H.size()), H.shape(0), turned.data, B.shape(1));
+  return std::pair(without_gil([&] { return std::move(problem).values(); }), turned.array);
 }
 
 auto survey_of(const Matrix& m) { return survey(*m.pattern); }
@@ -89,17 +94,17 @@ void bind_solvers(py::module_& module) {
   py::register_local_exception<Indefinite>(module, "Indefinite", PyExc_ValueError);
   py::class_<System, std::shared_ptr<System>>(module, "System")
       .def(py::init(&system_of), "weights"_a, "ties"_a, "leaks"_a, "left"_a, "right"_a,
-           "dominant"_a, "labels"_a, "count"_a, "shared"_a, "floating"_a, "threads"_a)
-      .def_readonly("free_nodes", &System::free_nodes);
+           "dominant"_a, "threads"_a)
+      .def("set_components", set_components, "labels"_a, "count"_a, "shared"_a, "floating"_a)
+      .def_readonly("free_nodes", &System::free_nodes)
+      .def_readonly("mean_walk", &System::mean_walk)
+      .def_readonly("longest_walk", &System::longest_walk);
   py::class_<Analysis, std::shared_ptr<Analysis>>(module, "Analysis")
       .def_property_readonly("effort", effort_of);
-  py::class_<Method>(module, "Method")
-      .def_readonly("amplification", &Method::amplification)
-      .def("solve", solution, "given"_a, "are_data"_a, "tol"_a, "threads"_a, "halo"_a);
+  py::class_<Method> method(module, "Method");
   py::class_<PlainIteration, Method>(module, "PlainIteration")
-      .def(py::init<SharedSystem, double, Offset, bool, int>(), "system"_a, "amplification"_a,
-           "most_steps"_a, "planned"_a, "threads"_a, Released())
-      .def("probe", probe, "threads"_a, "halo"_a);
+      .def(py::init<SharedSystem, bool, int>(), "system"_a, "planned"_a, "threads"_a, Released())
+      .def("probe", probe, "steps"_a, "threads"_a, "halo"_a);
   py::class_<ExactElimination, Method>(module, "ExactElimination")
       .def(py::init(&exact), "system"_a, "analysis"_a);
   py::class_<SampledElimination, Method>(module, "SampledElimination")
@@ -107,6 +112,8 @@ void bind_solvers(py::module_& module) {
 
   module.def("weights_and_leaks", weights_and_leaks, "matrix"_a, "rounding"_a, "threads"_a = 0,
              Released());
+  module.def("solve", solution, "method"_a, "amplification"_a, "steps"_a, "given"_a, "are_data"_a, "tol"_a, "threads"_a, "halo"_a);
+  module.def("symmetric_eigen", eigen_of, "H"_a, "B"_a);
   module.def("survey", survey_of, "pattern"_a, Released());
   module.def("analyse", analysis_of, "system"_a, "nearby"_a, "limit"_a);
 }

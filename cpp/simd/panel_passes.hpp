@@ -119,6 +119,25 @@ void blend(double* y, const double* a, const double* x, const double* b, int wid
   for (int i = 0; at < end * width; ++at, ++i) y[at] = a[i] * x[at] + b[i] * y[at];
 }
 
+// A strip of columns goes through all rotations at once, so each row is read and written once.
+template <class Strip>
+SPECGCN_INLINE void rotate_strip(double* rows, int64_t width, const double* turns, int64_t count) {
+  Strip upper = Strip::at(rows, 0);
+  for (; count-- > 0; rows += width, turns += 2) {
+    const Strip lower = Strip::at(rows + width, 0);
+    (upper * turns[0] + lower * turns[1]).put(rows, 0);
+    upper = lower * turns[0] - upper * turns[1];
+  }
+  upper.put(rows, 0);
+}
+
+void rotate(double* rows, int64_t width, const double* turns, int64_t count) {
+  constexpr int kWide = kTileVectors * kLanes<double>;
+  int64_t at = 0;
+  for (; at + kWide <= width; at += kWide) rotate_strip<PanelRow<kWide>>(rows + at, width, turns, count);
+  for (; at < width; at += kPanelLanes) rotate_strip<Line>(rows + at, width, turns, count);
+}
+
 // Differences come first, so that equal neighbours give exactly 0, however heavy their edge is.
 void flows(const Flows& shared, int width, int64_t begin, int64_t end) {
   with_panel_row(width, [=, pass = shared]<class Row>(Row) {

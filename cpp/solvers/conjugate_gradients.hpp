@@ -19,6 +19,7 @@ struct Iteration {
   const Array<double>&scale_of_z, &scale_of_x;          // in which the two are measured
   double amplification;                                 // 0: go by the reach
   Offset most_steps;
+  double patience;  // it also gives up once it seems to need more steps than this; 0: never
   bool dominant;
 };
 
@@ -32,8 +33,10 @@ struct Progress {
 
 // Goes on from work.x, whose residual is work.r.
 inline Progress conjugate_gradients(const Iteration& iteration, Panels& work, const Goal& goal) {
-  // Added to the reach, for the first steps, in which it has met next to nothing.
+  // Half of the reach still exceeds the amplification, since it sums over every step. This is added
+  // for the first steps, in which it has met next to nothing.
   constexpr double kLeastReach = 4;
+  constexpr Offset kStepsToJudge = 8;
   Panels::Vector &r = work.r, &x = work.x, &p = work.p, &q = work.q;
   const Panels::Vector& z = iteration.precondition ? q : r;
   const Lanes ones = in_all_lanes(1);
@@ -53,12 +56,12 @@ inline Progress conjugate_gradients(const Iteration& iteration, Panels& work, co
   };
 
   Progress progress;
-  Lanes beta{}, direction{}, allowed = goal.absolute;
+  Lanes beta{}, direction{}, first{}, allowed = goal.absolute;
   Tally residual = descend([&](const Chunk& chunk) { work.clear(p, chunk); });
   for (;; ++progress.steps) {
     const Lanes error = by_lane([&](int j) {
       const double factor = iteration.amplification;
-      return residual.peaks[j] * (factor > 0 ? factor : progress.reach[j] + kLeastReach);
+      return residual.peaks[j] * (factor > 0 ? factor : progress.reach[j] / 2 + kLeastReach);
     });
     // The size of x costs a pass and soon settles, so it is looked at seldom, and at the end.
     if (goal.relative > 0 &&
@@ -67,6 +70,16 @@ inline Progress conjugate_gradients(const Iteration& iteration, Panels& work, co
     if (!std::ranges::all_of(residual.sums, [](double sum) { return std::isfinite(sum); })) break;
     progress.converged = all_within(error, allowed);
     if (progress.converged || progress.steps >= iteration.most_steps) break;
+    if (progress.steps == 0) first = residual.sums;
+    if (iteration.patience > 0 && progress.steps >= kStepsToJudge) {
+      // The steps that are left, at the mean rate so far.
+      const Lanes left = by_lane([&](int j) {
+        if (j >= work.width || error[j] <= allowed[j]) return 0.0;
+        const double gained = std::max(std::log(first[j] / residual.sums[j]) / 2, 1.0);
+        return std::log(error[j] / allowed[j]) / gained * static_cast<double>(progress.steps);
+      });
+      if (!all_within(left, in_all_lanes(iteration.patience))) break;
+    }
 
     work.each_chunk([&](const Chunk& chunk) { work.blend(p, ones, z, beta, chunk); });
     const auto multiply = [&](const Chunk& chunk, Tally& into) {

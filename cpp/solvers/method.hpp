@@ -9,11 +9,18 @@
 
 namespace specgcn {
 
+// What the plain iteration is told: its amplification, and how many steps are worth taking.
+struct Allowance {
+  double amplification = 0;
+  Offset steps = 0;
+};
+
 // The error that a correction may have at any node: the greater of a size for each column, and a
 // share of the correction's own largest value.
 struct Goal {
   Lanes absolute{};
   double relative = 0;
+  Allowance allowance{};
 
   Lanes allowed(const Lanes& peaks) const {
     return by_lane([&](int j) { return std::max(absolute[j], relative * peaks[j]); });
@@ -49,7 +56,8 @@ class Method {
   Array<double> inverse_diagonal;        // by row, and 0 at fixed nodes
 
   // The largest value of scale S^-1 d. On a dominant system, max |r / d| times this bounds the
-  // correction at every node. On any other it is an estimate of that factor.
+  // correction at every node. On any other it is an estimate of that factor. The plain iteration
+  // gets it from its allowance.
   double amplification = 0;
   // The relative error of all the roundings in one correction, before they are amplified.
   double rounding = 0;

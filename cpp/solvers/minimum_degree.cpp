@@ -13,6 +13,11 @@ namespace specgcn {
 namespace {
 
 constexpr Index kNone = -1;
+// Up to this degree an elimination adds no more edges than it removes, so the order hardly matters,
+// and all go in one sweep through memory.
+constexpr Index kFreeDegree = 2;
+// About as many nodes as the second-level cache holds, with their lists.
+constexpr Index kCachedNodes = 20000;
 
 struct Node {
   Offset start;
@@ -51,7 +56,7 @@ class QuotientGraph {
       form_element(pivot);
       effort.search += static_cast<double>(measure_overlaps());
       update_variables(pivot);
-      merge_twins();
+      if (std::ssize(members_) > kFreeDegree) merge_twins();
       finish_element(pivot);
       effort.add_columns(columns_[pivot], nodes_[pivot].degree);
       if (!effort.within(limit)) return false;
@@ -88,7 +93,7 @@ class QuotientGraph {
  private:
   // A variable is queued again when its degree changes, and the stale entry is skipped.
   void enqueue(Index i) {
-    const Index degree = nodes_[i].degree;
+    const Index degree = std::max(nodes_[i].degree, kFreeDegree);
     if (degree >= std::ssize(queues_)) queues_.resize(degree + 1);
     queues_[degree].push_back(i);
     least_ = std::min(least_, degree);
@@ -97,10 +102,22 @@ class QuotientGraph {
   Index dequeue() {
     for (;;) {
       while (queues_[least_].empty()) ++least_;
-      const Index i = queues_[least_].back();
-      queues_[least_].pop_back();
-      if (nodes_[i].size > 0 && nodes_[i].degree == least_) return i;
+      std::vector<Index>& queue = queues_[least_];
+      const Index i = queue.back();
+      queue.pop_back();
+      if (queue.size() >= 12 && count_ > kCachedNodes) fetch_ahead(&queue.back());
+      if (nodes_[i].size > 0 && std::max(nodes_[i].degree, kFreeDegree) == least_) return i;
     }
+  }
+
+  // The next pivots lie far apart, and each leads to its list, and that to its neighbours.
+  void fetch_ahead(const Index* next) {
+    __builtin_prefetch(&nodes_[next[-11]]);
+    __builtin_prefetch(pool_.data() + nodes_[next[-7]].start);
+    if (const Node& node = nodes_[next[-4]]; node.size > 0)
+      for (Index i : list(node, 0, node.length)) __builtin_prefetch(&nodes_[i]);
+    if (const Node& node = nodes_[next[-2]]; node.size > 0)
+      for (Index i : list(node, 0, node.length)) __builtin_prefetch(pool_.data() + nodes_[i].start);
   }
 
   std::span<Index> list(const Node& node, Index begin, Index end) {

@@ -13,9 +13,8 @@ namespace specgcn {
 class PlainIteration final : public Method {
  public:
   // Sums round differently on the plan, so `planned` must not depend on whether it exists already.
-  PlainIteration(std::shared_ptr<const System> given, double known_amplification, Offset most_steps,
-                 bool planned, int threads)
-      : Method(std::move(given)), walk_(walk_of(*system, threads)), most_steps_(most_steps) {
+  PlainIteration(std::shared_ptr<const System> given, bool planned, int threads)
+      : Method(std::move(given)), walk_(walk_of(*system, threads)) {
     const Pattern& pattern = system->pattern();
     traversal = &(planned ? pattern.plan(threads) : pattern.plain(threads));
     form_ = &walk_.prepared<double>(*traversal, false, threads);
@@ -23,13 +22,12 @@ class PlainIteration final : public Method {
     for (Index row = 0; row < pattern.rows; ++row) nodes[row] = traversal->source_row(row);
     adopt_order(std::move(nodes), threads);
     diagonal_ = by_row(threads, [&](Index node) { return system->diagonal[node]; });
-    amplification = known_amplification;
     rounding = kRoundings * kEpsilon;
     shares_rows = true;
   }
 
   bool correct(Panels& work, const Goal& goal) const override {
-    const bool converged = iterate(work, goal, amplification).converged;
+    const bool converged = iterate(work, goal, false).converged;
     std::swap(work.r, work.x);
     return converged;
   }
@@ -38,14 +36,14 @@ class PlainIteration final : public Method {
   //
   // On a dominant system this is a proof: if S h >= d / 2 at each node, then S^-1 d <= 2 h. On any
   // other, a random right-hand side makes the iteration meet the least eigenvalue.
-  std::optional<std::pair<double, Offset>> probe(int threads, Halo* halo) const {
+  std::optional<std::pair<double, Offset>> probe(Offset steps, int threads, Halo* halo) const {
     Panels work = panels(1, threads, halo);
     for (Panels::Vector* vector : {&work.r, &work.x, &work.p, &work.q}) work.allocated(*vector);
     if (halo) halo->ready(1);
     for (std::size_t row = 0; row < order.size(); ++row)
       work.r[row] = diagonal_[row] * (system->dominant ? 1 : signed_uniform(order[row]));
-    const Goal goal{in_all_lanes(system->dominant ? 0.5 : kRandomResidual)};
-    const Progress progress = iterate(work, goal, 1);
+    const Goal goal{in_all_lanes(system->dominant ? 0.5 : kRandomResidual), 0, {1, steps}};
+    const Progress progress = iterate(work, goal, true);
     if (!progress.converged) return {};
     if (!system->dominant) std::ranges::fill(work.x, progress.reach[0]);
     if (!(work.peaks(work.x, {})[0] * rounding < 0.25)) return {};  // Rounding voids the proof.
@@ -70,7 +68,7 @@ class PlainIteration final : public Method {
 
   // Starts from the best constant on each component. Where little holds a component, that takes
   // out its least eigenvalue, and many small components would cost many steps each.
-  Progress iterate(Panels& work, const Goal& goal, double factor) const {
+  Progress iterate(Panels& work, const Goal& goal, bool is_probe) const {
     const Array<Index>& labels = system->components.labels;
     const Offset width = work.width;
     for (Panels::Vector* vector : {&work.x, &work.p, &work.q}) work.allocated(*vector);
@@ -93,13 +91,11 @@ class PlainIteration final : public Method {
       kernels<double>().step(form_->product(on.q.data(), 1, on.p.data(), 0, on.width), chunk);
     };
     const Array<double> unscaled;
-    return conjugate_gradients(
-        {multiply, {}, diagonal_, unscaled, scale, factor, most_steps_, system->dominant}, work,
-        goal);
+    const auto [factor, steps] = goal.allowance;
+    return conjugate_gradients({multiply, {}, diagonal_, unscaled, scale, factor, is_probe ? steps : 3 * steps, is_probe ? 0.0 : steps, system->dominant}, work, goal);
   }
 
   const Operator walk_;
-  const Offset most_steps_;
   const Prepared<double>* form_;
   Array<double> diagonal_;
 };

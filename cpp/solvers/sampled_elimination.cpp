@@ -182,7 +182,7 @@ bool SampledElimination::correct(Panels& work, const Goal& goal) const {
   const auto precondition = [this](Panels& on) { substitute(on.q, on.width); };
   const Array<double> unweighted;
   const Progress progress = conjugate_gradients(
-      {multiply, precondition, unweighted, scale, scale, 0, kMostSteps, true}, work, goal);
+      {multiply, precondition, unweighted, scale, scale, 0, kMostSteps, 0, true}, work, goal);
   std::swap(work.r, work.x);
   if (getenv("VERB"))
     fprintf(stderr, " [%ld steps, reach %.0f, fill %.2f]", (long)progress.steps, progress.reach[0],

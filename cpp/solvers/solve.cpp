@@ -12,6 +12,13 @@ constexpr int kMostRounds = 8;
 // Where constants are not kept, a spread below this share of the data is lost in their rounding.
 constexpr double kLeastSpread = 1e-6;
 
+// The share of `tol` that a method may use up. The rest is for rounding.
+constexpr double kMethodShare = 0.8;
+
+bool leaves_room(const Lanes& rounding, const Goal& goal) {
+  return all_within(rounding, by_lane([&](int j) { return goal.absolute[j] * (1 / kMethodShare - 1); }));
+}
+
 // A sum of products, with twice the digits of a double (Ogita, Rump and Oishi 2005).
 class LongSum {
  public:
@@ -47,10 +54,12 @@ class PanelSolver {
     halo->ready(width);
   }
 
-  bool solve(Offset first) {
+  bool solve(Offset first, Allowance allowance) {
     first_ = first;
     count_ = static_cast<int>(std::min<Offset>(work_.width, signals_.width - first));
     Goal goal = choose_units();
+    goal.allowance = allowance;
+    const double amplification = std::max(method_.amplification, allowance.amplification);
     for (int round = 0; round < kMostRounds; ++round) {
       load_residual(round > 0);
       const bool is_known_safe = method_.never_subtracts && signals_.are_data && round == 0;
@@ -72,10 +81,10 @@ class PanelSolver {
         goal.absolute = goal.allowed(round == 0 ? size : work_.peaks(u_, method_.scale));
 
       // The first correction is the answer, so only the size of a later one says anything.
-      const double gain = method_.rounding * (is_known_safe ? 1 : method_.amplification);
+      const double gain = method_.rounding * (is_known_safe ? 1 : amplification);
       const Lanes rounding =
           by_lane([&](int j) { return size[j] == 0 ? 0 : std::min(gain * source[j], size[j]); });
-      if (all_within(rounding, goal.absolute) || (round == 0 && is_safe_after_all(goal)))
+      if (leaves_room(rounding, goal) || (round == 0 && is_safe_after_all(goal)))
         return store();
     }
     return false;
@@ -99,7 +108,7 @@ class PanelSolver {
                                   : u_[method_.position[node] * Offset{work_.width} + j];
   }
 
-  // Half of `tol` goes to the method and half to rounding. Taking out means can double both.
+  // Taking out means can double an error, and halve the answer.
   Goal choose_units() {
     std::array<double, 2 * kPanelLanes> ends;  // the greatest values, and minus the least
     ends.fill(-INFINITY);
@@ -123,9 +132,9 @@ class PanelSolver {
       const double low = size > 0 ? -ends[kPanelLanes + j] * inverse_unit_[lane] : 0;
       offset_[lane] = centres ? (high + low) / 2 : 0;
       spread_[lane] = centres ? high - low : std::max(high - low, high == low ? 1 : kLeastSpread);
-      goal.absolute[lane] = signals_.are_data ? signals_.tol / 2 * spread_[lane] : 0;
+      goal.absolute[lane] = signals_.are_data ? signals_.tol * kMethodShare * spread_[lane] : 0;
     }
-    if (!signals_.are_data) goal.relative = signals_.tol / (system_.floating.empty() ? 2 : 8);
+    if (!signals_.are_data) goal.relative = signals_.tol * kMethodShare / (system_.floating.empty() ? 1 : 4);
     return goal;
   }
 
@@ -186,7 +195,7 @@ class PanelSolver {
     for (double& value : work_.r) value = std::abs(value);
     method_.correct(work_, goal);
     const Lanes bound = work_.peaks(work_.r, method_.scale);
-    return all_within(by_lane([&](int j) { return method_.rounding * bound[j]; }), goal.absolute);
+    return leaves_room(by_lane([&](int j) { return method_.rounding * bound[j]; }), goal);
   }
 
   bool store() {
@@ -229,7 +238,7 @@ class PanelSolver {
 
 }  // namespace
 
-bool solve(const Method& method, const Signals& signals, int threads, Halo* halo) {
+bool solve(const Method& method, Allowance allowance, const Signals& signals, int threads, Halo* halo) {
   if (signals.width == 0) return true;
   const int width =
       static_cast<int>(std::bit_ceil<std::uint64_t>(std::min<Offset>(signals.width, kPanelLanes)));
@@ -243,7 +252,7 @@ bool solve(const Method& method, const Signals& signals, int threads, Halo* halo
   parallel(apart ? static_cast<int>(std::min<Offset>(useful, panels)) : 1, [&](Team& team) {
     PanelSolver solver(method, signals, width, team.size() > 1 ? 1 : threads, halo);
     for (Offset panel; kept && (panel = next++) < panels;)
-      if (!solver.solve(panel * width)) kept = false;
+      if (!solver.solve(panel * width, allowance)) kept = false;
     team.barrier();  // Unlike the end of the region, this lets Ctrl-C in.
   });
   return kept;

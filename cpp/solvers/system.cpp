@@ -21,8 +21,14 @@ void System::set_up(int threads) {
     diagonal[row] = is_fixed(row) ? 0 : ties[row] + leak(row) + all;
     if (!is_fixed(row) && !(diagonal[row] > 0)) throw Indefinite();
   });
-  free_nodes =
-      csr.rows - static_cast<Index>(std::count(ties.begin(), ties.begin() + csr.rows, INFINITY));
+  double diagonals = 0, grounds = 0;
+  for (Index row = 0; row < csr.rows; ++row) {
+    free_nodes += diagonal[row] > 0;
+    diagonals += diagonal[row];
+    grounds += ground[row];
+    if (diagonal[row] > longest_walk * ground[row]) longest_walk = diagonal[row] / ground[row];
+  }
+  if (diagonals > 0) mean_walk = dominant ? diagonals / grounds : INFINITY;
 }
 
 std::pair<Matrix, Array<double>> weights_and_leaks(const Matrix& matrix, double rounding,

@@ -25,14 +25,16 @@ struct System {
   Array<double> left, right;              // empty: ones
   // No weight or leak is negative. If one is, the matrix need only be positive definite.
   bool dominant = true;
-  Components components;
+  Components components{};
   // Empty, or left * right on each component that nothing holds, and 0 elsewhere. One node of it is
   // fixed, and the means are taken out of the sources and the solution.
-  Array<double> floating;
+  Array<double> floating{};
 
   // From set_up, and 0 at fixed nodes: all that holds a node but free neighbours, and all in all.
-  Array<double> ground, diagonal;
+  Array<double> ground{}, diagonal{};
   Index free_nodes = 0;
+  // The steps that a random walk takes to reach the ground: about as many in the mean, and at most.
+  double mean_walk = 1, longest_walk = 1;
 
   const Pattern& pattern() const { return *weights->pattern; }
   bool is_fixed(Offset node) const { return ties[node] == INFINITY; }

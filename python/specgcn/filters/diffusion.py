@@ -71,10 +71,8 @@ def _solves_win(operator: Operator, signal: Array, times: list[float], tol: floa
     degree = _degree(operator, max(times), tol)
     if not _SHORT_DEGREE < degree < _LONG_DEGREE or operator.processes:
         return degree >= _LONG_DEGREE
-    solver = operator.solvers.tied(rational.shift_for(times, tol))
-    product = solver.costs(signal[0].size * (2 if signal.dtype.kind == "c" else 1)).product
-    costs = solver.costs(*rational.plan(signal, times, tol))
-    return bool(signal.size and solver.cheapest(costs, degree * (product + _DESIGN_COST)))
+    solver, costs = rational.prepared(operator, signal, times, tol)
+    return solver.methods.is_within(costs, degree * (solver.costs(signal).product + _DESIGN_COST))
 
 
 def _polynomial(operator: Operator, times: list[float], tol: float) -> Approximation:

@@ -11,6 +11,8 @@ import numpy as np
 
 from .._inputs import Array, doubled
 from ..operator import Operator
+from ..operator.costs import Costs
+from ..operator.solver import Solve, Solver
 from .series import SMOOTH, approximate
 
 #: Times within this ratio share a shift, and so their solves, at about twice the degree.
@@ -25,7 +27,7 @@ _USUAL_GROWTH = 4
 _COLUMNS_AT_ONCE = 32
 
 
-def shift_for(times: list[float], tol: float) -> float:
+def _shift(times: list[float], tol: float) -> float:
     return _SHIFT * log(4 / tol) / sqrt(min(times)) / sqrt(max(times))
 
 
@@ -41,15 +43,17 @@ def _series(rates: tuple[float, ...], tol: float) -> tuple[Array, Array]:
     return coefficients, np.clip(tol / (8 * len(reach) * reach), _FINEST_SOLVE, _LOOSEST_SOLVE)
 
 
-def plan(signal: Array, times: list[float], tol: float) -> tuple[int, int]:
-    """Return the real columns of each solve that `diffuse` makes, and about how many it makes."""
-    width, terms = prod(signal.shape[1:]), len(_series(_rates(times, tol), tol)[1])
-    parts = 2 if signal.dtype.kind == "c" else 1
-    return parts * min(width, _COLUMNS_AT_ONCE), terms * ceil(width / _COLUMNS_AT_ONCE)
+def prepared(operator: Operator, signal: Array, times: list[float], tol: float) -> tuple[Solver, Costs]:
+    """Return the solver that `diffuse` would use, and the costs of all its solves."""
+    columns = signal.reshape(len(signal), prod(signal.shape[1:]))
+    terms = len(_series(_rates(times, tol), tol)[1])
+    solver = operator.solvers.tied(_shift(times, tol))
+    batches = ceil(columns.shape[1] / _COLUMNS_AT_ONCE)
+    return solver, solver.costs(columns[:, :_COLUMNS_AT_ONCE], terms * max(batches, 1))
 
 
 def _rates(times: list[float], tol: float) -> tuple[float, ...]:
-    shift = shift_for(times, tol)
+    shift = _shift(times, tol)
     return tuple(float(f"{time * shift:.15g}") for time in times)
 
 
@@ -57,17 +61,19 @@ def _rates(times: list[float], tol: float) -> tuple[float, ...]:
 def diffuse(operator: Operator, signal: Array, times: list[float], tol: float) -> Array:
     """Return ``exp(-t L) signal`` for each time."""
     columns = signal.reshape(len(signal), prod(signal.shape[1:]))
-    results, repeats = np.empty((len(times), *columns.shape), signal.dtype), plan(signal, times, tol)[1]
+    results = np.empty((len(times), *columns.shape), signal.dtype)
+    solver, costs = prepared(operator, signal, times, tol)
+    solve = solver.repeated(costs)
     for first in range(0, columns.shape[1], _COLUMNS_AT_ONCE):
         part = slice(first, first + _COLUMNS_AT_ONCE)
-        results[..., part] = _checked(operator, doubled(columns[:, part]), times, tol, repeats)
+        results[..., part] = _checked(operator, doubled(columns[:, part]), times, tol, solve)
     return results.reshape(len(times), *signal.shape)
 
 
-def _checked(operator: Operator, columns: Array, times: list[float], tol: float, repeats: int) -> Array:
+def _checked(operator: Operator, columns: Array, times: list[float], tol: float, solve: Solve) -> Array:
     spread = operator.facts.magnification
     for gain in dict.fromkeys([min(spread, _USUAL_GROWTH), min(spread, tol / _FINEST_SERIES)]):
-        results, last = _summed(operator, columns, times, tol, max(gain, 1), repeats)
+        results, last = _summed(columns, _series(_rates(times, tol), tol / max(gain, 1)), solve)
         # What the series leaves out is like its last term, which a mass can make longer.
         if spread <= gain or (_lengths(operator, last) <= gain * _lengths(operator, columns)).all():
             _restore_totals(operator, columns, results)
@@ -78,16 +84,13 @@ def _checked(operator: Operator, columns: Array, times: list[float], tol: float,
     )
 
 
-def _summed(
-    operator: Operator, columns: Array, times: list[float], tol: float, gain: float, repeats: int
-) -> tuple[Array, Array]:
+def _summed(columns: Array, series: tuple[Array, Array], solve: Solve) -> tuple[Array, Array]:
     """Return the sums of ``c_k T_k(2 Z - I) columns``, and the last term."""
-    coefficients, tolerances = _series(_rates(times, tol), tol / gain)
-    solver = operator.solvers.tied(shift_for(times, tol))
+    coefficients, tolerances = series
     results = coefficients[:, 0, None, None] * columns
     before, term, scratch = None, columns, np.empty_like(columns)
     for factors, tolerance in zip(coefficients.T[1:], tolerances, strict=True):
-        following = solver.solve(term, tolerance, are_data=True, repeats=repeats)
+        following = solve(term, tolerance, True)
         following += following
         following -= term
         if before is not None:
@@ -114,4 +117,4 @@ def _restore_totals(operator: Operator, columns: Array, results: Array) -> None:
     masses = components.sums(left * right)[:, None]
     for result in results:
         lost = components.sums((columns - result) * left[:, None]) / masses
-        result += lost[components.labels] * right[:, None]
+        result += components.at_nodes(lost) * right[:, None]

@@ -75,7 +75,7 @@ def _null_vectors(operator: Operator, k: int) -> Array:
 def _lifts(operator: Operator, bounds: Interval, k: int, steps: int) -> Iterator[Lift]:
     """Yield the lift that is expected to cost less, and then any other."""
     parts = 2 if operator.facts.is_complex else 1
-    costs = Costs(operator.shape[0], operator.backend.matrix.entries, BLOCK * parts)
+    costs = Costs.of(operator.backend.matrix, BLOCK * parts)
     inverse = Inverse(operator, bounds, steps)
     if lift := inverse.within(_CHEAP_DEGREE * costs.product):
         yield lift
@@ -88,7 +88,7 @@ def _lifts(operator: Operator, bounds: Interval, k: int, steps: int) -> Iterator
     while _SCOUTING_GAIN * (cut - bounds[0]) < last - bounds[0]:
         lift = polynomial(operator, bounds, cut, costs)
         values, block = ritz_pairs(operator, lift.apply(block))
-        last, cut = cut if last < inf else bounds[1] * 2 - bounds[0], values[-1]
+        last, cut = cut if last < inf else bounds[1] * 2 - bounds[0], values[0]
         degree = degree_for(bounds, cut)
         if degree > _CHEAP_DEGREE and (
             lift := inverse.within(_INVERSE_GAIN * degree * costs.product)

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _core
 from .._inputs import Array
+from .dense import decomposed, inner, orthonormalising, product
 
 #: Vectors in a block: one cache line a node. It finds at most so many copies of an eigenvalue.
 BLOCK = 8
 # The residual, relative to how far a Ritz value stands out, and the same within which two are one.
-_TOL, _SAME = 1e-10, 1e-8
+_TOL, _SAME = 1e-9, 1e-7
 # Ritz values this far below the first are lost in its rounding, and must wait for another run.
 _RANGE = 1e-5
 # If a block's squared singular values differ by more than this, it is orthogonalised again.
@@ -30,16 +30,6 @@ class Lift(NamedTuple):
     cost: float  # on one block; see `Costs`
     floor: float = 0  # what it is at most on the rest of the spectrum
     ceiling: float = np.inf  # from here on it means the lowest eigenvalue, but for rounding
-
-
-def product(a: Array, b: Array) -> Array:
-    """Return ``a @ b``, on the core's threads if it can, since BLAS's would spin against them."""
-    return a @ b if a.dtype.kind == "c" else _core.matmul(a, b)
-
-
-def inner(a: Array, b: Array) -> Array:
-    """Return ``a^H b``."""
-    return product(a.T, b.conj()).conj()
 
 
 def basis_size(k: int) -> int:
@@ -79,33 +69,32 @@ class Search:
             block, shares, R = self._orthonormalised(
                 lift.apply(block), start + coupled, start + size
             )
-            H[:size, size - BLOCK : size], coupled = shares[start:], size - BLOCK
+            new, coupled = slice(size - BLOCK, size), size - BLOCK
+            H[:size, new], H[new, :size] = shares[start:], shares[start:].conj().T
+            H[new, new] = (H[new, new] + H[new, new].conj().T) / 2
             is_full = size + 2 * BLOCK > room
             if size < next_look and not is_full:
                 continue
-            values, rotation = np.linalg.eigh(H[:size, :size], "U")
-            values, rotation = values[::-1], rotation[:, ::-1]
-            residuals = np.linalg.norm(R @ rotation[-BLOCK:], axis=0)
-            basis = self._rows[start : start + size]
-            if count := np.count_nonzero(values[:wanted] >= lift.ceiling):
-                # Any mixture of these will do, once the function has purged it of the rest.
-                purged = lift.apply(product(basis.T, rotation[:, :count]))
-                return self._keep(self._orthonormalised(purged, start, start)[0].T)
-            if count := _settled(values[: wanted + 1], residuals, wanted, lift.floor):
-                return self._keep(product(rotation[:, :count].T, basis))
-            if is_full:
-                size, coupled = (wanted + size) // 2 - BLOCK, 0
-                basis[:size] = product(rotation[:, :size].T, basis)
-                H[:] = 0
+            values, residuals = decomposed(H[:size, :size], np.pad(R, ((0, 0), (coupled, 0))))
+            shortfalls = np.linalg.norm(residuals, axis=0) / _TOL
+            zeros = np.count_nonzero(values[:wanted] >= lift.ceiling)
+            count = zeros or _trusted(values[: wanted + 1], wanted, lift.floor)
+            is_done = zeros or (count <= size and (shortfalls < values - lift.floor)[:count].all())
+            if is_done or is_full:
+                kept, basis = count if is_done else (wanted + size) // 2 - BLOCK, self._rows[start:]
+                values, rotation = decomposed(H[:size, :size])
+                basis[:kept] = product(rotation[:, :kept].T, basis[:size])
+                if zeros:  # Any mixture of these will do, once it is purged of the rest.
+                    purged = lift.apply(basis[:kept].T.copy())
+                    basis[:kept] = self._orthonormalised(purged, start, start)[0].T
+                if is_done:
+                    self.found += kept
+                    return
+                size, coupled, H[:] = kept, 0, 0
                 H[range(size), range(size)] = values[:size]
-            # A look costs the cube of the size, so it is worth it only once the steps cost as much.
-            gap = max(size**3 / 3 / (lift.cost + len(block) * size) * BLOCK, size / 16)
-            next_look = size + (size if size < wanted else min(gap, size / 4))
-        return None
-
-    def _keep(self, rows: Array) -> None:
-        self._rows[self.found : self.found + len(rows)] = rows
-        self.found += len(rows)
+            # It looks again once the steps have cost as much as a look, and not too late.
+            steps = (size**3 / 8 + 40 * size**2) / (lift.cost + len(block) * size / 2)
+            next_look = max(size + min(BLOCK * steps, size / 4), min(2 * size, 2 * wanted + 4 * BLOCK))
 
     def _random(self, width: int) -> Array:
         return (self._rng.random((self._rows.shape[1], width)) - 0.5).astype(
@@ -117,21 +106,19 @@ class Search:
 
         The rows from `recent` on hold most of X. Once they are gone, one pass over all is enough.
         """
-        shares, R = np.zeros((end, X.shape[1]), X.dtype), np.eye(X.shape[1])
+        shares, R = np.zeros((end, X.shape[1]), X.dtype), np.eye(X.shape[1], dtype=X.dtype)
         shares[recent:] = _take_out(X, self._rows[recent:end])
         while True:
             taken = _take_out(X, self._rows[:end])
-            shares += taken @ R
-            squares, rotation = np.linalg.eigh(inner(X, X))
-            largest = max(squares[-1], np.vdot(taken, taken).real)
-            is_clean = squares[0] > _CLEAN * largest
-            lengths = np.sqrt(np.maximum(squares, 1e-16 * largest))
-            R = lengths[:, None] * rotation.conj().T @ R
-            X = product(X, rotation / np.where(lengths > 0, lengths, 1))
-            if is_clean:
+            shares += product(taken, R)
+            removed = np.sum(abs(taken) ** 2)
+            to_unit, back, squares = orthonormalising(inner(X, X), removed)
+            X, R, largest = product(X, to_unit), product(back, R), max(squares[0], removed)
+            if squares[-1] > _CLEAN * largest:
                 return X, shares, R
-            # Where the basis is invariant nothing is left, and noise opens a new direction.
-            X += self._random(X.shape[1]) * (1e-17 if squares[0] <= 1e-14 * largest else 0)
+            if squares[-1] <= 1e-14 * largest:
+                # Where the basis is invariant nothing is left, and noise opens a new direction.
+                X += self._random(X.shape[1]) * 1e-17
 
 
 def _take_out(X: Array, rows: Array) -> Array:
@@ -142,18 +129,14 @@ def _take_out(X: Array, rows: Array) -> Array:
     return shares
 
 
-def _settled(values: Array, residuals: Array, wanted: int, floor: float) -> int:
-    """Return how many of these descending Ritz values end the run, or 0 if it should go on.
+def _trusted(values: Array, wanted: int, floor: float) -> int:
+    """Return how many of these descending Ritz values must settle to end the run.
 
-    It ends with all that are wanted, with those in range of the first, or with a full block of
+    That is all that are wanted, or those in range of the first, or those up to a full block of
     copies, since that eigenvalue may have more.
     """
+    if (is_lost := values[:wanted] < _RANGE * values[0]).any() and floor == 0:
+        wanted = max(int(is_lost.argmax()), 1)
     heights = values - floor
-    count = min(wanted, np.count_nonzero(values >= _RANGE * values[0]))
-    if count == len(values) < wanted:
-        count += 1
     copies = heights[: 1 - BLOCK] - heights[BLOCK - 1 :] <= _SAME * heights[: 1 - BLOCK]
-    if copies.any():
-        count = min(count, int(copies.argmax()) + BLOCK)
-    settled = np.count_nonzero(residuals[: len(heights)][:count] < _TOL * heights[:count])
-    return int(count) if settled == count else 0
+    return min(wanted, int(copies.argmax()) + BLOCK) if copies.any() else wanted

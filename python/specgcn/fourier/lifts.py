@@ -4,10 +4,9 @@ An inverse lifts them however crowded they are, at the cost of a solve. A Chebys
 no set-up, and a degree near the root of how many times the spectrum is wider than their range.
 """
 
-from math import acosh, ceil
+from math import acosh, ceil, inf
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.sparse import eye_array
 
 from .. import _core
@@ -15,7 +14,8 @@ from .._inputs import MAX_DEGREE, Array, Interval
 from ..operator import PRODUCT, Operator, Query
 from ..operator.costs import Costs
 from ..operator.spectrum import extreme_eigenvalue
-from .lanczos import BLOCK, Lift, inner, product
+from .dense import decomposed, inner, orthonormalising, product
+from .lanczos import BLOCK, Lift
 
 # The inverse is shifted by this share of the spectrum's width, or by ten times as much if rounding
 # could make it indefinite. Within ten shifts of the lowest eigenvalue, all are the same.
@@ -23,7 +23,7 @@ _SHIFT = 1e-14
 # Weights within this ratio leave no eigenvalue so near 0 that the pseudo-inverse would not do.
 _MILD_WEIGHTS = 1e6
 # The tolerance of an iterative solve, and one that any answer keeps.
-_SOLVE_TOL, _ANY_TOL = 1e-11, 16
+_SOLVE_TOL, _ANY_TOL = 1e-11, 100
 # How closely the lowest eigenvalue is found, over the width: to tell it from 0, and to shift by it.
 _ROUGHLY, _CLOSELY = 1e-3, 1e-7
 # A polynomial is cosh of this at the lowest eigenvalue. More saves steps of Lanczos, and costs
@@ -66,23 +66,20 @@ class Inverse:
         network, weights = operator.solvers.network, operator.solvers.network.weights.values()
         width = max(map(abs, self._bounds))
         shift = _SHIFT * width * (1 if network.is_dominant and operator is self._operator else 10)
-        # The null vectors are known and taken out, and an iteration is better off without them.
-        is_mild = weights.max(initial=0) <= _MILD_WEIGHTS * weights.min(initial=np.inf)
-        has_known_nulls = (
-            operator is self._operator and network.is_dominant and not network.doubling
-        )
-        solver = operator.solvers.tied(0 if is_mild and has_known_nulls else shift)
-        costs = solver.costs(BLOCK, self._steps)
-        if not solver.cheapest(costs, budget * self._steps):
+        solver = operator.solvers.tied(shift)
+        costs = solver.costs(np.empty((0, BLOCK), operator.dtype), self._steps)
+        exact = solver.methods.exact_within(costs, budget * self._steps)
+        if not exact and budget < inf and not solver.methods.is_within(costs, budget * self._steps):
             return None
-        is_exact = isinstance(solver.cheapest(costs), _core.ExactElimination)
-        tol = _ANY_TOL if is_exact else _SOLVE_TOL
-
-        def apply(X: Array) -> Array:
-            return solver.solve(X * width, tol, are_data=False, repeats=self._steps)
-
-        cost = costs.product * (5 if is_exact else 100)
-        return Lift(apply, cost, ceiling=width / (10 * shift))
+        # Null vectors that are known have been taken out, and an iteration does better without.
+        is_mild = weights.max(initial=0) <= _MILD_WEIGHTS * weights.min(initial=inf)
+        has_known_nulls = operator is self._operator and network.is_dominant and not network.doubling
+        if not exact and is_mild and has_known_nulls:
+            solver = operator.solvers.tied(0)
+        # Exact elimination errs only as a slightly different matrix would, which does no harm.
+        solve, tol = solver.repeated(costs, exact), _ANY_TOL if exact else _SOLVE_TOL
+        cost = costs.product * 5 if exact else costs.sampled / self._steps
+        return Lift(lambda X: solve(X * width, tol, False), cost, ceiling=width / (10 * shift))
 
 
 def degree_for(bounds: Interval, cut: float) -> int:
@@ -106,7 +103,8 @@ def polynomial(operator: Operator, bounds: Interval, cut: float, costs: Costs) -
 
 
 def ritz_pairs(operator: Operator, block: Array) -> tuple[Array, Array]:
-    """Return the ascending Ritz values of the operator on a block, and its Ritz vectors."""
-    projected = inner(block, operator.backend.run(PRODUCT, block))
-    values, rotation = eigh(projected, inner(block, block))
-    return values, product(block, rotation)
+    """Return the descending Ritz values of the operator on a block, and its Ritz vectors."""
+    to_unit = orthonormalising(inner(block, block))[0]
+    projected = inner(to_unit, product(inner(block, operator.backend.run(PRODUCT, block)), to_unit))
+    values, rotation = decomposed(projected / 2 + projected.conj().T / 2)
+    return values, product(block, product(to_unit, rotation))

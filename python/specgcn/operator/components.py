@@ -20,7 +20,8 @@ class Components(NamedTuple):
 
     def sums(self, values: Array) -> Array:
         """Return the sum of the rows of each component."""
-        n = len(self.labels)
+        if (n := len(self.labels)) and self.total == 1:
+            return self._joined(np.einsum("n...->...", values)[None], np.add)
         members = sp.csc_array((np.ones(n), self.labels, np.arange(n + 1)), (self.total, n))
         sums = members @ values.reshape(n, prod(values.shape[1:]))
         return self._joined(sums.reshape(self.total, *values.shape[1:]), np.add)
@@ -30,15 +31,26 @@ class Components(NamedTuple):
         peaks = np.zeros(self.total, values.dtype)
         if self.total == 1:
             peaks[0] = values.max(initial=0)
+        elif values.dtype == bool:
+            peaks[self.labels[values]] = True
         else:
             np.maximum.at(peaks, self.labels, values)
         return self._joined(peaks, np.maximum)
 
     def leaders(self, values: Array, first_row: int) -> Array:
         """Return a mask of one node in each component, with the largest of its `values`."""
-        numbers = np.arange(first_row + 1, first_row + len(values) + 1)
-        numbers *= values == self.largest(values)[self.labels]
-        return np.asarray(numbers == self.largest(numbers)[self.labels])
+        rows = np.flatnonzero(values == self.at_nodes(self.largest(values)))
+        labels, last = self.labels[rows], np.zeros(self.total, np.int64)
+        last[labels] = rows + first_row
+        mask = np.zeros(len(values), bool)
+        mask[rows[self._joined(last, np.maximum)[labels] == rows + first_row]] = True
+        return mask
+
+    def at_nodes(self, values: Array) -> Array:
+        """Return each node's component's row of `values`, read-only."""
+        if self.total == 1:
+            return np.broadcast_to(values, (len(self.labels), *values.shape[1:]))
+        return values.take(self.labels, axis=0)
 
     def _joined(self, own: Array, join: np.ufunc) -> Array:
         if self.shared:

@@ -78,7 +78,7 @@ def _with_a_null_vector_each(operator: Operator, b: Array, tol: float, zero: flo
 
     def along_v(x: Array) -> Array:
         shares = components.sums(mass * v.conj() * x) / components.sums(mass * abs(v) ** 2)
-        return np.asarray(shares[components.labels])
+        return components.at_nodes(shares)
 
     energies = along_v(operator.apply_to_rows(v)).real
     if energies.min(initial=0) < -zero:

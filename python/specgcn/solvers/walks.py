@@ -133,10 +133,12 @@ def resistance(
     result = np.where(starts == ends, 0, np.inf)
     pairs = np.flatnonzero((labels[starts] == labels[ends]) & (starts != ends))
     batches = ceil(len(pairs) / _PAIRS_AT_ONCE)
+    solver = solvers.tied(0)
+    solve = solver.repeated(solver.costs(pairs[None, :_PAIRS_AT_ONCE], batches))
     for batch in np.split(pairs, _PAIRS_AT_ONCE * np.arange(1, batches))[:batches]:
         currents, each = np.zeros((graph.n_nodes, len(batch))), np.arange(len(batch))
         currents[starts[batch], each], currents[ends[batch], each] = 1, -1
         # No potential lies outside those of the pair, so none is larger than their difference.
-        volts = solvers.tied(0).solve(currents, tol / 2, are_data=False, repeats=batches)
+        volts = solve(currents, tol / 2, False)
         result[batch] = volts[starts[batch], each] - volts[ends[batch], each]
     return result.reshape(shape)[()]

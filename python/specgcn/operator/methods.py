@@ -1,0 +1,171 @@
+"""The three methods for one system, each set up when it is first wanted, and the choice among them.
+
+* The plain iteration needs no set-up, and wins on well-knit graphs and where ties are strong. A
+  probe shows how fast it converges, and yields the bound that turns a residual into an error.
+* Exact elimination wins on roads and surfaces, and on many signals. Its order is searched for
+  until the factor is seen to cost too much.
+* Sampled elimination is near-linear on any dominant network.
+
+What has been found is kept, but a choice never depends on what happens to be at hand.
+"""
+
+from collections.abc import Iterator
+from math import inf, sqrt
+from typing import NamedTuple
+
+from .. import _core
+from .._inputs import Array
+from .._runtime import lazy
+from .costs import Costs, Effort, steps_after
+from .network import Network
+
+# The least steps of the plain iteration: for each level of a breadth-first search, or for the root
+# of the time that a walk takes to meet a tie, if that is fewer.
+_STEPS_PER_LEVEL, _STEPS_PER_ROOT = 3, 5
+# Exact arithmetic needs at most one step a node. Rounding can cost several.
+_STEPS_PER_NODE, _SPARE_STEPS = 20, 1000
+# Past this many steps of a probe, even a large exact factor is the better hope.
+_MOST_PROBE_STEPS = 20_000
+# Below this mean degree a graph is nearly a tree, whose factor is small however wide it is.
+_TREE_LIKE = 3.2
+# On any other graph, the search for an order may waste this share of the time.
+_SEARCH_SHARE = 0.15
+# Where there is no sampled elimination, an exact one may cost this many times as much.
+_WITHOUT_SAMPLING = 20
+# The multiplications that the last resort may take: a minute or two.
+_MOST_OPERATIONS = 1e12
+
+
+class Probed(NamedTuple):
+    """The plain iteration's amplification, and the steps that it took to prove it."""
+
+    amplification: float
+    steps: int
+
+
+class Attempt(NamedTuple):
+    """A method, and for the plain iteration its amplification and the steps that it may take."""
+
+    method: _core.Method
+    amplification: float = 0
+    steps: int = 0
+
+
+class Ordering:
+    """The search for an exact factor's order. Systems with the same fixed nodes can share it."""
+
+    def __init__(self) -> None:
+        self._found: _core.Analysis | None = None
+        self._refused: Effort = (-1, -1, -1)
+
+    def within(self, limit: Effort, system: _core.System, nearby: Array) -> _core.Analysis | None:
+        if not self._found and not _is_within(limit, self._refused):
+            if found := _core.analyse(system, nearby, limit):
+                self._found = found
+            else:
+                self._refused = limit
+        found = self._found
+        return found if found and _is_within(found.effort, limit) else None
+
+
+def _is_within(effort: Effort, limit: Effort) -> bool:
+    return all(taken <= most for taken, most in zip(effort, limit, strict=True))
+
+
+class Methods:
+    """`probed` is what is known of the amplification without a probe, if anything is."""
+
+    def __init__(
+        self, network: Network, system: _core.System, ordering: Ordering, probed: Probed | None
+    ) -> None:
+        self._network, self._backend, self._system = network, network.backend, system
+        self._ordering, self._probed, self._steps_refused = ordering, probed, 0
+        self._iterations: dict[bool, _core.PlainIteration] = {}
+        self._factor: _core.Method | None = None
+        self._steps_by_ties = _STEPS_PER_ROOT * sqrt(system.mean_walk)
+
+    def in_turn(self, costs: Costs) -> Iterator[Attempt]:
+        """Yield those worth trying. The plain iteration gives up once it falls behind the next."""
+        if self._backend.processes:
+            nodes = int(self._backend.from_all_processes(costs.nodes).sum())
+            yield from self._patient(_STEPS_PER_NODE * nodes + _SPARE_STEPS)
+            return
+        if self._steps_by_ties < costs.steps(costs.least_exact) / 2:
+            yield from self._plain_within(costs, costs.least_exact)
+        if (expected := self._expected_exact(costs)) < self._rival(costs):
+            yield from self._plain_within(costs, expected)
+        if exact := self.exact_within(costs, inf):
+            yield exact
+            return
+        if self._network.is_dominant:
+            yield from self._plain_within(costs, costs.sampled)
+            yield Attempt(self._sampled)
+        else:
+            yield from self._patient(_MOST_PROBE_STEPS)
+        limit = _MOST_OPERATIONS / 100, _core.available_memory() / 32, _MOST_OPERATIONS
+        if analysis := self._analysis(limit):
+            yield self._exact(analysis)
+
+    def exact_within(self, costs: Costs, budget: float) -> Attempt | None:
+        """Return exact elimination if it should cost less than `budget`, and than iterating."""
+        budget = min(budget, self._rival(costs))
+        if costs.ordering > _SEARCH_SHARE * budget and self._expected_exact(costs) > budget:
+            return None
+        analysis = self._analysis(costs.effort_within(budget))
+        return self._exact(analysis) if analysis and costs.exact(analysis.effort) <= budget else None
+
+    def is_within(self, costs: Costs, budget: float) -> bool:
+        """Whether an elimination, exact or sampled, should cost less than `budget`."""
+        is_dominant = self._network.is_dominant
+        return (is_dominant and costs.sampled <= budget) or bool(self.exact_within(costs, budget))
+
+    def _rival(self, costs: Costs) -> float:
+        """Sampling does badly on a graph that is nearly a tree, since its order is fixed."""
+        is_good = self._network.is_dominant and costs.entries >= _TREE_LIKE * costs.nodes
+        return costs.sampled * (1 if is_good else _WITHOUT_SAMPLING)
+
+    def _expected_exact(self, costs: Costs) -> float:
+        if costs.entries < _TREE_LIKE * costs.nodes:
+            return costs.least_exact
+        return costs.exact_on_a_surface(self._network.survey[1])
+
+    def _analysis(self, limit: Effort) -> _core.Analysis | None:
+        return self._ordering.within(limit, self._system, self._network.survey[0])
+
+    def _exact(self, analysis: _core.Analysis) -> Attempt:
+        self._factor = self._factor or _core.ExactElimination(self._system, analysis)
+        return Attempt(self._factor)
+
+    @lazy
+    def _sampled(self) -> _core.Method:
+        return _core.SampledElimination(self._system, self._network.survey[0])
+
+    def _plain_within(self, costs: Costs, budget: float) -> Iterator[Attempt]:
+        least, most = self._steps_by_ties, costs.steps(budget)
+        if least > most / 2:
+            least = min(least, _STEPS_PER_LEVEL * costs.nodes / max(self._network.survey[1], 1))
+        if least <= most and (probed := self._probe(costs.probe_steps(budget))):
+            planned = costs.repays_plan(max(steps_after(probed.steps), least))
+            yield Attempt(self._iteration(planned), probed.amplification, most)
+
+    def _patient(self, steps: int) -> Iterator[Attempt]:
+        if probed := self._probe(steps):
+            yield Attempt(self._iteration(planned=True), probed.amplification, 10 * steps)
+
+    def _probe(self, steps: int) -> Probed | None:
+        """Return what a probe finds, if it takes at most `steps`."""
+        backend = self._backend
+        if not self._probed and steps > self._steps_refused:
+            iteration = self._iteration(planned=bool(backend.processes))
+            if found := iteration.probe(steps, backend.threads, backend.halo):
+                self._probed = Probed(*found)
+            else:
+                self._steps_refused = steps
+        probed = self._probed
+        return probed if probed and probed.steps <= steps else None
+
+    def _iteration(self, planned: bool) -> _core.PlainIteration:
+        if planned not in self._iterations:
+            iteration = _core.PlainIteration(self._system, planned, self._backend.threads)
+            self._iterations[planned] = iteration
+        return self._iterations[planned]
