@@ -89,7 +89,7 @@ def race(benchmark, results, row, case, ours, peers, check):
 
 
 def _best(call, first):
-    """The least of a call's times. One of seconds is not made again, as warming up is lost in it."""
+    """The least of a call's times. One of seconds is not repeated, as warming up is lost in it."""
     wait_for_idle_pools()
     calls = 0 if first > 5 * SECONDS else min(max(int(SECONDS / first), 1), CALLS)
     return min([first, *(timed(call)[0] for _ in range(calls))])

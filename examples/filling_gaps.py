@@ -10,6 +10,6 @@ G = sg.graphs.knn(points, 10)
 field = np.sin(5 * points[:, 0]) + points[:, 1] ** 2
 readings = np.where(rng.random(len(field)) < 0.02, field, np.nan)
 
-filled = sg.interpolate(G, readings, known=~np.isnan(readings))
+filled = sg.interpolate(G, readings)
 error = np.std(filled - field) / np.std(field)
 print(f"{np.isnan(readings).sum():,} values filled, with a relative error of {error:.3f}")

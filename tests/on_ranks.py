@@ -9,7 +9,17 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from mpi4py import MPI
-from samples import CALLS, OPERATORS, assert_close, assert_same_bits, large, operator, signal
+from samples import (
+    CALLS,
+    KINDS,
+    OPERATORS,
+    assert_close,
+    assert_same_bits,
+    large,
+    operator,
+    path,
+    signal,
+)
 
 import specgcn as sg
 from specgcn.distributed import DistributedGraph, read_rows, split_rows
@@ -73,6 +83,33 @@ def uneven():
     agree(A, [0, *[5, 5, 700][: comm.size - 1], 902])
 
 
+def solves():
+    """Components lie on one rank or on several, and only the last rank has a gap in one column."""
+    A = sp.csr_array(sp.block_diag([large("power_law", True)[:1500, :1500], path(300)]))
+    n, whole = A.shape[0], sg.Graph(A)
+    y = signal((n, 3))
+    gappy = np.where(signal((n, 1), seed=5) > 1, y, np.nan)
+    gappy[-1] = 1, np.nan, 1
+    calls = [
+        lambda L, b, _: sg.solve(L, b),
+        lambda L, b, _: sg.solve(L, b * 1j, shift=0.01).imag,
+        lambda L, b, _: sg.denoise(L, b + 1e5, 1e4, weights=abs(b)) - 1e5,
+        lambda L, _, z: sg.interpolate(L, z, unreached="nan"),
+        lambda L, b, _: sg.heat(L, b, 1e9),
+    ]
+    for bounds in (split_rows(A.indptr, comm.size), [0, *[5, 5, 700][: comm.size - 1], n]):
+        rows = share(A, bounds)
+        part = DistributedGraph(A[rows], comm)
+        for kind in KINDS:
+            for call in calls:
+                actual = np.concatenate(
+                    comm.allgather(call(part.laplacian(kind), y[rows], gappy[rows]))
+                )
+                expected = call(whole.laplacian(kind), y, gappy)
+                scale = max(np.nanmax(abs(expected)), np.ptp(y))
+                np.testing.assert_allclose(actual, expected, rtol=0, atol=2e-6 * scale)
+
+
 def same_error(call, error, message):
     with pytest.raises(error, match=message) as caught:
         call()
@@ -111,8 +148,12 @@ def errors():
     same_error(lambda: L @ x.astype("f" if IS_LAST else "d"), ValueError, "same call")
     same_error(lambda: sg.Filter(L, np.sign if IS_LAST else np.sin), ValueError, "jump")
     same_error(lambda: sg.lambda_max(L, tol=0 if IS_LAST else 1e-3), ValueError, "tol")
+    same_error(lambda: sg.denoise(L, x, 1 + IS_LAST), ValueError, "same call")
+    same_error(lambda: sg.solve(G, x * (np.nan if IS_LAST else 1)), ValueError, "is nan")
+    same_error(lambda: sg.interpolate(G, x * np.nan), ValueError, "node 0 has no known node")
+    same_error(lambda: sg.solve(G.adjacency(), x, shift=3), TypeError, "Laplacian")
     same_error(lambda: sg.heat(G.adjacency(), x, 1), ValueError, "negative eigenvalue")
-    for call in (sg.FourierBasis, sg.spectral_density, lambda L: sg.denoise(L, x, 1)):
+    for call in (sg.FourierBasis, sg.spectral_density):
         same_error(lambda call=call: call(L), TypeError, "whole operator")
     assert_close(sg.heat(L, x, 1), x, ulps=1e8)
 
@@ -131,7 +172,7 @@ def accuracy():
     steep = sp.diags_array([2.0 ** -np.arange(99)] * 2, offsets=[1, -1], format="csr")
     rows, x = share(steep, split_rows(steep.indptr, comm.size)), np.linspace(0, 1, 100)
     L = DistributedGraph(steep[rows], comm).laplacian("rw")
-    same_error(lambda: sg.heat(L, x[rows], 1000), ValueError, "degrees span")
+    same_error(lambda: sg.Filter(L, sg.kernels.heat(1000)) @ x[rows], ValueError, "degrees span")
 
     rounded = steep.astype("f")
     rounded[0, 1] *= 1 + 3e-6

@@ -120,7 +120,6 @@ def test_the_inverse_on_many_threads_and_a_plan(name, width):
     [
         (lambda: sg.heat(PATH.laplacian(), np.ones(5), -1), "t must be at least 0"),
         (lambda: sg.heat(PATH.laplacian(), np.ones(5), [[1]]), "sequence"),
-        (lambda: sg.heat(PATH.laplacian(), np.ones(5), 1e12), "shorter steps"),
         (lambda: sg.heat(PATH.adjacency(), np.ones(5), 1), "negative eigenvalue"),
         (lambda: sg.Wavelets(awkward()), "negative eigenvalue"),
         (lambda: sg.Wavelets(PATH.laplacian(), 0), "n_scales"),

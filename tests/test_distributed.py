@@ -29,7 +29,7 @@ def launch(ranks, *arguments):
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 4])
 def test_ranks_agree_with_one_process(ranks, tmp_path):
-    launch(ranks, HERE / "on_ranks.py", tmp_path, "mesh", "social", "uneven", "files")
+    launch(ranks, HERE / "on_ranks.py", tmp_path, "mesh", "social", "uneven", "solves", "files")
 
 
 @pytest.mark.parametrize("ranks", [2, 3])

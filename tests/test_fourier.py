@@ -108,7 +108,6 @@ def test_an_empty_basis_and_a_pickled_one():
     ("call", "message"),
     [
         (lambda: sg.FourierBasis(sg.graphs.path(10**6).laplacian()), "small k.*Filter"),
-        (lambda: sg.FourierBasis(sg.graphs.path(3).laplacian("rw")), "sym"),
         (lambda: sg.FourierBasis(sg.graphs.path(3).laplacian(), 4), "only 3"),
         (lambda: sg.FourierBasis(DIRECTED_CYCLE), "Hermitian"),
         (lambda: RING.filter(np.ones(6), [1, 2]), r"shape \(6,\)"),

@@ -44,13 +44,13 @@ def test_the_energy_of_a_complex_signal_and_of_one_with_an_offset():
 @each_laplacian
 @pytest.mark.parametrize("strength", [0, 0.5, 1e4])
 @pytest.mark.parametrize("tol", [1e-3, 1e-9])
-def test_denoise_keeps_its_residual_in_every_column(name, strength, tol):
-    L = laplacian_and_exact(name)[0]
+def test_denoise_keeps_tol_in_every_column(name, strength, tol):
+    L, exact = laplacian_and_exact(name)
     sizes = np.r_[1e-200, 1e200, np.ones(17)]
     y = signal((L.shape[0], 19))
     x = sg.denoise(L, y * sizes, strength, tol=tol) / sizes
-    residuals = np.linalg.norm(x + strength * (L @ x) - y, axis=0)
-    assert (residuals <= tol * np.linalg.norm(y, axis=0)).all()
+    errors = abs(x - exact(y, sg.kernels.tikhonov(strength))).max(axis=0)
+    assert (errors <= tol * np.ptp(y, axis=0)).all()
 
 
 @each_laplacian
@@ -98,7 +98,8 @@ def test_the_solver_gives_the_same_bits(name, width):
             L.backend.core.plan()
         results.append(sg.denoise(L, y, 100))
         assert_same_bits(results[-1], results[0])
-    assert relative_error(results[0] + 100 * (L @ results[0]), y) <= 1e-6
+    expected = sg.Filter(L, sg.kernels.tikhonov(100), tol=1e-10) @ y
+    assert (abs(results[0] - expected).max(axis=0) <= 1e-6 * np.ptp(y, axis=0)).all()
 
 
 def test_a_component_with_no_known_node_is_named():
@@ -111,7 +112,7 @@ def test_a_component_with_no_known_node_is_named():
     ("call", "error", "message"),
     [
         (lambda: sg.denoise(PATH, np.ones(5), -1), ValueError, "strength"),
-        (lambda: sg.denoise(PATH, [0, 0, np.nan, 0, 0], 1), ValueError, r"y\[2\] is nan"),
+        (lambda: sg.denoise(PATH, [0, 0, np.inf, 0, 0], 1), ValueError, r"y\[2\] is inf"),
         (lambda: sg.denoise(awkward(), np.ones(67), 1), ValueError, "negative eigenvalue"),
         (lambda: sg.interpolate(PATH, [0, np.nan, 0, 0, 0], [1]), ValueError, r"y\[1\] is nan"),
         (lambda: sg.interpolate(PATH, np.ones(5), []), ValueError, "no known node"),
@@ -152,14 +153,10 @@ def test_outliers_of_a_point_cloud_are_filled(seed):
         np.column_stack([np.full(3000, 288.0), np.tanh(points[:, 0])]),
     )
     x = sg.interpolate(L, y, known)
-    assert_allclose(x[:, 0], 288, rtol=2e-4)
-    assert_allclose((G.adjacency() @ x[:, 1] / G.degrees)[~known], x[~known, 1], atol=1e-3)
-    assert (
-        relative_error((L @ x)[~known], np.zeros((2250, 2)), (L @ (y * known[:, None]))[~known])
-        <= 1e-6
-    )
+    assert_array_equal(x[:, 0], 288)
+    assert_allclose((G.adjacency() @ x[:, 1] / G.degrees)[~known], x[~known, 1], atol=4e-6)
 
 
-def test_a_strength_that_would_lose_the_mean_is_refused():
-    with pytest.raises(ValueError, match="too large for float64"):
-        sg.denoise(PATH, np.ones(5), 1e20)
+@pytest.mark.parametrize("strength", [1e20, 1e290])
+def test_a_huge_strength_leaves_the_mean(strength):
+    assert_allclose(sg.denoise(PATH, [1, 2, 3, 4, 10], strength), 4)

@@ -38,8 +38,9 @@ def test_eight_threads_on_one_new_operator():
     "call",
     [
         "sg.lambda_max(L, tol=1e-14)",
-        "sg.interpolate(L, np.arange(n), [0, n - 1], tol=1e-14)",
-        "sg.FourierBasis(L, 3)",
+        "sg.solve(knit(), np.ones((n, 16), 'f').cumsum(axis=0), tol=1e-14)",
+        "sg.heat(L, np.ones((n, 8), 'f').cumsum(axis=0), np.logspace(4, 12, 4))",
+        "sg.FourierBasis(L, 30)",
     ],
 )
 def test_ctrl_c_stops_an_iteration_that_would_outlast_the_test(run_python, call):
@@ -50,6 +51,7 @@ def test_ctrl_c_stops_an_iteration_that_would_outlast_the_test(run_python, call)
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         L = sg.graphs.path(n := 2_000_000).laplacian("combinatorial")
+        knit = lambda: sg.Graph.from_edges(*np.random.randint(n, size=(2, 2 * n)), nodes=n)
         threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             {call}

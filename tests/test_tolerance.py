@@ -144,14 +144,10 @@ def rising_path(base, n=100):
 @pytest.mark.parametrize("t", [1, 10, 100, 1000])
 @pytest.mark.parametrize("dtype", ["f", "d"])
 @pytest.mark.parametrize("transposed", [False, True])
-def test_heat_on_rw_keeps_tol_in_the_plain_norm_or_refuses(base, t, dtype, transposed):
+def test_heat_on_rw_keeps_tol_in_the_plain_norm(base, t, dtype, transposed):
     L, x = rising_path(base).laplacian("rw"), np.random.default_rng(0).random(100).astype(dtype)
     L = L.T if transposed else L
-    if base == 2 and t >= 100:
-        with pytest.raises(ValueError, match="degrees span"):
-            sg.heat(L, x, t)
-    else:
-        assert relative_error(sg.heat(L, x, t), expm(-t * dense(L)) @ x, x) < 1e-6
+    assert relative_error(sg.heat(L, x, t), expm(-t * dense(L)) @ x, x) < 1e-6
 
 
 @pytest.mark.parametrize("base", [1.1, 1.2])
@@ -169,7 +165,7 @@ def test_wavelets_on_rw_refuse_what_they_cannot_undo():
 def test_no_column_hides_anothers_growth_on_rw():
     X = np.column_stack([np.full(100, 1e9), np.random.default_rng(0).random(100)])
     with pytest.raises(ValueError, match="degrees span"):
-        sg.heat(rising_path(2).laplacian("rw"), X, 1000)
+        sg.Filter(rising_path(2).laplacian("rw"), kernels.heat(1000)) @ X
 
 
 def test_a_fixed_degree_does_not_excuse_growth_on_rw():
@@ -264,12 +260,12 @@ def peak_bytes(call):
         tracemalloc.stop()
 
 
-def test_many_times_are_refused_in_little_memory():
-    def refused():
-        with pytest.raises(ValueError, match="past the limit"):
-            sg.heat(sg.graphs.path(100).laplacian(), np.ones(100), np.logspace(0, 12, 50))
-
-    assert peak_bytes(refused) < 2e8
+def test_many_times_are_answered_in_little_memory():
+    L, x, times = sg.graphs.path(100).laplacian(), signal(100), np.logspace(0, 12, 50)
+    assert peak_bytes(lambda: sg.heat(L, x, times)) < 2e7
+    assert_allclose(
+        sg.heat(L, x, times), [sg.reference.heat(dense(L), x, t) for t in times], atol=1e-6
+    )
 
 
 def test_a_bank_too_large_to_sample_at_once():

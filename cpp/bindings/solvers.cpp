@@ -25,14 +25,15 @@ std::shared_ptr<System> system_of(std::shared_ptr<const Matrix> weights, const T
                                   const Optional& right, bool dominant, int threads) {
   const Offset rows = weights->pattern->rows, columns = weights->pattern->columns;
   require(rows <= columns && weights->parts() == 1);
-  auto system = std::make_shared<System>(System{
-      weights, copy_of<double>(ties, columns), copy_of(leaks, rows), copy_of(left, rows),
-      copy_of(right, columns), dominant});
+  auto system =
+      std::make_shared<System>(System{weights, copy_of<double>(ties, columns), copy_of(leaks, rows),
+                                      copy_of(left, rows), copy_of(right, columns), dominant});
   without_gil([&] { system->set_up(threads); });
   return system;
 }
 
-void set_components(System& system, const Tensor<Index>& labels, Index count, Index shared, const Optional& floating) {
+void set_components(System& system, const Tensor<Index>& labels, Index count, Index shared,
+                    const Optional& floating) {
   system.components = {copy_of<Index>(labels, system.pattern().rows), count, shared};
   system.floating = copy_of(floating, system.pattern().rows);
 }
@@ -67,19 +68,23 @@ auto sampled(SharedSystem system, const Tensor<Index>& nearby) {
   });
 }
 
-std::optional<py::array> solution(const Method& method, double amplification, Offset steps, const Tensor<double>& given, bool are_data,
-                                  double tol, int threads, py::handle exchange) {
+std::optional<py::array> solution(const Method& method, double amplification, Offset steps,
+                                  const Tensor<double>& given, bool are_data, double tol,
+                                  int threads, py::handle exchange) {
   const Csr& csr = method.system->pattern();
   require(given.ndim() == 2 && given.shape(0) == (are_data ? csr.columns : csr.rows));
   PythonHalo halo(exchange, csr.columns);
   Output<double> result({csr.rows, given.shape(1)});
   const Signals signals{are_data, given.data(), result.data, given.shape(1), tol};
-  if (!without_gil([&] { return solve(method, {amplification, steps}, signals, threads, halo.or_null()); })) return {};
+  if (!without_gil(
+          [&] { return solve(method, {amplification, steps}, signals, threads, halo.or_null()); }))
+    return {};
   return result.array;
 }
 
 auto eigen_of(const Tensor<double>& H, const Tensor<double>& B) {
-  require(H.ndim() == 2 && B.ndim() == 2 && H.shape(0) == H.shape(1) && H.shape(0) == B.shape(0) && B.shape(1) % kPanelLanes == 0);
+  require(H.ndim() == 2 && B.ndim() == 2 && H.shape(0) == H.shape(1) && H.shape(0) == B.shape(0) &&
+          B.shape(1) % kPanelLanes == 0);
   const Output<double> turned(shape_of(B));
   std::copy_n(B.data(), B.size(), turned.data);
   SymmetricEigen problem(copy_of<double>(H, H.size()), H.shape(0), turned.data, B.shape(1));
@@ -112,7 +117,8 @@ void bind_solvers(py::module_& module) {
 
   module.def("weights_and_leaks", weights_and_leaks, "matrix"_a, "rounding"_a, "threads"_a = 0,
              Released());
-  module.def("solve", solution, "method"_a, "amplification"_a, "steps"_a, "given"_a, "are_data"_a, "tol"_a, "threads"_a, "halo"_a);
+  module.def("solve", solution, "method"_a, "amplification"_a, "steps"_a, "given"_a, "are_data"_a,
+             "tol"_a, "threads"_a, "halo"_a);
   module.def("symmetric_eigen", eigen_of, "H"_a, "B"_a);
   module.def("survey", survey_of, "pattern"_a, Released());
   module.def("analyse", analysis_of, "system"_a, "nearby"_a, "limit"_a);

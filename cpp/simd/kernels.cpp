@@ -30,6 +30,8 @@ constexpr TypedKernels<T> kTyped{row_step<T>,
 }  // namespace
 
 extern const Kernels SPECGCN_KERNELS{
-    kTyped<float>, kTyped<double>, {blend, lane_sums, lane_peaks, flows, forward, backward, rotate}};
+    kTyped<float>,
+    kTyped<double>,
+    {blend, lane_sums, lane_peaks, flows, forward, backward, rotate}};
 
 }  // namespace specgcn

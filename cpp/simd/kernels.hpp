@@ -143,8 +143,8 @@ struct PanelKernels {
   void (*flows)(const Flows&, int width, int64_t begin, int64_t end);
   void (*forward)(const Triangle&, double* x, int width, int64_t begin, int64_t end);
   void (*backward)(const Triangle&, double* x, int width, int64_t begin, int64_t end);
-  // Turns rows (k, k + 1) by the k-th cosine and sine, for each k < count in turn. Here the width is
-  // any multiple of kPanelLanes.
+  // Turns rows (k, k + 1) by the k-th cosine and sine, for each k < count in turn. Here the width
+  // is any multiple of kPanelLanes.
   void (*rotate)(double* rows, int64_t width, const double* turns, int64_t count);
 };
 

@@ -134,7 +134,8 @@ SPECGCN_INLINE void rotate_strip(double* rows, int64_t width, const double* turn
 void rotate(double* rows, int64_t width, const double* turns, int64_t count) {
   constexpr int kWide = kTileVectors * kLanes<double>;
   int64_t at = 0;
-  for (; at + kWide <= width; at += kWide) rotate_strip<PanelRow<kWide>>(rows + at, width, turns, count);
+  for (; at + kWide <= width; at += kWide)
+    rotate_strip<PanelRow<kWide>>(rows + at, width, turns, count);
   for (; at < width; at += kPanelLanes) rotate_strip<Line>(rows + at, width, turns, count);
 }
 

@@ -92,7 +92,16 @@ class PlainIteration final : public Method {
     };
     const Array<double> unscaled;
     const auto [factor, steps] = goal.allowance;
-    return conjugate_gradients({multiply, {}, diagonal_, unscaled, scale, factor, is_probe ? steps : 3 * steps, is_probe ? 0.0 : steps, system->dominant}, work, goal);
+    return conjugate_gradients({multiply,
+                                {},
+                                diagonal_,
+                                unscaled,
+                                scale,
+                                factor,
+                                is_probe ? steps : 3 * steps,
+                                is_probe ? 0.0 : steps,
+                                system->dominant},
+                               work, goal);
   }
 
   const Operator walk_;

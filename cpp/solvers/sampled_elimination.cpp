@@ -1,6 +1,5 @@
 #include "solvers/sampled_elimination.hpp"
 
-#include <cstdlib>
 #include "solvers/conjugate_gradients.hpp"
 
 namespace specgcn {
@@ -11,10 +10,9 @@ constexpr Offset kMostSteps = 500;
 // Nodes go in rounds: this many for each doubling of the degree, and later by up to so many at
 // random. Too little chance lets a front of long lists sweep over a mesh, and too much scatters
 // neighbours in memory.
-int kRoundsPerDoubling = 8, kRandomRounds = 8;
+constexpr int kRoundsPerDoubling = 8, kRandomRounds = 8;
 
 Array<Index> order_by_degree(const System& system, std::span<const Index> nearby) {
-  if (getenv("RD")) kRoundsPerDoubling = atoi(getenv("RD")), kRandomRounds = atoi(getenv("RR"));
   const Csr& csr = system.pattern();
   const int last_round = 32 * kRoundsPerDoubling + kRandomRounds;
   Array<Index> rounds(csr.rows), starts(last_round + 2, 0), order(csr.rows);
@@ -184,9 +182,6 @@ bool SampledElimination::correct(Panels& work, const Goal& goal) const {
   const Progress progress = conjugate_gradients(
       {multiply, precondition, unweighted, scale, scale, 0, kMostSteps, 0, true}, work, goal);
   std::swap(work.r, work.x);
-  if (getenv("VERB"))
-    fprintf(stderr, " [%ld steps, reach %.0f, fill %.2f]", (long)progress.steps, progress.reach[0],
-            values_.size() * 1. / links_.entries());
   return progress.converged;
 }
 

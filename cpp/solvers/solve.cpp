@@ -16,7 +16,8 @@ constexpr double kLeastSpread = 1e-6;
 constexpr double kMethodShare = 0.8;
 
 bool leaves_room(const Lanes& rounding, const Goal& goal) {
-  return all_within(rounding, by_lane([&](int j) { return goal.absolute[j] * (1 / kMethodShare - 1); }));
+  return all_within(rounding,
+                    by_lane([&](int j) { return goal.absolute[j] * (1 / kMethodShare - 1); }));
 }
 
 // A sum of products, with twice the digits of a double (Ogita, Rump and Oishi 2005).
@@ -84,8 +85,7 @@ class PanelSolver {
       const double gain = method_.rounding * (is_known_safe ? 1 : amplification);
       const Lanes rounding =
           by_lane([&](int j) { return size[j] == 0 ? 0 : std::min(gain * source[j], size[j]); });
-      if (leaves_room(rounding, goal) || (round == 0 && is_safe_after_all(goal)))
-        return store();
+      if (leaves_room(rounding, goal) || (round == 0 && is_safe_after_all(goal))) return store();
     }
     return false;
   }
@@ -134,7 +134,8 @@ class PanelSolver {
       spread_[lane] = centres ? high - low : std::max(high - low, high == low ? 1 : kLeastSpread);
       goal.absolute[lane] = signals_.are_data ? signals_.tol * kMethodShare * spread_[lane] : 0;
     }
-    if (!signals_.are_data) goal.relative = signals_.tol * kMethodShare / (system_.floating.empty() ? 1 : 4);
+    if (!signals_.are_data)
+      goal.relative = signals_.tol * kMethodShare / (system_.floating.empty() ? 1 : 4);
     return goal;
   }
 
@@ -238,7 +239,8 @@ class PanelSolver {
 
 }  // namespace
 
-bool solve(const Method& method, Allowance allowance, const Signals& signals, int threads, Halo* halo) {
+bool solve(const Method& method, Allowance allowance, const Signals& signals, int threads,
+           Halo* halo) {
   if (signals.width == 0) return true;
   const int width =
       static_cast<int>(std::bit_ceil<std::uint64_t>(std::min<Offset>(signals.width, kPanelLanes)));

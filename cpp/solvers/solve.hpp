@@ -17,6 +17,7 @@ struct Signals {
 };
 
 // False if the method could not keep `tol`.
-bool solve(const Method& method, Allowance allowance, const Signals& signals, int threads, Halo* halo);
+bool solve(const Method& method, Allowance allowance, const Signals& signals, int threads,
+           Halo* halo);
 
 }  // namespace specgcn

@@ -1,5 +1,5 @@
-// The eigenpairs of a small, dense, symmetric matrix: Householder's reflections make it tridiagonal,
-// and QR steps with Wilkinson's shift diagonal (Golub and Van Loan, section 8.3).
+// The eigenpairs of a small, dense, symmetric matrix: Householder's reflections make it
+// tridiagonal, and QR steps with Wilkinson's shift diagonal (Golub and Van Loan, section 8.3).
 //
 // It runs between our parallel passes. LAPACK would wake BLAS's threads there, which then spin
 // against ours, at several times the cost of a whole search for eigenvectors.
@@ -81,9 +81,12 @@ class SymmetricEigen {
     for (Offset last = n_ - 1; last > 0; poll_interrupt()) {
       Offset first = last;
       while (first > 0 && !is_zero(first - 1)) --first;
-      if (first == last) --last;
-      else if (++steps > kMostStepsEach * n_) throw std::domain_error("the matrix is not finite");
-      else chase(first, last);
+      if (first == last)
+        --last;
+      else if (++steps > kMostStepsEach * n_)
+        throw std::domain_error("the matrix is not finite");
+      else
+        chase(first, last);
     }
   }
 
@@ -91,7 +94,8 @@ class SymmetricEigen {
   void chase(Offset first, Offset last) {
     double *d = diagonal_.data(), *e = below_.data();
     const double gap = (d[last - 1] - d[last]) / 2, square = e[last - 1] * e[last - 1];
-    const double shift = d[last] - square / (gap + std::copysign(std::sqrt(gap * gap + square), gap));
+    const double shift =
+        d[last] - square / (gap + std::copysign(std::sqrt(gap * gap + square), gap));
     double x = d[first] - shift, bulge = e[first];
     turns_.resize(2 * (last - first));
     for (Offset k = first; k < last; ++k) {

@@ -83,8 +83,19 @@ class System:
     free_nodes: Final[int]
     mean_walk: Final[float]
     longest_walk: Final[float]
-    def __init__(self, weights: Matrix, ties: _Array, leaks: _Array | None, left: _Array | None, right: _Array | None, dominant: bool, threads: int) -> None: ...
-    def set_components(self, labels: _Array, count: int, shared: int, floating: _Array | None) -> None: ...
+    def __init__(
+        self,
+        weights: Matrix,
+        ties: _Array,
+        leaks: _Array | None,
+        left: _Array | None,
+        right: _Array | None,
+        dominant: bool,
+        threads: int,
+    ) -> None: ...
+    def set_components(
+        self, labels: _Array, count: int, shared: int, floating: _Array | None
+    ) -> None: ...
 
 class Analysis:
     effort: Final[_Effort]
@@ -104,7 +115,16 @@ class SampledElimination(Method):
 def weights_and_leaks(
     matrix: Matrix, rounding: float, threads: int = 0
 ) -> tuple[Matrix, _Array]: ...
-def solve(method: Method, amplification: float, steps: int, given: _Array, are_data: bool, tol: float, threads: int, halo: object) -> _Array | None: ...
+def solve(
+    method: Method,
+    amplification: float,
+    steps: int,
+    given: _Array,
+    are_data: bool,
+    tol: float,
+    threads: int,
+    halo: object,
+) -> _Array | None: ...
 def symmetric_eigen(H: _Array, B: _Array) -> tuple[_Array, _Array]: ...
 def survey(pattern: Matrix) -> tuple[_Array, int]: ...
 def analyse(system: System, nearby: _Array, limit: _Effort) -> Analysis | None: ...

@@ -2,7 +2,8 @@
 
 Nothing here is fast, checks its input or uses the compiled core. Matrices may be dense or SciPy
 sparse, and results are dense. ``A`` is an adjacency and ``D`` the diagonal of its row sums; the
-inverse of a zero degree is taken as zero. Nodes are axis 0 of a signal ``X``.
+inverse of a zero degree is taken as zero. Nodes are axis 0 of a signal ``X``. With a ``mass`` m,
+the operator is ``diag(m)^-1 L``.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,16 +17,23 @@ __all__ = [
     "attention",
     "chebyshev_basis",
     "chebyshev_filter",
+    "denoise",
+    "fourier_basis",
     "gradient",
     "graph_convolution",
+    "heat",
+    "interpolate",
     "lambda_max",
     "laplacian",
     "magnetic_laplacian",
     "max_pool",
     "normalized_adjacency",
+    "pagerank",
     "polynomial_filter",
     "propagate",
     "renormalized_adjacency",
+    "resistance",
+    "solve",
     "spectral_filter",
 ]
 
@@ -73,14 +81,97 @@ def gradient(A: Matrix) -> Array:
     return np.asarray(np.sqrt(A[i, j])[:, None] * (np.eye(len(A))[j] - np.eye(len(A))[i]))
 
 
-def spectral_filter(L: Matrix, X: Matrix, kernel: Callable[[Array], Array]) -> Array:
-    """Return ``U g(lambda) U^H X`` for a Hermitian ``L = U diag(lambda) U^H``.
+def fourier_basis(L: Matrix, *, mass: ArrayLike = 1) -> tuple[Array, Array]:
+    """Return the ascending lambda and the U with ``L U = M U diag(lambda)`` and ``U^H M U = I``.
+
+    >>> fourier_basis([[1, -1], [-1, 1]], mass=[1, 4])[0].round(12).tolist()
+    [0.0, 1.25]
+    """
+    root = _inverse(_masses(L, mass) ** 0.5)
+    eigenvalues, V = np.linalg.eigh(root @ _dense(L) @ root)
+    return eigenvalues, root @ V
+
+
+def spectral_filter(
+    L: Matrix, X: Matrix, kernel: Callable[[Array], Array], *, mass: ArrayLike = 1
+) -> Array:
+    """Return ``U g(lambda) U^H M X``, for the `fourier_basis` of a Hermitian L.
 
     >>> spectral_filter([[1, -1], [-1, 1]], [1, 3], lambda value: value < 1).round(12).tolist()
     [2.0, 2.0]
     """
-    eigenvalues, U = np.linalg.eigh(_dense(L))
-    return _dot((U * kernel(eigenvalues)) @ U.conj().T, _dense(X))
+    eigenvalues, U = fourier_basis(L, mass=mass)
+    return _dot((U * kernel(eigenvalues)) @ U.conj().T * _masses(L, mass), _dense(X))
+
+
+def heat(L: Matrix, X: Matrix, t: float, *, mass: ArrayLike = 1) -> Array:
+    """Return ``exp(-t L) X``.
+
+    >>> heat([[1, -1], [-1, 1]], [1, 3], 1e20).round(12).tolist()
+    [2.0, 2.0]
+    """
+    return spectral_filter(L, X, lambda values: np.exp(-t * _with_zeros(values)), mass=mass)
+
+
+def solve(L: Matrix, b: Matrix, *, shift: float = 0, mass: ArrayLike = 1) -> Array:
+    """Return ``(L + shift I)^+ b``, which leaves out each eigenvalue that is 0.
+
+    >>> solve([[1, -1], [-1, 1]], [4, 0]).round(12).tolist()
+    [1.0, -1.0]
+    """
+    return spectral_filter(
+        L, b, lambda values: _inverse(_with_zeros(values) + shift).diagonal(), mass=mass
+    )
+
+
+def interpolate(L: Matrix, y: Matrix) -> Array:
+    """Return the x that is y where that is not NaN, and has ``L x = 0`` at the other nodes.
+
+    >>> interpolate(laplacian(np.eye(3, k=1) + np.eye(3, k=-1), "rw"), [0, np.nan, 4]).tolist()
+    [0.0, 2.0, 4.0]
+    """
+    L, y = _dense(L), _dense(y)
+    if y.ndim > 1:
+        return np.stack([interpolate(L, signal) for signal in y.swapaxes(0, 1)], axis=1)
+    gaps = np.isnan(y)
+    return np.linalg.solve(np.where(gaps[:, None], L, np.eye(len(L))), np.where(gaps, 0, y))
+
+
+def denoise(L: Matrix, y: Matrix, strength: float, *, weights: ArrayLike = 1) -> Array:
+    """Return the x with ``(W + strength L) x = W y``. NaN has the weight 0. L may be rw.
+
+    >>> denoise([[1, -1], [-1, 1]], [3, 0], 1).round(12).tolist()
+    [2.0, 1.0]
+    """
+    y = _dense(y)
+    w = (_dense(weights).T * ~np.isnan(y.T)).T
+    if y.ndim > 1:
+        columns = zip(y.swapaxes(0, 1), w.swapaxes(0, 1), strict=True)
+        return np.stack([denoise(L, x, strength, weights=own) for x, own in columns], axis=1)
+    return np.linalg.solve(np.diag(w) + strength * _dense(L), w * np.nan_to_num(y))
+
+
+def pagerank(A: Matrix, personalization: Matrix, *, damping: float = 0.85) -> Array:
+    """Return ``(I - damping A^T D^-1)^-1 p`` over its sum, which makes a dead end jump as p does.
+
+    >>> pagerank([[0, 1], [0, 0]], [1, 1], damping=0.5).tolist()
+    [0.4, 0.6]
+    """
+    A = _dense(A)
+    steps = np.linalg.inv(np.eye(len(A)) - damping * A.T @ _inverse(A.sum(axis=1)))
+    visits = _dot(steps, _dense(personalization))
+    return np.asarray(visits / visits.sum(axis=0))
+
+
+def resistance(A: Matrix) -> Array:
+    """Return ``(e_i - e_j)^T L^+ (e_i - e_j)`` for all i and j of a connected graph.
+
+    >>> resistance([[0, 4], [4, 0]]).round(12).tolist()
+    [[0.0, 0.25], [0.25, 0.0]]
+    """
+    L = laplacian(A, "combinatorial")
+    green = solve(L, np.eye(len(L)))
+    return np.asarray(green.diagonal()[:, None] + green.diagonal() - 2 * green)
 
 
 def normalized_adjacency(A: Matrix) -> Array:
@@ -202,6 +293,15 @@ def _dense(matrix: Matrix) -> Array:
     """Return a float64 array, or a complex128 one for complex values."""
     array = np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
     return array.astype(np.complex128 if np.iscomplexobj(array) else np.float64)
+
+
+def _masses(L: Matrix, mass: ArrayLike) -> Array:
+    return np.ones(len(_dense(L))) * _dense(mass)
+
+
+def _with_zeros(eigenvalues: Array) -> Array:
+    """Return 0 for each that is 0 but for rounding."""
+    return eigenvalues * (abs(eigenvalues) > 1e-14 * abs(eigenvalues).max(initial=0))
 
 
 def _inverse(values: Array) -> NDArray[np.float64]:

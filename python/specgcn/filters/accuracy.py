@@ -26,6 +26,16 @@ _STEP_ROUNDING, _ENTRY_ROUNDING, _ENTRIES_IN_TURN = 2e-7, 6e-9, 128
 _WIDE_SPREAD, _FEW_STEPS = 100, 8
 
 
+class Magnified(ValueError):
+    """The degrees or masses, whose roots have this spread, would magnify an error past `tol`."""
+
+    def __str__(self) -> str:
+        return (
+            f"the masses or degrees span a factor of {self.args[0]:.3g} squared, so this signal's "
+            "errors would grow past tol; use the sym or the combinatorial Laplacian"
+        )
+
+
 def refuse_growth(operator: Operator, series: Series, signal: Array, node_axis: int = 0) -> None:
     """Raise if the Chebyshev terms of this signal grow by more than the series allows for.
 
@@ -39,10 +49,7 @@ def refuse_growth(operator: Operator, series: Series, signal: Array, node_axis: 
     columns = np.moveaxis(signal, node_axis, 0).reshape(signal.shape[node_axis], width)
     if spread > series.gain:
         if _grows(operator, series, columns, max(series.gain / 2, 2)):
-            raise ValueError(
-                f"the degrees span a factor of {spread:.3g} squared, so on the rw Laplacian this "
-                "signal's errors would grow past tol; use the sym or the combinatorial Laplacian"
-            )
+            raise Magnified(spread)
         return
     # Growth outside the interval is exponential, so it shows in a mixture of the columns.
     with np.errstate(under="ignore"):

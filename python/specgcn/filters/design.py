@@ -37,7 +37,7 @@ def design(
             return approximate(kernels, interval, tol / gain, samples=samples)._replace(gain=gain)
         except ValueError as error:
             if gain > 1:
-                error.add_note(f"On this rw Laplacian, degrees magnify errors {gain:.3g} times.")
+                error.add_note(f"Here the degrees or masses magnify errors {gain:.3g} times.")
             raise
 
     if interval or operator.facts.is_normalized:

@@ -1,6 +1,7 @@
 """Diffusion: by a polynomial for short times, and by a few solves for long ones."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import log, sqrt
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._inputs.tables import restored
 from ..graph import LaplacianLike, as_semidefinite
 from ..operator import Operator, collective, proven_bounds, signal_for
 from . import rational
+from .accuracy import Magnified
 from .approximation import Approximation
 from .design import design
 from .series import SMOOTH
@@ -40,19 +42,21 @@ def heat(
     listed, leading = as_listed(t, "t")
     times = [as_real(time, "t", least=0) for time in listed]
     if times and _degree(operator, max(times), tol) <= _SHORT_DEGREE:
-        return _polynomial(operator, times, tol).apply(X, stacked=bool(leading))
+        with suppress(Magnified):
+            return _polynomial(operator, times, tol).apply(X, stacked=bool(leading))
 
     signal, order = signal_for(operator, X)
     operator.backend.meet(f"the times {times}")
     parts, waiting = [], sorted(range(len(times)), key=times.__getitem__)
     while waiting:
         batch = [i for i in waiting if times[i] >= times[waiting[-1]] / rational.SHARED_RATIO]
-        if _solves_win(operator, signal, long := [times[i] for i in batch], tol):
-            parts.append((batch, rational.diffuse(operator, signal, long, tol)))
-        else:
-            batch = waiting.copy()
-            short = _polynomial(operator, [times[i] for i in batch], tol)
-            parts.append((batch, short.apply(signal, stacked=True)))
+        long = [times[i] for i in batch]
+        if not _solves_win(operator, signal, long, tol):
+            with suppress(Magnified):  # Solves take averages, and so magnify far less.
+                short = _polynomial(operator, [times[i] for i in waiting], tol)
+                parts.append((waiting, short.apply(signal, stacked=True)))
+                break
+        parts.append((batch, rational.diffuse(operator, signal, long, tol)))
         del waiting[-len(batch) :]
     if not leading:
         return restored(parts[0][1][0], order)

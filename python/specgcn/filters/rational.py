@@ -13,6 +13,7 @@ from .._inputs import Array, doubled
 from ..operator import Operator
 from ..operator.costs import Costs
 from ..operator.solver import Solve, Solver
+from .accuracy import Magnified
 from .series import SMOOTH, approximate
 
 #: Times within this ratio share a shift, and so their solves, at about twice the degree.
@@ -43,7 +44,9 @@ def _series(rates: tuple[float, ...], tol: float) -> tuple[Array, Array]:
     return coefficients, np.clip(tol / (8 * len(reach) * reach), _FINEST_SOLVE, _LOOSEST_SOLVE)
 
 
-def prepared(operator: Operator, signal: Array, times: list[float], tol: float) -> tuple[Solver, Costs]:
+def prepared(
+    operator: Operator, signal: Array, times: list[float], tol: float
+) -> tuple[Solver, Costs]:
     """Return the solver that `diffuse` would use, and the costs of all its solves."""
     columns = signal.reshape(len(signal), prod(signal.shape[1:]))
     terms = len(_series(_rates(times, tol), tol)[1])
@@ -70,7 +73,9 @@ def diffuse(operator: Operator, signal: Array, times: list[float], tol: float) -
     return results.reshape(len(times), *signal.shape)
 
 
-def _checked(operator: Operator, columns: Array, times: list[float], tol: float, solve: Solve) -> Array:
+def _checked(
+    operator: Operator, columns: Array, times: list[float], tol: float, solve: Solve
+) -> Array:
     spread = operator.facts.magnification
     for gain in dict.fromkeys([min(spread, _USUAL_GROWTH), min(spread, tol / _FINEST_SERIES)]):
         results, last = _summed(columns, _series(_rates(times, tol), tol / max(gain, 1)), solve)
@@ -78,10 +83,7 @@ def _checked(operator: Operator, columns: Array, times: list[float], tol: float,
         if spread <= gain or (_lengths(operator, last) <= gain * _lengths(operator, columns)).all():
             _restore_totals(operator, columns, results)
             return results
-    raise ValueError(
-        f"the masses or degrees span a factor of {spread:.3g} squared, so this signal's errors "
-        "would grow past tol; use the sym or the combinatorial Laplacian"
-    )
+    raise Magnified(spread)
 
 
 def _summed(columns: Array, series: tuple[Array, Array], solve: Solve) -> tuple[Array, Array]:

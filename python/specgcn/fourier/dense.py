@@ -1,4 +1,4 @@
-"""Dense algebra between the core's passes. It keeps off BLAS, whose threads would spin against ours.
+"""Dense algebra between the core's passes, without BLAS, whose threads would spin against ours.
 
 Complex arrays, which the core's dense kernels do not take, go to NumPy all the same.
 """

@@ -94,7 +94,9 @@ class Search:
                 H[range(size), range(size)] = values[:size]
             # It looks again once the steps have cost as much as a look, and not too late.
             steps = (size**3 / 8 + 40 * size**2) / (lift.cost + len(block) * size / 2)
-            next_look = max(size + min(BLOCK * steps, size / 4), min(2 * size, 2 * wanted + 4 * BLOCK))
+            next_look = max(
+                size + min(BLOCK * steps, size / 4), min(2 * size, 2 * wanted + 4 * BLOCK)
+            )
 
     def _random(self, width: int) -> Array:
         return (self._rng.random((self._rows.shape[1], width)) - 0.5).astype(

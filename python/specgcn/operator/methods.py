@@ -112,7 +112,9 @@ class Methods:
         if costs.ordering > _SEARCH_SHARE * budget and self._expected_exact(costs) > budget:
             return None
         analysis = self._analysis(costs.effort_within(budget))
-        return self._exact(analysis) if analysis and costs.exact(analysis.effort) <= budget else None
+        return (
+            self._exact(analysis) if analysis and costs.exact(analysis.effort) <= budget else None
+        )
 
     def is_within(self, costs: Costs, budget: float) -> bool:
         """Whether an elimination, exact or sampled, should cost less than `budget`."""

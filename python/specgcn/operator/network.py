@@ -38,6 +38,8 @@ class Network:
         self.doubling: str | None = None
         if backend.definition.is_laplacian and not core.weights.is_complex:
             self.weights = core.weights
+        elif backend.processes:
+            raise TypeError("of a distributed graph's operators, only a Laplacian can be solved")
         else:
             self._split(self._stiffness(), rounding)
         self._rescale()

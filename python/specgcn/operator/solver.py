@@ -53,7 +53,11 @@ class Solver:
 
     def _pin(self, held: Array) -> Array | None:
         """Fix the heaviest node of each component that has no leak, and return their masses."""
-        network, backend, components = self._network, self._network.backend, self._network.components
+        network, backend, components = (
+            self._network,
+            self._network.backend,
+            self._network.components,
+        )
         if not backend.any_process(network.floating.any()):
             return None
         nodes = components.at_nodes(network.floating)
@@ -76,7 +80,11 @@ class Solver:
 
     def repeated(self, costs: Costs, attempt: Attempt | None = None) -> Solve:
         """Return `solve` for several signals in turn, which keeps to one method until it fails."""
-        network, backend, attempts = self._network, self._network.backend, self.methods.in_turn(costs)
+        network, backend, attempts = (
+            self._network,
+            self._network.backend,
+            self.methods.in_turn(costs),
+        )
 
         def solve(given: Array, tol: float, are_data: bool) -> Array:
             nonlocal attempt

@@ -26,9 +26,9 @@ def pagerank(
 ) -> Array:
     """Return the share of its time that a random walk with restarts spends at each node.
 
-    With the chance `damping` the walk follows an edge, by weight. Otherwise, and from a dead end, it
-    jumps to a node drawn by `personalization`, which is uniform by default and may
-    have a column for each of many walks. No node is off by more than `tol` times the largest rank.
+    With the chance `damping` the walk follows an edge, by weight. Otherwise, and from a dead end,
+    it jumps to a node drawn by `personalization`, which is uniform by default and may have a
+    column for each of many walks. No node is off by more than `tol` times the largest rank.
 
     >>> import specgcn as sg
     >>> pagerank(sg.graphs.path(3), damping=0.5).round(4)
