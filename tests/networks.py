@@ -26,7 +26,7 @@ def in_fractions(A, ties, right):
 
 
 def by_elimination(A, ties, y):
-    """The same for the right-hand side ``ties y``, densely, on the weights and without subtracting."""
+    """The same for the right-hand side ``ties y``, on the weights and without subtracting."""
     A, known = sp.csr_array(A).toarray(), ties == np.inf
     weights = A[~known][:, ~known]
     ground = ties[~known] + A[~known][:, known].sum(axis=1)

@@ -265,8 +265,8 @@ def files():
     A, folder = large("cloud", True), Path(sys.argv[1])
     paths = [folder / f"{name}.npy" for name in ("indptr", "indices", "data")]
     if comm.rank == 0:
-        for path, array in zip(paths, (A.indptr, A.indices.astype(np.int64), A.data), strict=True):
-            np.save(path, array)
+        for file, array in zip(paths, (A.indptr, A.indices.astype(np.int64), A.data), strict=True):
+            np.save(file, array)
     comm.barrier()
     rows = read_rows(*paths, comm)
     assert (sp.vstack(comm.allgather(rows)) != A).nnz == 0

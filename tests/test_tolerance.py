@@ -144,10 +144,14 @@ def rising_path(base, n=100):
 @pytest.mark.parametrize("t", [1, 10, 100, 1000])
 @pytest.mark.parametrize("dtype", ["f", "d"])
 @pytest.mark.parametrize("transposed", [False, True])
-def test_heat_on_rw_keeps_tol_in_the_plain_norm(base, t, dtype, transposed):
+def test_heat_on_rw_keeps_tol_in_the_plain_norm_or_refuses(base, t, dtype, transposed):
     L, x = rising_path(base).laplacian("rw"), np.random.default_rng(0).random(100).astype(dtype)
     L = L.T if transposed else L
-    assert relative_error(sg.heat(L, x, t), expm(-t * dense(L)) @ x, x) < 1e-6
+    if base == 2 and t == 100:
+        with pytest.raises(ValueError, match="degrees span"):
+            sg.heat(L, x, t)
+    else:
+        assert relative_error(sg.heat(L, x, t), expm(-t * dense(L)) @ x, x) < 1e-6
 
 
 @pytest.mark.parametrize("base", [1.1, 1.2])
@@ -263,9 +267,8 @@ def peak_bytes(call):
 def test_many_times_are_answered_in_little_memory():
     L, x, times = sg.graphs.path(100).laplacian(), signal(100), np.logspace(0, 12, 50)
     assert peak_bytes(lambda: sg.heat(L, x, times)) < 2e7
-    assert_allclose(
-        sg.heat(L, x, times), [sg.reference.heat(dense(L), x, t) for t in times], atol=1e-6
-    )
+    for t, result in zip(times, sg.heat(L, x, times), strict=True):
+        assert relative_error(result, sg.reference.heat(dense(L), x, t), x) < 1e-6
 
 
 def test_a_bank_too_large_to_sample_at_once():

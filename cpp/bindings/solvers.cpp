@@ -14,10 +14,12 @@ using Optional = std::optional<Tensor<double>>;
 using Efforts = std::tuple<double, double, double>;
 using SharedSystem = std::shared_ptr<const System>;
 
+// Only what is absent is empty, so that a runner without rows takes the others' branches.
 template <class T>
 Array<T> copy_of(const std::optional<Tensor<T>>& values, Offset size) {
   require(!values || values->size() == size);
-  return values ? Array<T>(values->data(), values->data() + size) : Array<T>();
+  if (!values) return {};
+  return size > 0 ? Array<T>(values->data(), values->data() + size) : Array<T>(1, 0);
 }
 
 std::shared_ptr<System> system_of(std::shared_ptr<const Matrix> weights, const Tensor<double>& ties,
@@ -33,7 +35,8 @@ std::shared_ptr<System> system_of(std::shared_ptr<const Matrix> weights, const T
 }
 
 void set_components(System& system, const Tensor<Index>& labels, Index count, Index shared,
-                    const Optional& floating) {
+                    const Optional& floating, double drift) {
+  system.drift = drift;
   system.components = {copy_of<Index>(labels, system.pattern().rows), count, shared};
   system.floating = copy_of(floating, system.pattern().rows);
 }
@@ -100,7 +103,8 @@ void bind_solvers(py::module_& module) {
   py::class_<System, std::shared_ptr<System>>(module, "System")
       .def(py::init(&system_of), "weights"_a, "ties"_a, "leaks"_a, "left"_a, "right"_a,
            "dominant"_a, "threads"_a)
-      .def("set_components", set_components, "labels"_a, "count"_a, "shared"_a, "floating"_a)
+      .def("set_components", set_components, "labels"_a, "count"_a, "shared"_a, "floating"_a,
+           "drift"_a)
       .def_readonly("free_nodes", &System::free_nodes)
       .def_readonly("mean_walk", &System::mean_walk)
       .def_readonly("longest_walk", &System::longest_walk);

@@ -71,7 +71,7 @@ class PanelSolver {
 
       const Lanes size = is_known_safe ? source : work_.peaks(work_.r, method_.scale);
       if (!method_.never_subtracts)
-        source = method_.scale.empty() ? size : work_.peaks(work_.r, {});
+        source = system_.right.empty() ? size : work_.peaks(work_.r, {});
       if (round == 0)
         std::swap(u_, work_.r);
       else
@@ -83,8 +83,10 @@ class PanelSolver {
 
       // The first correction is the answer, so only the size of a later one says anything.
       const double gain = method_.rounding * (is_known_safe ? 1 : amplification);
-      const Lanes rounding =
-          by_lane([&](int j) { return size[j] == 0 ? 0 : std::min(gain * source[j], size[j]); });
+      const Lanes rounding = by_lane([&](int j) {
+        return size[j] == 0 ? 0
+                            : std::min(gain * (source[j] + system_.drift * uncentred_[j]), size[j]);
+      });
       if (leaves_room(rounding, goal) || (round == 0 && is_safe_after_all(goal))) return store();
     }
     return false;
@@ -159,6 +161,7 @@ class PanelSolver {
         for (int j = 0; j < count_; ++j) out[j] = source(node, j) * inverse_unit_[j];
     });
     if (system_.floating.empty()) return;
+    uncentred_ = work_.peaks(r, {});
     const Array<double> means = component_means(
         method_, work_, system_.floating, [&](Offset row, int j) { return r[row * width + j]; });
     parallel_rows(csr_.rows, csr_.rows * width, work_.requested, [&](Offset row) {
@@ -196,7 +199,9 @@ class PanelSolver {
     for (double& value : work_.r) value = std::abs(value);
     method_.correct(work_, goal);
     const Lanes bound = work_.peaks(work_.r, method_.scale);
-    return leaves_room(by_lane([&](int j) { return method_.rounding * bound[j]; }), goal);
+    const double gain = method_.amplification * system_.drift;
+    return leaves_room(
+        by_lane([&](int j) { return method_.rounding * (bound[j] + gain * uncentred_[j]); }), goal);
   }
 
   bool store() {
@@ -235,6 +240,7 @@ class PanelSolver {
   Offset first_ = 0;
   int count_ = 0;
   Lanes inverse_unit_{}, offset_{}, spread_{};
+  Lanes uncentred_{};  // the largest residual from which a mean was taken
 };
 
 }  // namespace

@@ -29,6 +29,8 @@ struct System {
   // Empty, or left * right on each component that nothing holds, and 0 elsewhere. One node of it is
   // fixed, and the means are taken out of the sources and the solution.
   Array<double> floating{};
+  // An error e in the mean of the sources is at most e times this, over the diagonal, at any node.
+  double drift = 0;
 
   // From set_up, and 0 at fixed nodes: all that holds a node but free neighbours, and all in all.
   Array<double> ground{}, diagonal{};

@@ -94,7 +94,7 @@ class System:
         threads: int,
     ) -> None: ...
     def set_components(
-        self, labels: _Array, count: int, shared: int, floating: _Array | None
+        self, labels: _Array, count: int, shared: int, floating: _Array | None, drift: float
     ) -> None: ...
 
 class Analysis:

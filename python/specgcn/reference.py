@@ -301,7 +301,7 @@ def _masses(L: Matrix, mass: ArrayLike) -> Array:
 
 def _with_zeros(eigenvalues: Array) -> Array:
     """Return 0 for each that is 0 but for rounding."""
-    return eigenvalues * (abs(eigenvalues) > 1e-14 * abs(eigenvalues).max(initial=0))
+    return np.where(abs(eigenvalues) > 1e-14 * abs(eigenvalues).max(initial=0), eigenvalues, 0)
 
 
 def _inverse(values: Array) -> NDArray[np.float64]:

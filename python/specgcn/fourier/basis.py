@@ -154,7 +154,8 @@ def _eigenpairs(operator: Operator, k: int) -> tuple[Array, Array]:
                 f"{n:,} nodes; pass another k, or use Filter, which needs none"
             )
     options: Any = {"subset_by_index": (0, k - 1)} if k < n / 4 else {"driver": "evd"}
-    return eigh(operator.tocsr().toarray("F"), overwrite_a=True, **options)
+    values, vectors = eigh(operator.tocsr().toarray("F"), overwrite_a=True, **options)
+    return values, vectors
 
 
 @np.errstate(under="ignore")

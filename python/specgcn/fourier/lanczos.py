@@ -54,14 +54,14 @@ class Search:
         self._steps_left = steps
         while self.found < self._k and self._steps_left > 0:
             self._run(lift)
-        return self.found >= self._k
+        return bool(self.found >= self._k)
 
     def _run(self, lift: Lift) -> None:
         """Add as many as one random start can be trusted to give."""
         start, wanted, room = self.found, self._k - self.found, len(self._rows) - self.found
         H = np.zeros((room, room), self._rows.dtype)
         block = self._orthonormalised(self._random(BLOCK), start, start)[0]
-        size, coupled, next_look = 0, 0, 2 * BLOCK
+        size, coupled, next_look = 0, 0, 2.0 * BLOCK
         while self._steps_left > 0:
             self._steps_left -= 1
             self._rows[start + size : start + size + BLOCK] = block.T
@@ -77,7 +77,7 @@ class Search:
                 continue
             values, residuals = decomposed(H[:size, :size], np.pad(R, ((0, 0), (coupled, 0))))
             shortfalls = np.linalg.norm(residuals, axis=0) / _TOL
-            zeros = np.count_nonzero(values[:wanted] >= lift.ceiling)
+            zeros = int(np.count_nonzero(values[:wanted] >= lift.ceiling))
             count = zeros or _trusted(values[: wanted + 1], wanted, lift.floor)
             is_done = zeros or (count <= size and (shortfalls < values - lift.floor)[:count].all())
             if is_done or is_full:

@@ -42,7 +42,7 @@ class Solver:
             backend.threads,
         )
         if floating is not None or backend.any_process(system.mean_walk > _LOOSELY_TIED):
-            system.set_components(*network.components[:3], floating)
+            system.set_components(*network.components[:3], floating, self._drift(floating))
         probed = None
         if network.is_dominant and not backend.any_process(system.longest_walk > _WELL_TIED):
             scale = 1 if network.right is None else network.right.max(initial=0)
@@ -63,6 +63,18 @@ class Solver:
         nodes = components.at_nodes(network.floating)
         held[nodes & components.leaders(network.weights.row_sums(), backend.first_row)] = inf
         return np.asarray(nodes * network.mass)
+
+    def _drift(self, masses: Array | None) -> float:
+        """Return at least the largest mass over its degree, in units of the mean mass."""
+        if masses is None:
+            return 0
+        degrees = abs(self._network.weights.row_sums())
+        counts = (masses > 0) & (degrees > 0)
+        ends = [
+            (masses[counts] / degrees[counts]).max(initial=0),
+            1 / masses[counts].min(initial=inf),
+        ]
+        return min(self._network.backend.from_all_processes(ends).max(axis=0).prod(), 1e300)
 
     def solve(self, given: Array, tol: float, *, are_data: bool) -> Array:
         """Return x for the float64 or complex128 signal `given`, which is y if `are_data`, or b.
