@@ -151,6 +151,11 @@ def errors():
     same_error(lambda: sg.denoise(L, x, 1 + IS_LAST), ValueError, "same call")
     same_error(lambda: sg.solve(G, x * (np.nan if IS_LAST else 1)), ValueError, "is nan")
     same_error(lambda: sg.interpolate(G, x * np.nan), ValueError, "node 0 has no known node")
+    cut = A.toarray()
+    cut[11] = cut[:, 11] = 0
+    apart, gappy = DistributedGraph(sp.csr_array(cut)[rows], comm), x.copy()
+    gappy[len(x) - IS_LAST :] = np.nan
+    same_error(lambda: sg.interpolate(apart, gappy), ValueError, "node 11")
     same_error(lambda: sg.solve(G.adjacency(), x, shift=3), TypeError, "Laplacian")
     same_error(lambda: sg.heat(G.adjacency(), x, 1), ValueError, "negative eigenvalue")
     for call in (sg.FourierBasis, sg.spectral_density):

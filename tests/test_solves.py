@@ -159,6 +159,16 @@ def test_other_hermitian_matrices(build):
     assert_allclose(sg.heat(M, b, 1e7), reference.heat(M, b, 1e7), atol=1e-6 * abs(b).max())
 
 
+@pytest.mark.parametrize("phase", [-1, 1j])
+def test_tol_goes_by_the_spread_where_constants_are_not_kept(phase):
+    A = np.triu(dense(sg.graphs.knn(signal((1500, 8)), 10))).astype(type(phase + 0.0))
+    A[::7] *= phase
+    A += A.conj().T
+    M, y = np.diag(abs(A).sum(axis=1)) - A, 1000 + signal(1500)
+    error = abs(sg.denoise(sp.csr_array(M), y, 1) - np.linalg.solve(np.eye(1500) + M, y)).max()
+    assert error <= 1e-6 * np.ptp(y)
+
+
 def test_a_large_normalised_laplacian_as_a_matrix():
     G = sg.Graph.from_edges(
         *np.random.default_rng(0).integers(20_000, size=(2, 60_000)), nodes=20_000

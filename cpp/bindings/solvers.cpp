@@ -112,7 +112,7 @@ void bind_solvers(py::module_& module) {
       .def_property_readonly("effort", effort_of);
   py::class_<Method> method(module, "Method");
   py::class_<PlainIteration, Method>(module, "PlainIteration")
-      .def(py::init<SharedSystem, bool, int>(), "system"_a, "planned"_a, "threads"_a, Released())
+      .def(py::init<SharedSystem, int>(), "system"_a, "threads"_a, Released())
       .def("probe", probe, "steps"_a, "threads"_a, "halo"_a);
   py::class_<ExactElimination, Method>(module, "ExactElimination")
       .def(py::init(&exact), "system"_a, "analysis"_a);

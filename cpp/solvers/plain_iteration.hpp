@@ -12,15 +12,11 @@ namespace specgcn {
 
 class PlainIteration final : public Method {
  public:
-  // Sums round differently on the plan, so `planned` must not depend on whether it exists already.
-  PlainIteration(std::shared_ptr<const System> given, bool planned, int threads)
+  PlainIteration(std::shared_ptr<const System> given, int threads)
       : Method(std::move(given)), walk_(walk_of(*system, threads)) {
-    const Pattern& pattern = system->pattern();
-    traversal = &(planned ? pattern.plan(threads) : pattern.plain(threads));
+    traversal = &system->pattern().quick_plan(threads);
     form_ = &walk_.prepared<double>(*traversal, false, threads);
-    Array<Index> nodes(pattern.rows);
-    for (Index row = 0; row < pattern.rows; ++row) nodes[row] = traversal->source_row(row);
-    adopt_order(std::move(nodes), threads);
+    adopt_order(traversal->order, threads);
     diagonal_ = by_row(threads, [&](Index node) { return system->diagonal[node]; });
     rounding = kRoundings * kEpsilon;
     shares_rows = true;

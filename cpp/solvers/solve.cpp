@@ -2,8 +2,6 @@
 // the goal too. One round is enough unless the system is ill-conditioned or the goal is very fine.
 #include "solvers/solve.hpp"
 
-#include <bit>
-
 namespace specgcn {
 namespace {
 
@@ -41,23 +39,24 @@ class LongSum {
   double high_ = 0, low_ = 0;
 };
 
-// Columns [first, first + count) of the signals. Inside, they are shifted and scaled to about 1.
+// Width columns of the signals at a time. Inside, they are shifted and scaled to about 1.
+template <int Width>
 class PanelSolver {
  public:
-  PanelSolver(const Method& method, const Signals& signals, int width, int threads, Halo* halo)
+  PanelSolver(const Method& method, const Signals& signals, int threads, Halo* halo)
       : method_(method),
         system_(*method.system),
         csr_(system_.pattern()),
         signals_(signals),
-        work_(method.panels(width, threads, halo)) {
+        work_(method.panels(Width, threads, halo)) {
     if (!halo) return;
     for (auto* vector : {&u_, &work_.r, &work_.x, &work_.p, &work_.q}) work_.allocated(*vector);
-    halo->ready(width);
+    halo->ready(Width);
   }
 
   bool solve(Offset first, Allowance allowance) {
     first_ = first;
-    count_ = static_cast<int>(std::min<Offset>(work_.width, signals_.width - first));
+    count_ = static_cast<int>(std::min<Offset>(Width, signals_.width - first));
     Goal goal = choose_units();
     goal.allowance = allowance;
     const double amplification = std::max(method_.amplification, allowance.amplification);
@@ -93,45 +92,60 @@ class PanelSolver {
   }
 
  private:
-  double given(Offset node, int j) const {
-    return signals_.given[node * signals_.width + first_ + j];
+  using Row = std::array<double, Width>;
+
+  template <class Value>
+  static Row row_of(Value value) {
+    Row row;
+    for (int j = 0; j < Width; ++j) row[j] = value(j);
+    return row;
   }
-  double right(Offset node) const { return system_.right.empty() ? 1 : system_.right[node]; }
-  double source(Offset node, int j) const {
-    return given(node, j) * (system_.left.empty() ? 1 : system_.left[node]);
+
+  // The last panel is filled up with zeros.
+  Row given(Offset node) const {
+    const double* values = signals_.given + node * signals_.width + first_;
+    if (Width == 1 || count_ == Width) return row_of([=](int j) { return values[j]; });
+    return row_of([&](int j) { return j < count_ ? values[j] : 0; });
   }
-  double data(Offset node, int j) const {
-    if (!signals_.are_data) return 0;
-    const double value = given(node, j) * inverse_unit_[j] - offset_[j];
-    return system_.right.empty() ? value : value / system_.right[node];
+  Row source(Offset node) const {
+    const Row values = given(node);
+    const double left = system_.left.empty() ? 1 : system_.left[node];
+    return row_of([&](int j) { return values[j] * left; });
   }
-  double value(Offset node, int j) const {
-    return system_.is_fixed(node) ? data(node, j)
-                                  : u_[method_.position[node] * Offset{work_.width} + j];
+  Row data(Offset node) const {
+    if (!signals_.are_data) return {};
+    const Row values = given(node);
+    const Row moved = row_of([&](int j) { return values[j] * inverse_unit_[j] - offset_[j]; });
+    if (system_.right.empty()) return moved;
+    return row_of([&](int j) { return moved[j] / system_.right[node]; });
   }
+  Row solved(Offset node) const {
+    const double* values = &u_[method_.position[node] * Offset{Width}];
+    return row_of([=](int j) { return values[j]; });
+  }
+  Row value(Offset node) const { return system_.is_fixed(node) ? data(node) : solved(node); }
 
   // Taking out means can double an error, and halve the answer.
   Goal choose_units() {
-    std::array<double, 2 * kPanelLanes> ends;  // the greatest values, and minus the least
-    ends.fill(-INFINITY);
+    Row greatest = row_of([](int) { return -INFINITY; }), minus_least = greatest;
     for (Offset node = 0; node < csr_.rows; ++node) {
       if (signals_.are_data && system_.ties[node] == 0) continue;
-      for (int j = 0; j < count_; ++j) {
-        const double value = signals_.are_data ? given(node, j) : source(node, j);
-        ends[j] = std::max(ends[j], value);
-        ends[kPanelLanes + j] = std::max(ends[kPanelLanes + j], -value);
-      }
+      const Row values = signals_.are_data ? given(node) : source(node);
+      greatest = row_of([&](int j) { return std::max(greatest[j], values[j]); });
+      minus_least = row_of([&](int j) { return std::max(minus_least[j], -values[j]); });
     }
+    std::array<double, 2 * Width> ends;
+    std::ranges::copy(minus_least, std::ranges::copy(greatest, ends.begin()).out);
     if (work_.halo) work_.halo->combine(ends, 0);
     const bool centres = signals_.are_data && system_.right.empty() && system_.leaks.empty();
     Goal goal;
     for (int lane = 0; lane < kPanelLanes; ++lane) {
-      const int j = lane % work_.width;
-      const double size = std::max(ends[j], ends[kPanelLanes + j]);
+      const int j = lane % Width;
+      const double size = std::max(ends[j], ends[Width + j]);
       const int exponent = size > 0 ? std::clamp(std::ilogb(size), -1000, 1000) : 0;
       inverse_unit_[lane] = std::ldexp(1, -exponent);
       const double high = size > 0 ? ends[j] * inverse_unit_[lane] : 0;
-      const double low = size > 0 ? -ends[kPanelLanes + j] * inverse_unit_[lane] : 0;
+      const double low = size > 0 ? -ends[Width + j] * inverse_unit_[lane] : 0;
       offset_[lane] = centres ? (high + low) / 2 : 0;
       spread_[lane] = centres ? high - low : std::max(high - low, high == low ? 1 : kLeastSpread);
       goal.absolute[lane] = signals_.are_data ? signals_.tol * kMethodShare * spread_[lane] : 0;
@@ -143,53 +157,59 @@ class PanelSolver {
 
   // The residual of 0, or of u. Pinned nodes get theirs too, since it counts in a component's mean.
   void load_residual(bool of_solution) {
-    const int width = work_.width;
     Panels::Vector& r = work_.allocated(work_.r);
     if (of_solution) work_.tally([](const Chunk&, Tally&) {}, &u_);
     const Offset work = of_solution ? 8 * csr_.entries() : csr_.rows;
-    parallel_rows(csr_.rows, work * width, work_.requested, [&](Offset row) {
+    parallel_rows(csr_.rows, work * Width, work_.requested, [&](Offset row) {
       const Index node = method_.order[row];
-      double* out = &r[row * width];
-      const bool is_known = signals_.are_data && system_.is_fixed(node);
-      for (int j = is_known ? 0 : count_; j < width; ++j) out[j] = 0;
-      if (is_known) return;
-      if (of_solution)
-        for (int j = 0; j < count_; ++j) out[j] = residual(node, j);
-      else if (signals_.are_data)
-        pull_of_data(node, out);
-      else
-        for (int j = 0; j < count_; ++j) out[j] = source(node, j) * inverse_unit_[j];
+      const Row values = signals_.are_data && system_.is_fixed(node) ? Row{}
+                         : of_solution                               ? residual(node)
+                         : signals_.are_data                         ? pull_of_data(node)
+                                                                     : scaled_source(node);
+      std::ranges::copy(values, &r[row * Width]);
     });
     if (system_.floating.empty()) return;
     uncentred_ = work_.peaks(r, {});
     const Array<double> means = component_means(
-        method_, work_, system_.floating, [&](Offset row, int j) { return r[row * width + j]; });
-    parallel_rows(csr_.rows, csr_.rows * width, work_.requested, [&](Offset row) {
+        method_, work_, system_.floating, [&](Offset row, int j) { return r[row * Width + j]; });
+    parallel_rows(csr_.rows, csr_.rows * Width, work_.requested, [&](Offset row) {
       const Index node = method_.order[row];
-      const double* mean = &means[system_.components.labels[node] * Offset{width}];
-      for (int j = 0; j < width; ++j) r[row * width + j] -= system_.floating[node] * mean[j];
+      const double* mean = &means[system_.components.labels[node] * Offset{Width}];
+      for (int j = 0; j < Width; ++j) r[row * Width + j] -= system_.floating[node] * mean[j];
     });
   }
 
-  void pull_of_data(Index node, double* out) const {
-    const double tie = system_.ties[node];
-    for (int j = 0; j < count_; ++j) out[j] = tie > 0 ? tie * data(node, j) : 0;
-    if (system_.free_nodes == csr_.columns || (system_.dominant && system_.ground[node] == 0))
-      return;
-    for (Offset at = csr_.indptr[node]; at < csr_.indptr[node + 1]; ++at)
-      if (system_.is_fixed(csr_.indices[at]))
-        for (int j = 0; j < count_; ++j) out[j] += system_.weight(at) * data(csr_.indices[at], j);
+  Row scaled_source(Index node) const {
+    const Row values = source(node);
+    return row_of([&](int j) { return values[j] * inverse_unit_[j]; });
   }
 
-  double residual(Index node, int j) const {
-    const double own = value(node, j), tie = system_.is_fixed(node) ? 0 : system_.ties[node];
-    LongSum sum;
-    if (!signals_.are_data) sum.add_flow(inverse_unit_[j], source(node, j), 0);
-    if (tie > 0) sum.add_flow(tie, data(node, j), own);
-    sum.add_flow(system_.leak(node), 0, own);
+  Row pull_of_data(Index node) const {
+    Row pull{};
+    const auto add = [&](double weight, const Row& values) {
+      pull = row_of([&](int j) { return pull[j] + weight * values[j]; });
+    };
+    if (system_.ties[node] > 0) add(system_.ties[node], data(node));
+    if (system_.free_nodes == csr_.columns || (system_.dominant && system_.ground[node] == 0))
+      return pull;
     for (Offset at = csr_.indptr[node]; at < csr_.indptr[node + 1]; ++at)
-      sum.add_flow(system_.weight(at), value(csr_.indices[at], j), own);
-    return sum.value();
+      if (system_.is_fixed(csr_.indices[at])) add(system_.weight(at), data(csr_.indices[at]));
+    return pull;
+  }
+
+  Row residual(Index node) const {
+    const Row own = value(node);
+    std::array<LongSum, Width> sums;
+    const auto add = [&](double weight, const Row& values) {
+      for (int j = 0; j < Width; ++j) sums[j].add_flow(weight, values[j], own[j]);
+    };
+    for (int j = 0; j < Width && !signals_.are_data; ++j)
+      sums[j].add_flow(inverse_unit_[j], source(node)[j], 0);
+    if (!system_.is_fixed(node) && system_.ties[node] > 0) add(system_.ties[node], data(node));
+    add(system_.leak(node), {});
+    for (Offset at = csr_.indptr[node]; at < csr_.indptr[node + 1]; ++at)
+      add(system_.weight(at), value(csr_.indices[at]));
+    return row_of([&](int j) { return sums[j].value(); });
   }
 
   // The amplification speaks for the worst sources, and these may lie far from any weak edge.
@@ -205,32 +225,38 @@ class PanelSolver {
   }
 
   bool store() {
-    const int width = work_.width;
     Array<double> means;
     if (!system_.floating.empty())
       means = component_means(method_, work_, system_.floating, [&](Offset row, int j) {
         const Index node = method_.order[row];
-        return system_.is_fixed(node) ? 0 : system_.floating[node] * u_[row * width + j];
+        return system_.is_fixed(node) ? 0 : system_.floating[node] * u_[row * Width + j];
       });
-    const Lanes unit = by_lane([&](int j) { return 1 / inverse_unit_[j]; });
+    const Row unit = row_of([&](int j) { return 1 / inverse_unit_[j]; });
+    const auto answer = [&](Offset node) {
+      if (signals_.are_data && system_.is_fixed(node)) return given(node);
+      Row own = system_.is_fixed(node) ? Row{} : solved(node);
+      for (int j = 0; j < Width && !means.empty(); ++j)
+        own[j] -= means[system_.components.labels[node] * Offset{Width} + j];
+      const double right = system_.right.empty() ? 1 : system_.right[node];
+      return row_of([&](int j) { return (own[j] * right + offset_[j]) * unit[j]; });
+    };
     std::atomic<bool> is_finite{true};
-    parallel_rows(csr_.rows, csr_.rows * width, work_.requested, [&](Offset node) {
-      double* out = signals_.solution + node * signals_.width + first_;
-      const double* mean =
-          means.empty() ? kZeros.data() : &means[system_.components.labels[node] * Offset{width}];
-      const double* own =
-          system_.is_fixed(node) ? kZeros.data() : &u_[method_.position[node] * Offset{width}];
-      double check = 0;
-      for (int j = 0; j < count_; ++j)
-        check += 0 * (out[j] = ((own[j] - mean[j]) * right(node) + offset_[j]) * unit[j]);
-      if (check != 0) is_finite = false;
-      if (signals_.are_data && system_.is_fixed(node))
-        for (int j = 0; j < count_; ++j) out[j] = given(node, j);
+    parallel_row_blocks(csr_.rows, csr_.rows * Width, work_.requested, [&](Offset at, Offset end) {
+      Row check{};
+      for (; at < end; ++at) {
+        const Row values = answer(at);
+        double* out = signals_.solution + at * signals_.width + first_;
+        if (Width == 1 || count_ == Width)
+          std::ranges::copy(values, out);
+        else
+          for (int j = 0; j < count_; ++j) out[j] = values[j];
+        check = row_of([&](int j) { return check[j] + 0 * values[j]; });
+      }
+      if (check != Row{}) is_finite = false;
     });
     return work_.halo ? work_.halo->sum(!is_finite) == 0 : is_finite.load();
   }
 
-  static constexpr Lanes kZeros{};
   const Method& method_;
   const System& system_;
   const Csr& csr_;
@@ -243,14 +269,13 @@ class PanelSolver {
   Lanes uncentred_{};  // the largest residual from which a mean was taken
 };
 
-}  // namespace
-
-bool solve(const Method& method, Allowance allowance, const Signals& signals, int threads,
-           Halo* halo) {
-  if (signals.width == 0) return true;
-  const int width =
-      static_cast<int>(std::bit_ceil<std::uint64_t>(std::min<Offset>(signals.width, kPanelLanes)));
-  const Offset panels = ceil_div(signals.width, width);
+template <int Width>
+bool solve_in_panels(const Method& method, Allowance allowance, const Signals& signals, int threads,
+                     Halo* halo) {
+  if constexpr (Width > 1)
+    if (signals.width <= Width / 2)
+      return solve_in_panels<Width / 2>(method, allowance, signals, threads, halo);
+  const Offset panels = ceil_div(signals.width, Width);
   // Threads that each take whole panels never wait for each other, but need vectors of their own.
   const int useful =
       threads_for(static_cast<double>(method.system->pattern().entries()) * signals.width, threads);
@@ -258,12 +283,20 @@ bool solve(const Method& method, Allowance allowance, const Signals& signals, in
   std::atomic<Offset> next{0};
   std::atomic<bool> kept{true};
   parallel(apart ? static_cast<int>(std::min<Offset>(useful, panels)) : 1, [&](Team& team) {
-    PanelSolver solver(method, signals, width, team.size() > 1 ? 1 : threads, halo);
+    PanelSolver<Width> solver(method, signals, team.size() > 1 ? 1 : threads, halo);
     for (Offset panel; kept && (panel = next++) < panels;)
-      if (!solver.solve(panel * width, allowance)) kept = false;
+      if (!solver.solve(panel * Width, allowance)) kept = false;
     team.barrier();  // Unlike the end of the region, this lets Ctrl-C in.
   });
   return kept;
+}
+
+}  // namespace
+
+bool solve(const Method& method, Allowance allowance, const Signals& signals, int threads,
+           Halo* halo) {
+  return signals.width == 0 ||
+         solve_in_panels<kPanelLanes>(method, allowance, signals, threads, halo);
 }
 
 }  // namespace specgcn

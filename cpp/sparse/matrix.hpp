@@ -26,7 +26,11 @@ class Pattern : public Csr {
     return plain_.get([&] { return plain_traversal(*this, threads); });
   }
   const Traversal& plan(int threads) const {
-    return plan_.get([&] { return planned_traversal(*this, threads); });
+    return plan_.get([&] { return planned_traversal(*this, Planning::kThorough, threads); });
+  }
+  // For the solvers, whose sums depend on the order, so that they cannot wait for work to repay it.
+  const Traversal& quick_plan(int threads) const {
+    return quick_plan_.get([&] { return planned_traversal(*this, Planning::kQuick, threads); });
   }
 
   // The traversal for a call of `work` one-column products: the plan, once the work has repaid it.
@@ -34,7 +38,7 @@ class Pattern : public Csr {
 
  private:
   Lazy<Offset> diagonal_entries_;
-  Lazy<Traversal> plain_, plan_;
+  Lazy<Traversal> plain_, plan_, quick_plan_;
   mutable std::atomic<Offset> work_done_{0};
 };
 

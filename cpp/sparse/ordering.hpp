@@ -78,4 +78,21 @@ inline Array<Index> local_order(const Csr& csr) {
   return count_misses(csr, given) <= gain * count_misses(csr, levels) ? given : levels;
 }
 
+// The same choice at a fraction of the cost, from a sample of the rows and a single search. A graph
+// with hubs keeps its order, since no other has much locality.
+inline Array<Index> quick_order(const Csr& csr) {
+  constexpr Offset kSamples = 256;
+  Array<Index> given(csr.rows);
+  std::iota(given.begin(), given.end(), 0);
+  if (csr.columns > csr.rows) return breadth_first(csr, given);
+  if (csr.rows < kLargeRows / 2) return given;
+  Offset far = 0, all = 0;
+  for (Offset row = 0; row < csr.rows; row += csr.rows / kSamples) {
+    if (csr.length(row) > kLongestPlainRow / 2) return given;
+    for (Index neighbour : csr.neighbours(row)) far += std::abs(neighbour - row) > kCachedRows;
+    all += csr.length(row);
+  }
+  return 3 * far > all ? breadth_first(csr, given) : given;
+}
+
 }  // namespace specgcn

@@ -108,9 +108,9 @@ Traversal plain_traversal(const Csr& csr, int threads) {
   return traversal;
 }
 
-Traversal planned_traversal(const Csr& csr, int threads) {
+Traversal planned_traversal(const Csr& csr, Planning effort, int threads) {
   Traversal traversal;
-  traversal.order = local_order(csr);
+  traversal.order = effort == Planning::kQuick ? quick_order(csr) : local_order(csr);
   cut_into_chunks(csr, traversal);
   parallel_rows(std::ssize(traversal.chunks), csr.rows, threads, [&](Offset number) {
     sort_by_length(csr, traversal.chunks[number], traversal.order);

@@ -56,9 +56,11 @@ struct Traversal {
 
 Traversal plain_traversal(const Csr& csr, int threads);
 
+enum class Planning { kQuick, kThorough };
+
 // Renumbers a pattern for locality, sorts each chunk's rows by length and slices them. It must be
 // square, but for columns of ghosts, which keep their numbers.
-Traversal planned_traversal(const Csr& csr, int threads);
+Traversal planned_traversal(const Csr& csr, Planning effort, int threads);
 
 // The first chunk of a thread's share.
 inline Index share_begin(const Traversal& traversal, int rank, int size) {

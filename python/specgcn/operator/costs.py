@@ -14,11 +14,11 @@ Effort: TypeAlias = tuple[float, float, float]
 # An exact factor may have this many entries for each of the graph's, or this many in all.
 _MOST_FILL, _FEW_ENTRIES = 30, 1e7
 # For each entry searched, each multiplication, each entry stored, and each that a solve sweeps.
-_SEARCHED, _MULTIPLIED, _STORED, _SWEPT = 4, 0.09, 12, 3
-# A solve takes about this many times the steps of its probe, and so many more.
-_STEPS_PER_PROBE_STEP, _EXTRA_STEPS = 2.2, 12
-# The steps on one column that repay renumbering the graph.
-_STEPS_TO_PLAN = 70
+_SEARCHED, _MULTIPLIED, _STORED, _SWEPT = 4, 0.09, 8, 2
+# The steps that a solve takes beyond a multiple of its probe's.
+_EXTRA_STEPS = 20
+# An iteration slows once it touches this many bytes, until it takes so many times as long.
+_CACHED_BYTES, _BEYOND_THE_CACHE = 16e6, 3
 
 
 class Costs(NamedTuple):
@@ -45,10 +45,14 @@ class Costs(NamedTuple):
         return (0.3 * self.entries + self.nodes + 1000) * self._passes(0.3) / self.repeats
 
     @property
+    def _slowness(self) -> float:
+        touched = 40 * self.nodes * min(self.width, 8) + 4 * self.entries
+        return min(max(touched / _CACHED_BYTES, 1), _BEYOND_THE_CACHE)
+
+    @property
     def _step(self) -> float:
-        """One step of the plain iteration on one column. A small graph has a single thread."""
-        work = 0.6 * self.entries + 3 * self.nodes
-        return work + min(work / 2, 50_000) + 1000
+        """One step of the plain iteration on one column."""
+        return (0.2 * self.entries + 0.8 * self.nodes + 1500) * self._slowness
 
     def plain(self, steps: float) -> float:
         """So many steps of the plain iteration in each solve."""
@@ -58,28 +62,26 @@ class Costs(NamedTuple):
         """The steps in each solve that take up `budget`."""
         return int(budget / self.plain(1))
 
-    def probe_steps(self, budget: float) -> int:
-        """The most steps of a probe after which the plain iteration is within `budget`."""
-        left = budget - self.plain(_EXTRA_STEPS)
-        return int(left / (self._step + self.plain(_STEPS_PER_PROBE_STEP)))
+    def probe_steps(self, budget: float, ratio: float) -> int:
+        """The most steps of a probe, if solves of `ratio` times as many must keep `budget`.
 
-    def repays_plan(self, steps: float) -> bool:
-        """Whether so many steps in each solve are worth renumbering the graph for."""
-        return steps * self._passes(0.1) >= _STEPS_TO_PLAN
+        Only half of the probe counts, since what has been spent on it is lost either way.
+        """
+        left = budget - self.plain(_EXTRA_STEPS)
+        return int(left / (self._step / 2 + self.plain(ratio)))
 
     @property
     def sampled(self) -> float:
-        """Sampled elimination. It takes more steps on a sparse graph, and all is slower on a large
-        even one, which has few nodes that are cheap to eliminate."""
-        steps = 8 + (100 if self.is_even else 50) * self.nodes / max(self.entries, self.nodes, 1)
-        set_up, step = 70 * self.entries + 50 * self.nodes, 3.5 * self.entries + 10 * self.nodes
-        slowness = 1 + min(self.nodes / 50_000, 1) * self.is_even
-        return slowness * (set_up + steps * step * self._passes(0.15))
+        """Sampled elimination. It takes more steps without hubs, and slows beyond the cache."""
+        set_up = 42 * self.entries * (1 + min(self.entries / 500_000, 1))
+        solve = 25 * self.entries + (350 if self.is_even else 150) * self.nodes
+        solve *= (1 + 0.7 * min(self.nodes / 40_000, 1)) * self._slowness
+        return set_up + solve * self._passes(0.1)
 
     @property
     def ordering(self) -> float:
         """The least that the search for an exact factor's order takes."""
-        return 45 * self.entries + 60 * self.nodes
+        return 65 * self.entries + 60 * self.nodes
 
     def exact(self, effort: Effort) -> float:
         """Exact elimination, once its order is known."""
@@ -89,7 +91,7 @@ class Costs(NamedTuple):
 
     def exact_on_a_surface(self, width: int) -> float:
         """Exact elimination with its search, if a breadth-first search is this wide on a mesh."""
-        return self.ordering + self.exact((0, 4.0 * self.entries, 4.0 * width**3))
+        return self.ordering + self.exact((0, 5.0 * self.entries, float(width) ** 3))
 
     @property
     def least_exact(self) -> float:
@@ -101,8 +103,3 @@ class Costs(NamedTuple):
         entries = budget / (_STORED + _SWEPT * self._passes(0.12))
         most_entries = max(_MOST_FILL * (self.entries + self.nodes), _FEW_ENTRIES)
         return budget / _SEARCHED, min(entries, most_entries), budget / _MULTIPLIED
-
-
-def steps_after(probe_steps: float) -> float:
-    """Return about how many steps a solve takes, given those of its probe."""
-    return _STEPS_PER_PROBE_STEP * probe_steps + _EXTRA_STEPS

@@ -16,12 +16,17 @@ from typing import NamedTuple
 from .. import _core
 from .._inputs import Array
 from .._runtime import lazy
-from .costs import Costs, Effort, steps_after
+from .costs import Costs, Effort
 from .network import Network
 
 # The least steps of the plain iteration: for each level of a breadth-first search, or for the root
 # of the time that a walk takes to meet a tie, if that is fewer.
-_STEPS_PER_LEVEL, _STEPS_PER_ROOT = 3, 5
+_STEPS_PER_LEVEL, _STEPS_PER_ROOT = 10, 8
+# On a surface, walks miss the fixed nodes so often that it takes this many times as many.
+_ON_A_SURFACE = 1.9
+# The steps of a solve for each of its probe's. If no node is fixed, a constant nearly solves the
+# probe, and it says less.
+_PER_PROBE_STEP, _PER_UNFIXED_PROBE_STEP = 2.2, 5
 # Exact arithmetic needs at most one step a node. Rounding can cost several.
 _STEPS_PER_NODE, _SPARE_STEPS = 20, 1000
 # Past this many steps of a probe, even a large exact factor is the better hope.
@@ -29,9 +34,9 @@ _MOST_PROBE_STEPS = 20_000
 # Below this mean degree a graph is nearly a tree, whose factor is small however wide it is.
 _TREE_LIKE = 3.2
 # On any other graph, the search for an order may waste this share of the time.
-_SEARCH_SHARE = 0.15
-# Where there is no sampled elimination, an exact one may cost this many times as much.
-_WITHOUT_SAMPLING = 20
+_SEARCH_SHARE = 0.1
+# How many times the cost of sampled elimination an exact one may have, and where there is no other.
+_BESIDE_SAMPLING, _WITHOUT_SAMPLING = 1.25, 20
 # The multiplications that the last resort may take: a minute or two.
 _MOST_OPERATIONS = 1e12
 
@@ -80,8 +85,8 @@ class Methods:
     ) -> None:
         self._network, self._backend, self._system = network, network.backend, system
         self._ordering, self._probed, self._steps_refused = ordering, probed, 0
-        self._iterations: dict[bool, _core.PlainIteration] = {}
         self._factor: _core.Method | None = None
+        self._has_fixed = system.free_nodes < network.weights.shape[0]
         self._steps_by_ties = _STEPS_PER_ROOT * sqrt(system.mean_walk)
 
     def in_turn(self, costs: Costs) -> Iterator[Attempt]:
@@ -93,12 +98,15 @@ class Methods:
         if self._steps_by_ties < costs.steps(costs.least_exact) / 2:
             yield from self._plain_within(costs, costs.least_exact)
         if (expected := self._expected_exact(costs)) < self._rival(costs):
-            yield from self._plain_within(costs, expected)
+            yield from self._plain_within(costs, expected, _ON_A_SURFACE if self._has_fixed else 1)
+        else:
+            yield from self._plain_within(costs, costs.sampled)
         if exact := self.exact_within(costs, inf):
             yield exact
             return
         if self._network.is_dominant:
-            yield from self._plain_within(costs, costs.sampled)
+            if expected < costs.sampled:
+                yield from self._plain_within(costs, costs.sampled)
             yield Attempt(self._sampled)
         else:
             yield from self._patient(_MOST_PROBE_STEPS)
@@ -124,7 +132,7 @@ class Methods:
     def _rival(self, costs: Costs) -> float:
         """Sampling does badly on a graph that is nearly a tree, since its order is fixed."""
         is_good = self._network.is_dominant and costs.entries >= _TREE_LIKE * costs.nodes
-        return costs.sampled * (1 if is_good else _WITHOUT_SAMPLING)
+        return costs.sampled * (_BESIDE_SAMPLING if is_good else _WITHOUT_SAMPLING)
 
     def _expected_exact(self, costs: Costs) -> float:
         if costs.entries < _TREE_LIKE * costs.nodes:
@@ -142,32 +150,30 @@ class Methods:
     def _sampled(self) -> _core.Method:
         return _core.SampledElimination(self._system, self._network.survey[0])
 
-    def _plain_within(self, costs: Costs, budget: float) -> Iterator[Attempt]:
+    def _plain_within(self, costs: Costs, budget: float, slowness: float = 1) -> Iterator[Attempt]:
         least, most = self._steps_by_ties, costs.steps(budget)
-        if least > most / 2:
+        if slowness * least > most:
             least = min(least, _STEPS_PER_LEVEL * costs.nodes / max(self._network.survey[1], 1))
-        if least <= most and (probed := self._probe(costs.probe_steps(budget))):
-            planned = costs.repays_plan(max(steps_after(probed.steps), least))
-            yield Attempt(self._iteration(planned), probed.amplification, most)
+        ratio = _PER_PROBE_STEP if self._has_fixed else _PER_UNFIXED_PROBE_STEP
+        if slowness * least <= most and (probed := self._probe(costs.probe_steps(budget, ratio))):
+            # It speeds up as it goes, so one that a telling probe has passed gets more patience.
+            yield Attempt(self._iteration, probed.amplification, most * (1 + self._has_fixed))
 
     def _patient(self, steps: int) -> Iterator[Attempt]:
         if probed := self._probe(steps):
-            yield Attempt(self._iteration(planned=True), probed.amplification, 10 * steps)
+            yield Attempt(self._iteration, probed.amplification, 10 * steps)
 
     def _probe(self, steps: int) -> Probed | None:
         """Return what a probe finds, if it takes at most `steps`."""
         backend = self._backend
         if not self._probed and steps > self._steps_refused:
-            iteration = self._iteration(planned=bool(backend.processes))
-            if found := iteration.probe(steps, backend.threads, backend.halo):
+            if found := self._iteration.probe(steps, backend.threads, backend.halo):
                 self._probed = Probed(*found)
             else:
                 self._steps_refused = steps
         probed = self._probed
         return probed if probed and probed.steps <= steps else None
 
-    def _iteration(self, planned: bool) -> _core.PlainIteration:
-        if planned not in self._iterations:
-            iteration = _core.PlainIteration(self._system, planned, self._backend.threads)
-            self._iterations[planned] = iteration
-        return self._iterations[planned]
+    @lazy
+    def _iteration(self) -> _core.PlainIteration:
+        return _core.PlainIteration(self._system, self._backend.threads)

@@ -47,12 +47,8 @@ class Operator(SignalOperator):
     def __init__(self, matrix: MatrixLike, *, mass: Values | None = None) -> None:
         if mass is not None:
             stiffness = Operator(matrix)
-            axes, given_type = stiffness.axes, stiffness.facts.given_type
-            self._adopt(
-                backend_with_mass(stiffness.backend, stiffness.facts, axes[0], mass),
-                axes,
-                given_type,
-            )
+            backend = backend_with_mass(stiffness.backend, stiffness.facts, stiffness.axes[0], mass)
+            self._adopt(backend, stiffness.axes, stiffness.facts.given_type)
             return
         if isinstance(matrix, Operator):
             if matrix.processes:

@@ -19,6 +19,8 @@ Solve: TypeAlias = Callable[[Array, float, bool], Array]
 _WELL_TIED = 400
 # If the degrees outweigh the ties by this, a component's mean is worth solving for on its own.
 _LOOSELY_TIED = 100
+# A spread below this share of the data is lost in their rounding.
+_LEAST_SPREAD = 1e-6
 
 
 class Solver:
@@ -81,6 +83,8 @@ class Solver:
 
         `tol` is relative to the spread of each signal's data, or to its answer's largest value.
         """
+        if are_data and self._network.doubling:
+            tol *= _spread_over_size(given[self.ties > 0])
         return self.repeated(self.costs(given))(given, tol, are_data)
 
     def costs(self, signal: Array, repeats: int = 1) -> Costs:
@@ -114,6 +118,16 @@ class Solver:
             )
 
         return solve
+
+
+@np.errstate(all="ignore")
+def _spread_over_size(data: Array) -> float:
+    """A doubled network sees x beside -x, or beside its other part, and so too wide a spread."""
+    if not data.size:
+        return 1
+    spreads = np.hypot(np.ptp(data.real, axis=0), np.ptp(data.imag, axis=0))
+    shares = spreads / abs(data).max(axis=0) / 2
+    return max(float(np.min(shares, initial=1, where=spreads > 0)) / 2, _LEAST_SPREAD)
 
 
 class Solvers:

@@ -174,7 +174,7 @@ def _fitted(
                     operator, lost, f"{which}, so nothing decides its values; {advice}"
                 )
             # Fixed at a value that is known elsewhere, they leave the spread as it is.
-            part = np.where(lost[:, None], part[own.argmax()] if own.any() else 0, part)
+            part = np.where(lost[:, None], _known_row(operator, part, own), part)
             ties[lost] = inf
         part = operator.solvers.tied(ties).solve(part, tol, are_data=True)
         if lost is not None:
@@ -208,6 +208,13 @@ def _unreached(operator: Operator, trust: Array) -> Array | None:
     if not backend.any_process(not reached.all()):
         return None
     return np.asarray(~reached[network.components.labels[: len(trust)]])
+
+
+def _known_row(operator: Operator, columns: Array, trust: Array) -> Array:
+    """Return the values at one known node, the same in all processes, or zeros if there is none."""
+    own = columns[trust.argmax()] if trust.any() else np.zeros(columns.shape[1], columns.dtype)
+    gathered = operator.backend.from_all_processes
+    return np.asarray(gathered(own)[gathered(trust.any()).argmax()])
 
 
 def _refuse_unreached(operator: Operator, lost: Array, rest: str) -> None:
