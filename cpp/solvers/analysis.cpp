@@ -66,6 +66,7 @@ std::shared_ptr<Analysis> analyse(const System& system, std::span<const Index> n
     }
   }
   at.firsts.push_back(free_nodes);
+  at.divide();
   at.effort = {counted.search, std::max(counted.entries, foreseen.entries),
                std::max(counted.operations, foreseen.operations)};
   return analysis;

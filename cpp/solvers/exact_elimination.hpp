@@ -7,33 +7,51 @@
 
 namespace specgcn {
 
+// Eliminates one branch, or the trunk.
 class SupernodalElimination {
  public:
-  SupernodalElimination(const Method& method, const Structure& at, double* values, int threads)
-      : method_(method),
-        system_(*method.system),
-        at_(at),
-        values_(values),
-        ground_(method.by_row(threads, [&](Index node) { return system_.ground[node]; })),
-        place_(system_.free_nodes),
-        waiting_(system_.free_nodes, -1),
-        next_(at.supernodes()),
-        done_(at.supernodes(), 0) {}
+  struct Shared {
+    const Method& method;
+    const Structure& at;
+    double* values;
+    Array<double> ground;  // by row, and for the copies of the trunk's
+    // Each supernode waits in a list at the first of its rows to which it has not yet added.
+    Array<Index> waiting, next, done;
+  };
 
-  void run() {
-    for (Index number = 0; number < at_.supernodes(); ++number) {
-      const Block target = block(number);
-      load(target);
-      for (Index column = target.first; column < target.first + target.columns; ++column) {
-        for (Index source = waiting_[column]; source >= 0;) {
-          const Index following = next_[source];
-          gather(target, block(source), done_[source]);
-          wait(source);
-          source = following;
-        }
+  SupernodalElimination(Shared& shared, const Array<Index>& rows)
+      : method_(shared.method),
+        system_(*method_.system),
+        at_(shared.at),
+        rows_(rows),
+        values_(shared.values),
+        ground_(shared.ground),
+        waiting_(shared.waiting),
+        next_(shared.next),
+        done_(shared.done),
+        place_(system_.free_nodes) {}
+
+  void run(const Runs& runs) {
+    for (auto [begin, end] : runs) {
+      for (Index number = begin; number < end; ++number) {
+        const Block target = block(number);
+        load(target);
+        for (Index column = target.first; column < target.first + target.columns; ++column)
+          drain(column, [&](Index source) { gather(target, block(source), done_[source]); });
+        eliminate(target);
+        wait(number);
       }
-      eliminate(target);
-      wait(number);
+    }
+  }
+
+  // Calls visit(source) on all that wait at a row, and queues each of them again.
+  template <class Visit>
+  void drain(Offset row, Visit visit) {
+    for (Index source = waiting_[row]; source >= 0;) {
+      const Index following = next_[source];
+      visit(source);
+      wait(source);
+      source = following;
     }
   }
 
@@ -57,19 +75,16 @@ class SupernodalElimination {
             values_ + at_.value_starts[number]};
   }
 
-  // Queues a supernode at the first of its rows to which it has not yet added.
   void wait(Index number) {
     const Offset at = at_.row_starts[number] + done_[number];
     if (at < at_.row_starts[number + 1])
-      next_[number] = std::exchange(waiting_[at_.rows[at]], number);
+      next_[number] = std::exchange(waiting_[rows_[at]], number);
   }
 
   void load(const Block& target) {
     const Csr& csr = system_.pattern();
     for (Index k = 0; k < target.columns; ++k) place_[target.first + k] = k;
     for (Index j = 0; j < target.later; ++j) place_[target.rows[j]] = target.columns + j;
-    // With what a dense product reads beyond the block, which must be numbers.
-    std::fill_n(target.values, target.columns * target.stride() + kPanelLanes, 0);
     for (Index k = 0, column = target.first; k < target.columns; ++k, ++column) {
       look_ahead(csr, method_.order, column, system_.free_nodes);
       const Index node = method_.order[column];
@@ -121,6 +136,7 @@ class SupernodalElimination {
 
   // Turns each column from weights into shares of its pivot.
   void eliminate(const Block& own) {
+    const Index* rows = rows_.data() + (own.rows - at_.rows.data());
     terms_.resize(own.columns), weights_.resize(own.columns);
     for (Index k = 0; k < own.columns; ++k) {
       double* column = own.column(k);
@@ -138,17 +154,19 @@ class SupernodalElimination {
       for (Offset j = k + 1; j < own.stride(); ++j) column[j] *= inverse;
       for (Offset j = k + 1; j < own.columns; ++j) ground_[own.first + j] += column[j] * ground;
       for (Offset j = 0; j < own.later; ++j)
-        ground_[own.rows[j]] += column[own.columns + j] * ground;
+        ground_[rows[j]] += column[own.columns + j] * ground;
     }
   }
 
   const Method& method_;
   const System& system_;
   const Structure& at_;
+  const Array<Index>& rows_;  // at which it writes what others may write too
   double* const values_;
-  Array<double> ground_, weights_, product_, zeros_;
+  Array<double>& ground_;
+  Array<Index>&waiting_, &next_, &done_;
+  Array<double> weights_, product_, zeros_;
   Array<Index> place_, places_;  // of a row in the target's columns
-  Array<Index> waiting_, next_, done_;
   std::vector<const double*> terms_;
 };
 
@@ -162,15 +180,43 @@ class ExactElimination final : public FactoredMethod {
     const Index count = system->free_nodes;
     chunks_ = plain_traversal({count, count, Array<Offset>(count + Offset{1}, 0), {}}, threads);
     traversal = &chunks_;
-    values_ = Array<double>(structure_->value_starts.back() + kPanelLanes);
-    SupernodalElimination(*this, *structure_, values_.data(), threads).run();
+    spare_rows = structure_->copies();
+    eliminate(threads);
     measure_amplification(threads);
     never_subtracts = system->dominant;
   }
 
   bool correct(Panels& work, const Goal&) const override {
-    substitute(work.r, work.width);
+    substitute(work.r, work);
     return true;
+  }
+
+ private:
+  void eliminate(int threads) {
+    const Structure& at = *structure_;
+    // A dense product reads a little beyond its block, and must find numbers there.
+    values_ = Array<double>(at.value_starts.back() + kPanelLanes);
+    parallel_shares(std::ssize(values_), 1 << 18, threads_for(values_.size(), threads),
+                    [&](Offset begin, Offset end) { std::fill_n(&values_[begin], end - begin, 0); });
+    const Offset rows = std::ssize(order) + spare_rows;
+    SupernodalElimination::Shared shared{*this,
+                                         at,
+                                         values_.data(),
+                                         Array<double>(rows, 0),
+                                         Array<Index>(rows, -1),
+                                         Array<Index>(at.supernodes()),
+                                         Array<Index>(at.supernodes(), 0)};
+    parallel_rows(std::ssize(order), 0, threads,
+                  [&](Offset row) { shared.ground[row] = system->ground[order[row]]; });
+    at.each_branch(threads, [&](Offset number) {
+      SupernodalElimination(shared, at.rows_or_copies).run(at.branches[number]);
+    });
+    SupernodalElimination trunk(shared, at.rows);
+    at.each_copy([&](Offset row, Offset copy) {
+      shared.ground[row] += shared.ground[copy];
+      trunk.drain(copy, [](Index) {});
+    });
+    trunk.run(at.trunk);
   }
 };
 

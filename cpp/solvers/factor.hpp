@@ -8,17 +8,9 @@
 
 #include "runtime/random.hpp"
 #include "solvers/method.hpp"
+#include "solvers/structure.hpp"
 
 namespace specgcn {
-
-// The order of elimination, with the fixed nodes last, and where the factor has entries.
-// See Triangle.
-struct Structure {
-  Array<Index> order, firsts, rows;
-  Array<Offset> row_starts, value_starts;
-
-  Offset supernodes() const { return std::ssize(firsts) - 1; }
-};
 
 class FactoredMethod : public Method {
  public:
@@ -26,17 +18,34 @@ class FactoredMethod : public Method {
 
  protected:
   // x = (the factored matrix)^-1 x, on the free nodes.
-  void substitute(Panels::Vector& x, int width) const {
-    constexpr Offset kBetweenPolls = 1024;
+  void substitute(Panels::Vector& x, const Panels& work) const {
+    constexpr Index kBetweenPolls = 1024;
     const Structure& at = *structure_;
-    const Triangle factor{at.firsts.data(),       at.rows.data(), at.row_starts.data(),
+    const Triangle factor{at.firsts.data(),       at.own_rows().data(), at.row_starts.data(),
                           at.value_starts.data(), values_.data(), data_or_null(leaks_)};
     const PanelKernels& sweeps = current_kernels().panels;
-    const Offset count = at.supernodes();
-    for (Offset i = 0; i < count; i += kBetweenPolls, poll_interrupt())
-      sweeps.forward(factor, x.data(), width, i, std::min(i + kBetweenPolls, count));
-    for (Offset i = count; i > 0; i -= kBetweenPolls, poll_interrupt())
-      sweeps.backward(factor, x.data(), width, std::max<Offset>(i - kBetweenPolls, 0), i);
+    const int width = work.width;
+    const auto forward = [&](const Runs& runs) {
+      for (auto [begin, end] : runs)
+        for (Offset i = begin; i < end; i += kBetweenPolls, poll_interrupt())
+          sweeps.forward(factor, x.data(), width, i, std::min<Offset>(i + kBetweenPolls, end));
+    };
+    const auto backward = [&](const Runs& runs) {
+      for (auto run = runs.rbegin(); run != runs.rend(); ++run)
+        for (Index i = run->end; i > run->begin; i -= kBetweenPolls, poll_interrupt())
+          sweeps.backward(factor, x.data(), width, std::max(i - kBetweenPolls, run->begin), i);
+    };
+    std::fill_n(&x[order.size() * width], at.copies() * width, 0);
+    at.each_branch(work.requested, [&](Offset number) { forward(at.branches[number]); });
+    at.each_copy([&](Offset row, Offset copy) {
+      for (int j = 0; j < width; ++j) x[row * width + j] += x[copy * width + j];
+    });
+    forward(at.trunk);
+    backward(at.trunk);
+    at.each_copy([&](Offset row, Offset copy) {
+      for (int j = 0; j < width; ++j) x[copy * width + j] = x[row * width + j];
+    });
+    at.each_branch(work.requested, [&](Offset number) { backward(at.branches[number]); });
   }
 
   // Unless the system is dominant, its least eigenvector may change sign, so a random column helps.
@@ -47,7 +56,7 @@ class FactoredMethod : public Method {
       for (int j = 0; j < work.width; ++j)
         work.r[row * work.width + j] = (j ? signed_uniform(row) : 1) / inverse_diagonal[row];
     });
-    substitute(work.r, work.width);
+    substitute(work.r, work);
     amplification = std::ranges::max(work.peaks(work.r, scale));
     rounding = (4 + std::sqrt(system->free_nodes)) * kEpsilon;
   }

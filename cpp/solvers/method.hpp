@@ -38,7 +38,7 @@ class Method {
 
   Panels panels(int width, int threads, Halo* halo) const {
     const Csr& csr = system->pattern();
-    return {*traversal, csr.rows, csr.columns, width, threads, halo};
+    return {*traversal, csr.rows, csr.columns + spare_rows, width, threads, halo};
   }
 
   template <class Value>
@@ -65,6 +65,8 @@ class Method {
   bool never_subtracts = false;
   // Whether threads can share the work on one panel.
   bool shares_rows = false;
+  // Rows that it needs in each vector, after those of the nodes.
+  Offset spare_rows = 0;
 
  protected:
   void adopt_order(Array<Index> nodes, int threads) {

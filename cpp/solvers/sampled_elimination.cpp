@@ -166,6 +166,7 @@ void SampledElimination::eliminate() {
     at.row_starts[node + 1] = std::ssize(at.rows);
     at.value_starts[node + 1] = std::ssize(values_);
   }
+  at.trunk = {{0, count}};
   structure_ = std::make_shared<Structure>(std::move(at));
 }
 
@@ -177,7 +178,7 @@ bool SampledElimination::correct(Panels& work, const Goal& goal) const {
                      ground_.data(),       on.p.data(),           on.q.data()};
     current_kernels().panels.flows(pass, on.width, chunk.begin, chunk.end);
   };
-  const auto precondition = [this](Panels& on) { substitute(on.q, on.width); };
+  const auto precondition = [this](Panels& on) { substitute(on.q, on); };
   const Array<double> unweighted;
   const Progress progress = conjugate_gradients(
       {multiply, precondition, unweighted, scale, scale, 0, kMostSteps, 0, true}, work, goal);
