@@ -85,13 +85,28 @@ std::optional<py::array> solution(const Method& method, double amplification, Of
   return result.array;
 }
 
-auto eigen_of(const Tensor<double>& H, const Tensor<double>& B) {
-  require(H.ndim() == 2 && B.ndim() == 2 && H.shape(0) == H.shape(1) && H.shape(0) == B.shape(0) &&
-          B.shape(1) % kPanelLanes == 0);
-  const Output<double> turned(shape_of(B));
-  std::copy_n(B.data(), B.size(), turned.data);
-  SymmetricEigen problem(copy_of<double>(H, H.size()), H.shape(0), turned.data, B.shape(1));
-  return std::pair(without_gil([&] { return std::move(problem).values(); }), turned.array);
+// The eigenvalues, descending, and B S for the eigenvectors S. B gives its last columns; none is I.
+auto eigen_of(const Tensor<double>& H, const Optional& B) {
+  require(H.ndim() == 2 && H.shape(0) == H.shape(1));
+  require(!B || (B->ndim() == 2 && B->shape(1) <= H.shape(0)));
+  const Offset n = H.shape(0), count = B ? B->shape(0) : n, given = B ? B->shape(1) : n;
+  const Offset width = round_up(count, kPanelLanes);
+  Array<double> turned(n * width, 0);
+  for (Offset i = 0; i < count; ++i)
+    for (Offset j = 0; j < given; ++j)
+      turned[(n - given + j) * width + i] = B ? B->data()[i * given + j] : i == j;
+  SymmetricEigen problem(Array<double>(H.data(), H.data() + n * n), n, turned.data(), width);
+  const Array<double> values = without_gil([&] { return std::move(problem).values(); });
+
+  std::vector<Offset> order(n);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](Offset i) { return values[i]; });
+  const Output<double> sorted({n}), vectors({n, count});
+  for (Offset i = 0; i < n; ++i) {
+    sorted.data[i] = values[order[i]];
+    std::copy_n(&turned[order[i] * width], count, vectors.data + i * count);
+  }
+  return py::make_tuple(sorted.array, vectors.array.attr("T"));
 }
 
 auto survey_of(const Matrix& m) { return survey(*m.pattern); }

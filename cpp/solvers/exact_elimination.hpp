@@ -77,8 +77,7 @@ class SupernodalElimination {
 
   void wait(Index number) {
     const Offset at = at_.row_starts[number] + done_[number];
-    if (at < at_.row_starts[number + 1])
-      next_[number] = std::exchange(waiting_[rows_[at]], number);
+    if (at < at_.row_starts[number + 1]) next_[number] = std::exchange(waiting_[rows_[at]], number);
   }
 
   void load(const Block& target) {
@@ -153,8 +152,7 @@ class SupernodalElimination {
       const double inverse = column[k] = 1 / pivot;
       for (Offset j = k + 1; j < own.stride(); ++j) column[j] *= inverse;
       for (Offset j = k + 1; j < own.columns; ++j) ground_[own.first + j] += column[j] * ground;
-      for (Offset j = 0; j < own.later; ++j)
-        ground_[rows[j]] += column[own.columns + j] * ground;
+      for (Offset j = 0; j < own.later; ++j) ground_[rows[j]] += column[own.columns + j] * ground;
     }
   }
 
@@ -196,8 +194,9 @@ class ExactElimination final : public FactoredMethod {
     const Structure& at = *structure_;
     // A dense product reads a little beyond its block, and must find numbers there.
     values_ = Array<double>(at.value_starts.back() + kPanelLanes);
-    parallel_shares(std::ssize(values_), 1 << 18, threads_for(values_.size(), threads),
-                    [&](Offset begin, Offset end) { std::fill_n(&values_[begin], end - begin, 0); });
+    parallel_shares(
+        std::ssize(values_), 1 << 18, threads_for(values_.size(), threads),
+        [&](Offset begin, Offset end) { std::fill_n(&values_[begin], end - begin, 0); });
     const Offset rows = std::ssize(order) + spare_rows;
     SupernodalElimination::Shared shared{*this,
                                          at,

@@ -22,7 +22,7 @@ class FactoredMethod : public Method {
     constexpr Index kBetweenPolls = 1024;
     const Structure& at = *structure_;
     const Triangle factor{at.firsts.data(),       at.own_rows().data(), at.row_starts.data(),
-                          at.value_starts.data(), values_.data(), data_or_null(leaks_)};
+                          at.value_starts.data(), values_.data(),       data_or_null(leaks_)};
     const PanelKernels& sweeps = current_kernels().panels;
     const int width = work.width;
     const auto forward = [&](const Runs& runs) {

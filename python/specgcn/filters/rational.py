@@ -10,6 +10,7 @@ from math import ceil, log, prod, sqrt
 import numpy as np
 
 from .._inputs import Array, doubled
+from .._runtime import working
 from ..operator import Operator
 from ..operator.costs import Costs
 from ..operator.solver import Solve, Solver
@@ -60,7 +61,7 @@ def _rates(times: list[float], tol: float) -> tuple[float, ...]:
     return tuple(float(f"{time * shift:.15g}") for time in times)
 
 
-@np.errstate(under="ignore")
+@working()
 def diffuse(operator: Operator, signal: Array, times: list[float], tol: float) -> Array:
     """Return ``exp(-t L) signal`` for each time."""
     columns = signal.reshape(len(signal), prod(signal.shape[1:]))

@@ -8,9 +8,6 @@ import numpy as np
 from .. import _core
 from .._inputs import Array
 
-# The core's rows are whole cache lines of this many values.
-_LINE = 8
-
 
 def product(a: Array, b: Array) -> Array:
     """Return ``a @ b``."""
@@ -19,18 +16,18 @@ def product(a: Array, b: Array) -> Array:
 
 def inner(a: Array, b: Array) -> Array:
     """Return ``a^H b``."""
-    return product(a.T, b.conj()).conj()
+    return (a.T @ b.conj()).conj() if a.dtype.kind == "c" else _core.matmul(a.T, b)
 
 
 def decomposed(H: Array, B: Array | None = None) -> tuple[Array, Array]:
-    """Return a Hermitian H's eigenvalues, descending, and its eigenvectors S, or else ``B S``."""
+    """Return a Hermitian H's eigenvalues, descending, and its eigenvectors S, or else ``B S``.
+
+    B may leave out leading columns of zeros.
+    """
     if H.dtype.kind == "c":
         values, S = np.linalg.eigh(H)
-        return values[::-1], S[:, ::-1] if B is None else B @ S[:, ::-1]
-    n = len(H)
-    values, rows = _core.symmetric_eigen(H, np.eye(n, n + -n % _LINE) if B is None else B.T)
-    order = np.argsort(-values, kind="stable")
-    return values[order], rows[order, : n if B is None else None].T
+        return values[::-1], S[:, ::-1] if B is None else B @ S[-B.shape[1] :, ::-1]
+    return _core.symmetric_eigen(H, B)
 
 
 def orthonormalising(gram: Array, least: float = 0) -> tuple[Array, Array, Array]:

@@ -10,6 +10,7 @@ from math import inf
 import numpy as np
 
 from .._inputs import Array, Interval
+from .._runtime import working
 from ..operator import PRODUCT, Operator, proven_bounds
 from ..operator.costs import Costs
 from .lanczos import BLOCK, Lift, Search
@@ -25,7 +26,7 @@ _SCOUTING_GAIN = 2
 _PATIENCE = 200
 
 
-@np.errstate(under="ignore")
+@working()
 def lowest_eigenpairs(operator: Operator, k: int, budget: float) -> tuple[Array, Array] | None:
     """Return the k lowest eigenvalues, ascending, and orthonormal eigenvectors.
 
@@ -84,7 +85,7 @@ def _lifts(operator: Operator, bounds: Interval, k: int, steps: int) -> Iterator
     bounds = lowest_bound(operator, bounds), bounds[1]
     # A Ritz value is never below the eigenvalue of its rank, so the cut stays above the k-th.
     shape, cut, last = (operator.shape[0], k + BLOCK), sum(bounds) / 2, inf
-    block = np.random.default_rng(0).standard_normal(shape).astype(operator.dtype, copy=False)
+    block = (np.random.default_rng(0).random(shape) - 0.5).astype(operator.dtype, copy=False)
     while _SCOUTING_GAIN * (cut - bounds[0]) < last - bounds[0]:
         lift = polynomial(operator, bounds, cut, costs)
         values, block = ritz_pairs(operator, lift.apply(block))

@@ -75,7 +75,7 @@ class Search:
             is_full = size + 2 * BLOCK > room
             if size < next_look and not is_full:
                 continue
-            values, residuals = decomposed(H[:size, :size], np.pad(R, ((0, 0), (coupled, 0))))
+            values, residuals = decomposed(H[:size, :size], R)
             shortfalls = np.linalg.norm(residuals, axis=0) / _TOL
             zeros = int(np.count_nonzero(values[:wanted] >= lift.ceiling))
             count = zeros or _trusted(values[: wanted + 1], wanted, lift.floor)
@@ -113,7 +113,7 @@ class Search:
         while True:
             taken = _take_out(X, self._rows[:end])
             shares += product(taken, R)
-            removed = np.sum(abs(taken) ** 2)
+            removed = (abs(taken) ** 2).sum()
             to_unit, back, squares = orthonormalising(inner(X, X), removed)
             X, R, largest = product(X, to_unit), product(back, R), max(squares[0], removed)
             if squares[-1] > _CLEAN * largest:

@@ -35,6 +35,8 @@ _MOST_PROBE_STEPS = 20_000
 _TREE_LIKE = 3.2
 # On any other graph, the search for an order may waste this share of the time.
 _SEARCH_SHARE = 0.1
+# Without hubs, the cost that a breadth-first search foretells is at most this many times too high.
+_DOUBT_IF_EVEN = 4
 # How many times the cost of sampled elimination an exact one may have, and where there is no other.
 _BESIDE_SAMPLING, _WITHOUT_SAMPLING = 1.25, 20
 # The multiplications that the last resort may take: a minute or two.
@@ -117,7 +119,10 @@ class Methods:
     def exact_within(self, costs: Costs, budget: float) -> Attempt | None:
         """Return exact elimination if it should cost less than `budget`, and than iterating."""
         budget = min(budget, self._rival(costs))
-        if costs.ordering > _SEARCH_SHARE * budget and self._expected_exact(costs) > budget:
+        doubt = 1.0
+        if costs.ordering <= _SEARCH_SHARE * budget:
+            doubt = _DOUBT_IF_EVEN if costs.is_even and self._network.is_dominant else inf
+        if self._expected_exact(costs) > doubt * budget:
             return None
         analysis = self._analysis(costs.effort_within(budget))
         return (

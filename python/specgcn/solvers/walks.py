@@ -88,6 +88,7 @@ def _iterated(graph: Graph, walk: Operator, jumps: Array, damping: float, tol: f
         raise ValueError(
             f"damping={damping} could take more than {_MOST_STEPS:,} steps on a directed graph"
         )
+    walk.backend.core.plan()
     powers = damping ** np.arange(_STEPS_AT_ONCE + 1)
     onward = _core.filter_table(None, powers * (np.arange(len(powers)) == _STEPS_AT_ONCE))
     restarts = walk.backend.run(_core.filter_table(None, powers[:-1].copy()), jumps)

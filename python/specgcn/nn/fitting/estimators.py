@@ -10,6 +10,7 @@ import numpy as np
 
 from ..._inputs import Array, FilePath, Selection, Values, as_count, as_mask, as_real, check_choice
 from ..._inputs.tables import Nodes, is_table
+from ..._runtime import working
 from ...graph import GraphLike, as_graph
 from ..model import Model, Recipe
 from ..tape import Tape, Weights
@@ -18,7 +19,7 @@ from .features import as_features, check_columns, column_names
 from .supervision import Labels, encode, kind_of_classes, read_labels, split_rows
 from .targets import Classes, Flags, Numbers, OneHot, Targets
 from .tasks import NODES, SIGNALS, Task, task_of
-from .training import Labelled, State, Training, working
+from .training import Labelled, State, Training
 
 _Y: TypeAlias = Values | Sequence[object]
 _Rows: TypeAlias = Selection | None

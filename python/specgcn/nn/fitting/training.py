@@ -1,7 +1,7 @@
 """The one training loop."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from math import inf
 from typing import Any, NamedTuple, TypeAlias, cast
@@ -46,17 +46,6 @@ class Labelled(NamedTuple):
 
     rows: Array
     codes: Array
-
-
-@contextmanager
-def working() -> Iterator[None]:
-    """Within this, underflow is no error, and the thread reuses the core's arrays that it frees."""
-    _core.recycle_blocks(True)
-    try:
-        with np.errstate(under="ignore"):
-            yield
-    finally:
-        _core.recycle_blocks(False)
 
 
 #: A batch, and its encoded labels.
