@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from networks import by_elimination, in_fractions, reweighted
 from numpy.testing import assert_allclose
-from samples import LARGE, assert_same_bits, large, signal
+from samples import LARGE, assert_same_bits, large, signal, undirected
+from scipy.sparse.linalg import splu
 
 import specgcn as sg
 from specgcn import _core
@@ -129,6 +130,19 @@ def test_each_method_gives_the_same_bits_on_any_threads(method, width):
         sg.set_num_threads(threads)
         results.append(with_only(method, lambda: sg.denoise(sg.Graph(large("cloud")), y, 30)))
         assert_same_bits(results[-1], results[0])
+
+
+@pytest.mark.parametrize("method", ONLY)
+@pytest.mark.parametrize("width", [1, 11])
+def test_a_scattered_graph_with_branches_and_a_hub(isa, method, width):
+    """An exact factor this large is divided, and the plain iteration renumbers these nodes."""
+    A, n = large("cloud", weighted=True), 22_499
+    A = A + undirected(n, np.full(700, 5), np.arange(6, n)[::32][:700])
+    y, weights = signal((n, width)), np.where(np.arange(n) % 3, 1.0, 0)
+    matrix = sp.csc_array(sp.diags_array(weights + 40 * A.sum(axis=1)) - 40 * A)
+    exact = splu(matrix).solve(weights[:, None] * y)
+    x = with_only(method, lambda: sg.denoise(sg.Graph(A), y, 40, weights=weights, tol=1e-9))
+    assert_allclose(x, exact, rtol=0, atol=1e-9 * np.ptp(y[:, 0]))
 
 
 @pytest.mark.parametrize("name", LARGE)

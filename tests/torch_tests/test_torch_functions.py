@@ -15,6 +15,7 @@ GRAPH = sg.Graph(awkward(True, N))
 OPERATORS = {
     "sym": GRAPH.laplacian(),
     "rw": GRAPH.laplacian("rw"),
+    "mass": sg.Operator(GRAPH.laplacian("combinatorial"), mass=np.linspace(8, 20, N)),
     "magnetic": sg.Graph(directed()[:N, :N], directed=True).magnetic_laplacian(0.1),
 }
 RECTANGLE = sg.Operator(directed()[:7, :N])

@@ -74,7 +74,7 @@ class Costs(NamedTuple):
     def sampled(self) -> float:
         """Sampled elimination. It takes more steps without hubs, and slows beyond the cache."""
         set_up = 42 * self.entries * (1 + min(self.entries / 500_000, 1))
-        solve = 25 * self.entries + (350 if self.is_even else 150) * self.nodes
+        solve = 25.0 * self.entries + (350 if self.is_even else 150) * self.nodes
         solve *= (1 + 0.7 * min(self.nodes / 40_000, 1)) * self._slowness
         return set_up + solve * self._passes(0.1)
 
