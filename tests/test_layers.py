@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import assert_close, assert_same_bits, awkward, dense, directed, signal
 
 import specgcn as sg
+from specgcn._runtime import working
 from specgcn import _core, nn, reference
 from specgcn.nn import layers
 from specgcn.nn.sparse import SparseRows
@@ -238,7 +239,7 @@ def test_dense_products_in_pieces(shapes, layout, isa):
     }
     a, b = map(arrange[layout], arguments(shapes))
     bias, results = signal(b.shape[-1]), []
-    with nn.fitting.training.working():
+    with working():
         for threads in (1, 3):
             sg.set_num_threads(threads)
             results.append(_core.matmul(a, b, bias))

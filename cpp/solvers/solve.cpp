@@ -2,6 +2,8 @@
 // the goal too. One round is enough unless the system is ill-conditioned or the goal is very fine.
 #include "solvers/solve.hpp"
 
+#include "solvers/floating_means.hpp"
+
 namespace specgcn {
 namespace {
 
@@ -17,27 +19,6 @@ bool leaves_room(const Lanes& rounding, const Goal& goal) {
   return all_within(rounding,
                     by_lane([&](int j) { return goal.absolute[j] * (1 / kMethodShare - 1); }));
 }
-
-// A sum of products, with twice the digits of a double (Ogita, Rump and Oishi 2005).
-class LongSum {
- public:
-  // Adds weight (a - b).
-  void add_flow(double weight, double a, double b) {
-    const auto [difference, rest] = two_sum(a, -b);
-    const double product = weight * difference;
-    const auto [sum, lost] = two_sum(high_, product);
-    high_ = sum;
-    low_ += lost + std::fma(weight, difference, -product) + weight * rest;
-  }
-  double value() const { return high_ + low_; }
-
- private:
-  static std::pair<double, double> two_sum(double a, double b) {
-    const double sum = a + b, part = sum - a;
-    return {sum, (a - (sum - part)) + (b - part)};
-  }
-  double high_ = 0, low_ = 0;
-};
 
 // Width columns of the signals at a time. Inside, they are shifted and scaled to about 1.
 template <int Width>
@@ -60,6 +41,8 @@ class PanelSolver {
     Goal goal = choose_units();
     goal.allowance = allowance;
     const double amplification = std::max(method_.amplification, allowance.amplification);
+    const Lanes drift = find_means();
+    Lanes floor{};  // what not even a long sum can see
     for (int round = 0; round < kMostRounds; ++round) {
       load_residual(round > 0);
       const bool is_known_safe = method_.never_subtracts && signals_.are_data && round == 0;
@@ -80,13 +63,17 @@ class PanelSolver {
       if (!signals_.are_data)
         goal.absolute = goal.allowed(round == 0 ? size : work_.peaks(u_, method_.scale));
 
-      // The first correction is the answer, so only the size of a later one says anything.
-      const double gain = method_.rounding * (is_known_safe ? 1 : amplification);
-      const Lanes rounding = by_lane([&](int j) {
-        return size[j] == 0 ? 0
-                            : std::min(gain * (source[j] + system_.drift * uncentred_[j]), size[j]);
+      const double gain = is_known_safe ? 1 : amplification;
+      Lanes rounding = by_lane([&](int j) {
+        return size[j] == 0 ? 0 : gain * (method_.rounding * source[j] + drift[j]);
       });
-      if (leaves_room(rounding, goal) || (round == 0 && is_safe_after_all(goal))) return store();
+      if (round == 0 && method_.never_subtracts && !leaves_room(rounding, goal))
+        rounding = rounding_of_these_sources(goal);
+      if (round == 0 && !signals_.are_data)
+        floor = by_lane([&](int j) { return rounding[j] * kEpsilon; });
+      // The first correction is the answer, so only the size of a later one says anything.
+      if (round > 0) rounding = by_lane([&](int j) { return std::min(rounding[j], size[j]); });
+      if (leaves_room(rounding, goal)) return leaves_room(floor, goal) && store();
     }
     return false;
   }
@@ -107,10 +94,13 @@ class PanelSolver {
     if (Width == 1 || count_ == Width) return row_of([=](int j) { return values[j]; });
     return row_of([&](int j) { return j < count_ ? values[j] : 0; });
   }
-  Row source(Offset node) const {
+  Row in_units(Offset node) const {
     const Row values = given(node);
-    const double left = system_.left.empty() ? 1 : system_.left[node];
-    return row_of([&](int j) { return values[j] * left; });
+    return row_of([&](int j) { return values[j] * inverse_unit_[j]; });
+  }
+  const Mean* mean_at(Offset node) const {
+    static constexpr std::array<Mean, Width> kNone{};
+    return means_.empty() ? kNone.data() : &means_[system_.components.labels[node] * Offset{Width}];
   }
   Row data(Offset node) const {
     if (!signals_.are_data) return {};
@@ -130,7 +120,8 @@ class PanelSolver {
     Row greatest = row_of([](int) { return -INFINITY; }), minus_least = greatest;
     for (Offset node = 0; node < csr_.rows; ++node) {
       if (signals_.are_data && system_.ties[node] == 0) continue;
-      const Row values = signals_.are_data ? given(node) : source(node);
+      const double left = signals_.are_data ? 1 : system_.left_at(node);
+      const Row values = row_of([left, row = given(node)](int j) { return row[j] * left; });
       greatest = row_of([&](int j) { return std::max(greatest[j], values[j]); });
       minus_least = row_of([&](int j) { return std::max(minus_least[j], -values[j]); });
     }
@@ -155,33 +146,40 @@ class PanelSolver {
     return goal;
   }
 
-  // The residual of 0, or of u. Pinned nodes get theirs too, since it counts in a component's mean.
+  // Returns the most that their errors add to a source over its diagonal, in roundings of a double.
+  Lanes find_means() {
+    if (system_.floating.empty()) return {};
+    const double rounding = (4 + std::sqrt(csr_.rows)) * kEpsilon;
+    means_ = floating_means<Width>(system_, work_.halo, rounding,
+                                   [&](Offset node) { return in_units(node); });
+    Lanes errors{};
+    for (Offset at = 0; at < std::ssize(means_); ++at)
+      errors[at % Width] = std::max(errors[at % Width], means_[at].error);
+    if (work_.halo) work_.halo->combine(errors, 0);
+    return by_lane([&](int j) { return errors[j % Width] / kEpsilon * system_.drift; });
+  }
+
+  // The residual of 0, or of u.
   void load_residual(bool of_solution) {
     Panels::Vector& r = work_.allocated(work_.r);
     if (of_solution) work_.tally([](const Chunk&, Tally&) {}, &u_);
     const Offset work = of_solution ? 8 * csr_.entries() : csr_.rows;
     parallel_rows(csr_.rows, work * Width, work_.requested, [&](Offset row) {
       const Index node = method_.order[row];
-      const Row values = signals_.are_data && system_.is_fixed(node) ? Row{}
-                         : of_solution                               ? residual(node)
-                         : signals_.are_data                         ? pull_of_data(node)
-                                                                     : scaled_source(node);
+      const Row values = system_.is_fixed(node) ? Row{}
+                         : of_solution          ? residual(node)
+                         : signals_.are_data    ? pull_of_data(node)
+                                                : source(node);
       std::ranges::copy(values, &r[row * Width]);
-    });
-    if (system_.floating.empty()) return;
-    uncentred_ = work_.peaks(r, {});
-    const Array<double> means = component_means(
-        method_, work_, system_.floating, [&](Offset row, int j) { return r[row * Width + j]; });
-    parallel_rows(csr_.rows, csr_.rows * Width, work_.requested, [&](Offset row) {
-      const Index node = method_.order[row];
-      const double* mean = &means[system_.components.labels[node] * Offset{Width}];
-      for (int j = 0; j < Width; ++j) r[row * Width + j] -= system_.floating[node] * mean[j];
     });
   }
 
-  Row scaled_source(Index node) const {
-    const Row values = source(node);
-    return row_of([&](int j) { return values[j] * inverse_unit_[j]; });
+  Row source(Index node) const {
+    const Row values = in_units(node);
+    const Mean* mean = mean_at(node);
+    const double left = system_.left_at(node), right = system_.right_at(node);
+    return row_of(
+        [&](int j) { return left * ((values[j] - right * mean[j].high) - right * mean[j].low); });
   }
 
   Row pull_of_data(Index node) const {
@@ -203,9 +201,16 @@ class PanelSolver {
     const auto add = [&](double weight, const Row& values) {
       for (int j = 0; j < Width; ++j) sums[j].add_flow(weight, values[j], own[j]);
     };
-    for (int j = 0; j < Width && !signals_.are_data; ++j)
-      sums[j].add_flow(inverse_unit_[j], source(node)[j], 0);
-    if (!system_.is_fixed(node) && system_.ties[node] > 0) add(system_.ties[node], data(node));
+    if (!signals_.are_data) {
+      const Row values = in_units(node);
+      const Mean* mean = mean_at(node);
+      const double left = system_.left_at(node), right = system_.right_at(node);
+      for (int j = 0; j < Width; ++j) {
+        sums[j].add_flow(left, values[j], right * mean[j].high);
+        sums[j].add_flow(left, 0, right * mean[j].low);
+      }
+    }
+    if (system_.ties[node] > 0) add(system_.ties[node], data(node));
     add(system_.leak(node), {});
     for (Offset at = csr_.indptr[node]; at < csr_.indptr[node + 1]; ++at)
       add(system_.weight(at), value(csr_.indices[at]));
@@ -213,15 +218,18 @@ class PanelSolver {
   }
 
   // The amplification speaks for the worst sources, and these may lie far from any weak edge.
-  bool is_safe_after_all(const Goal& goal) {
-    if (!method_.never_subtracts) return false;
+  Lanes rounding_of_these_sources(const Goal& goal) {
     load_residual(false);
-    for (double& value : work_.r) value = std::abs(value);
+    parallel_rows(system_.free_nodes, 0, work_.requested, [&](Offset row) {
+      const Index node = method_.order[row];
+      const double mass = means_.empty() ? 0 : system_.floating[node];
+      for (int j = 0; j < Width; ++j) {
+        double& value = work_.r[row * Width + j];
+        value = method_.rounding * std::abs(value) + mass * (mean_at(node)[j].error / kEpsilon);
+      }
+    });
     method_.correct(work_, goal);
-    const Lanes bound = work_.peaks(work_.r, method_.scale);
-    const double gain = method_.amplification * system_.drift;
-    return leaves_room(
-        by_lane([&](int j) { return method_.rounding * (bound[j] + gain * uncentred_[j]); }), goal);
+    return work_.peaks(work_.r, method_.scale);
   }
 
   bool store() {
@@ -237,7 +245,7 @@ class PanelSolver {
       Row own = system_.is_fixed(node) ? Row{} : solved(node);
       for (int j = 0; j < Width && !means.empty(); ++j)
         own[j] -= means[system_.components.labels[node] * Offset{Width} + j];
-      const double right = system_.right.empty() ? 1 : system_.right[node];
+      const double right = system_.right_at(node);
       return row_of([&](int j) { return (own[j] * right + offset_[j]) * unit[j]; });
     };
     std::atomic<bool> is_finite{true};
@@ -266,7 +274,7 @@ class PanelSolver {
   Offset first_ = 0;
   int count_ = 0;
   Lanes inverse_unit_{}, offset_{}, spread_{};
-  Lanes uncentred_{};  // the largest residual from which a mean was taken
+  Array<Mean> means_;
 };
 
 template <int Width>

@@ -29,7 +29,7 @@ struct System {
   // Empty, or left * right on each component that nothing holds, and 0 elsewhere. One node of it is
   // fixed, and the means are taken out of the sources and the solution.
   Array<double> floating{};
-  // An error e in the mean of the sources is at most e times this, over the diagonal, at any node.
+  // The largest of those over its diagonal.
   double drift = 0;
 
   // From set_up, and 0 at fixed nodes: all that holds a node but free neighbours, and all in all.
@@ -41,6 +41,8 @@ struct System {
   const Pattern& pattern() const { return *weights->pattern; }
   bool is_fixed(Offset node) const { return ties[node] == INFINITY; }
   double weight(Offset entry) const { return weights->data.empty() ? 1 : weights->data[entry]; }
+  double left_at(Offset node) const { return left.empty() ? 1 : left[node]; }
+  double right_at(Offset node) const { return right.empty() ? 1 : right[node]; }
   double leak(Offset node) const { return leaks.empty() ? 0 : leaks[node]; }
 
   void set_up(int threads);

@@ -15,7 +15,6 @@ GRAPH = sg.Graph(awkward(True, N))
 OPERATORS = {
     "sym": GRAPH.laplacian(),
     "rw": GRAPH.laplacian("rw"),
-    "mass": sg.Operator(GRAPH.laplacian("combinatorial"), mass=np.linspace(8, 20, N)),
     "magnetic": sg.Graph(directed()[:N, :N], directed=True).magnetic_laplacian(0.1),
 }
 RECTANGLE = sg.Operator(directed()[:7, :N])
@@ -24,6 +23,15 @@ each_operator = pytest.mark.parametrize("L", OPERATORS.values(), ids=OPERATORS)
 
 def tensor(shape, dtype="float64", device="cpu", seed=3):
     return torch.tensor(signal(shape, dtype, seed), device=device, requires_grad=True)
+
+
+def test_an_operator_with_a_mass(device):
+    L = sg.Operator(GRAPH.laplacian("combinatorial"), mass=np.linspace(1, 20, N))
+    x, weights = tensor(N, device=device), signal(N, seed=4)
+    y = ours.spmm(L, x)
+    y.backward(torch.tensor(weights, device=device))
+    assert_close(y.detach().cpu().numpy(), L.tocsr() @ signal(N))
+    assert_close(x.grad.cpu().numpy(), L.tocsr().T @ weights)
 
 
 @each_operator

@@ -6,7 +6,7 @@ from math import log, sqrt
 
 import numpy as np
 
-from .. import kernels
+from .. import _core, kernels
 from .._inputs import MAX_DEGREE, Array, Values, as_real
 from .._inputs.scalars import as_listed, as_tolerance
 from .._inputs.tables import restored
@@ -56,7 +56,7 @@ def heat(
                 short = _polynomial(operator, [times[i] for i in waiting], tol)
                 parts.append((waiting, short.apply(signal, stacked=True)))
                 break
-        parts.append((batch, rational.diffuse(operator, signal, long, tol)))
+        parts.append((batch, _long(operator, signal, long, tol)))
         del waiting[-len(batch) :]
     if not leading:
         return restored(parts[0][1][0], order)
@@ -64,6 +64,18 @@ def heat(
     while parts:
         batch, results[batch] = parts.pop()
     return restored(results, order, 1)
+
+
+def _long(operator: Operator, signal: Array, times: list[float], tol: float) -> Array:
+    """Solves, unless an eigenvalue just below 0 has had the time to grow."""
+    with suppress(_core.Indefinite):
+        return rational.diffuse(operator, signal, times, tol)
+    if _degree(operator, max(times), tol) < _LONG_DEGREE:
+        return _polynomial(operator, times, tol).apply(signal, stacked=True)
+    raise ValueError(
+        f"the matrix has an eigenvalue just below 0, which has grown by t={max(times):g}; if it "
+        "should keep constants, compute its diagonal from its other entries, in float64"
+    )
 
 
 def _degree(operator: Operator, time: float, tol: float) -> float:

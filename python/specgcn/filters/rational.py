@@ -9,6 +9,7 @@ from math import ceil, log, prod, sqrt
 
 import numpy as np
 
+from .. import _core
 from .._inputs import Array, doubled
 from .._runtime import working
 from ..operator import Operator
@@ -78,13 +79,17 @@ def _checked(
     operator: Operator, columns: Array, times: list[float], tol: float, solve: Solve
 ) -> Array:
     spread = operator.facts.magnification
+    is_semidefinite = operator.facts.is_semidefinite or operator.solvers.network.is_dominant
     for gain in dict.fromkeys([min(spread, _USUAL_GROWTH), min(spread, tol / _FINEST_SERIES)]):
         results, last = _summed(columns, _series(_rates(times, tol), tol / max(gain, 1)), solve)
-        # What the series leaves out is like its last term, which a mass can make longer.
-        if spread <= gain or (_lengths(operator, last) <= gain * _lengths(operator, columns)).all():
+        # What the series leaves out is like its last term. A mass can make that longer, and so can
+        # an eigenvalue below 0.
+        if (spread <= gain and is_semidefinite) or (
+            _lengths(operator, last) <= max(gain, 2) * _lengths(operator, columns)
+        ).all():
             _restore_totals(operator, columns, results)
             return results
-    raise Magnified(spread)
+    raise Magnified(spread) if spread > gain else _core.Indefinite()
 
 
 def _summed(columns: Array, series: tuple[Array, Array], solve: Solve) -> tuple[Array, Array]:

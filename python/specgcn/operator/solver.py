@@ -67,16 +67,12 @@ class Solver:
         return np.asarray(nodes * network.mass)
 
     def _drift(self, masses: Array | None) -> float:
-        """Return at least the largest mass over its degree, in units of the mean mass."""
+        """Return the largest mass over its degree."""
         if masses is None:
             return 0
         degrees = abs(self._network.weights.row_sums())
-        counts = (masses > 0) & (degrees > 0)
-        ends = [
-            (masses[counts] / degrees[counts]).max(initial=0),
-            1 / masses[counts].min(initial=inf),
-        ]
-        return min(self._network.backend.from_all_processes(ends).max(axis=0).prod(), 1e300)
+        largest = np.divide(masses, degrees, out=np.zeros(len(masses)), where=degrees > 0)
+        return min(self._network.backend.from_all_processes(largest.max(initial=0)).max(), 1e300)
 
     def solve(self, given: Array, tol: float, *, are_data: bool) -> Array:
         """Return x for the float64 or complex128 signal `given`, which is y if `are_data`, or b.
@@ -113,7 +109,7 @@ class Solver:
                     return network.lowered(found, given.dtype).reshape(given.shape)
                 attempt = None
             raise ValueError(
-                f"tol={tol:g} cannot be kept: the system is too near singular for float64, or its "
+                "tol cannot be kept: the system is too near singular for float64, or its "
                 "answer overflows; raise tol, or look for weights far below their neighbours'"
             )
 

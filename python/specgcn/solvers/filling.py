@@ -24,6 +24,9 @@ from .._inputs.tables import Order, is_table, restored
 from ..graph import LaplacianLike, as_laplacian, as_semidefinite
 from ..operator import Operator, collective
 
+# If no tie is stronger, underflow would change how they compare.
+_LEAST_TIE = 1e-310
+
 
 @collective
 def interpolate(
@@ -166,6 +169,8 @@ def _fitted(
         own = trust[:, group[0] % trust.shape[1]]
         with np.errstate(all="ignore"):
             ties = np.where(own > 0, own * tie, 0)
+        if 0 < own.max(initial=0) < _LEAST_TIE / tie:
+            raise ValueError("the weights over the strength are too small for float64")
         part = columns if len(groups) == 1 else columns.take(group, axis=1)
         if (lost := _unreached(operator, own)) is not None:
             if advice and lost.any():

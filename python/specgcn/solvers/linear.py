@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 from .. import _core
 from .._inputs import Array, Values, as_real, as_tolerance, doubled
 from .._inputs.tables import restored
-from ..graph import LaplacianLike, as_laplacian
+from ..graph import LaplacianLike, as_laplacian, as_semidefinite
 from ..operator import Operator, collective, hermitian_twin, signal_for
 
 # An eigenvalue within this many roundings of the largest is 0.
@@ -52,6 +52,7 @@ def _without_known_null_space(operator: Operator, b: Array, tol: float) -> Array
             return solvers.tied(0).solve(b, tol, are_data=False)
         return _with_a_null_vector_each(operator, b, tol, zero)
     except ValueError as error:
+        as_semidefinite(operator)
         if len(b) > _MOST_DENSE_ROWS:
             error.add_note("If it has several null vectors in one component, pass a small shift.")
             raise

@@ -1,6 +1,6 @@
 """What a random walk on a graph comes to: PageRank, and the effective resistance."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from math import ceil, log, prod
 
 import numpy as np
@@ -22,13 +22,14 @@ _PAIRS_AT_ONCE = 32
 
 
 def pagerank(
-    G: GraphLike, personalization: Values | None = None, *, damping: float = 0.85, tol: float = 1e-6
+    G: GraphLike, personalization: Values | Mapping[Hashable, float] | None = None, *, damping: float = 0.85, tol: float = 1e-6
 ) -> Array:
     """Return the share of its time that a random walk with restarts spends at each node.
 
     With the chance `damping` the walk follows an edge, by weight. Otherwise, and from a dead end,
-    it jumps to a node drawn by `personalization`, which is uniform by default and may have a
-    column for each of many walks. No node is off by more than `tol` times the largest rank.
+    it jumps to a node drawn by `personalization`, which is uniform by default. It is a dict by
+    node, or a signal with a column for each walk. No node is off by more than `tol` times the
+    largest rank.
 
     >>> import specgcn as sg
     >>> pagerank(sg.graphs.path(3), damping=0.5).round(4)
@@ -39,8 +40,7 @@ def pagerank(
     if damping >= 1:
         raise ValueError(f"damping must be below 1, not {damping}")
     walk = graph.operator("mean" if graph.directed else "rw").T
-    given = np.ones(graph.n_nodes) if personalization is None else personalization
-    signal, order = signal_for(walk, given, "personalization")
+    signal, order = signal_for(walk, _chances(graph, personalization), "personalization")
     with np.errstate(under="ignore"):
         ranks = jumps = _as_distributions(signal)
         if damping > 1e-16 and jumps.size:
@@ -49,6 +49,15 @@ def pagerank(
             np.maximum(ranks, 0, out=ranks)
             ranks /= _sums(ranks)
         return restored(ranks.astype(signal.dtype, copy=False).reshape(signal.shape), order)
+
+
+def _chances(graph: Graph, given: Values | Mapping[Hashable, float] | None) -> Values:
+    if not isinstance(given, Mapping):
+        return np.ones(graph.n_nodes) if given is None else given
+    chances = np.zeros(graph.n_nodes)
+    nodes = as_nodes(list(given), graph.axis.labels, graph.n_nodes, "personalization")
+    chances[nodes] = [as_real(chance, "personalization") for chance in given.values()]
+    return chances
 
 
 def _sums(columns: Array) -> Array:

@@ -1,0 +1,65 @@
+// What the pseudo-inverse takes out of its sources: on each floating component, the multiple of
+// `right` that leaves them a sum of 0. A weak edge or a small mass magnifies its error, so it has
+// twice the digits of a double, and a bound on what is still missing.
+#pragma once
+
+#include "solvers/long_sum.hpp"
+#include "solvers/method.hpp"
+
+namespace specgcn {
+
+struct Mean {
+  double high = 0, low = 0, error = 0;
+};
+
+// By component and column. given(node) is a row of the caller's sources.
+template <int Width, class Given>
+Array<Mean> floating_means(const System& system, Halo* halo, double rounding, Given given) {
+  struct Sums {
+    std::array<LongSum, Width> sources{};
+    std::array<double, Width> lost{};
+    double mass = 0;
+  };
+  constexpr Offset kStride = 2 * Width + 1;
+  const Components& components = system.components;
+  Array<Mean> means(components.count * Offset{Width}, Mean{});
+  // The second pass finds the mean of what the first has left.
+  for (int pass = 0; pass < 2; ++pass) {
+    std::vector<Sums> sums(components.count);
+    for (Offset node = 0; node < system.pattern().rows; ++node) {
+      if (system.floating[node] == 0) continue;
+      const Offset label = components.labels[node];
+      const auto values = given(node);
+      for (int j = 0; j < Width; ++j) {
+        const double taken = system.right_at(node) * means[label * Width + j].high;
+        sums[label].lost[j] += sums[label].sources[j].add_flow(system.left_at(node), values[j], taken);
+      }
+      sums[label].mass += system.floating[node];
+    }
+    Array<double> totals;  // for each column the sum and its doubt, and then the mass
+    totals.reserve(components.count * kStride);
+    for (const Sums& own : sums) {
+      for (int j = 0; j < Width; ++j) {
+        totals.push_back(own.sources[j].value());
+        totals.push_back(std::abs(own.sources[j].value()) + own.lost[j]);
+      }
+      totals.push_back(own.mass);
+    }
+    if (const Offset shared = components.shared * kStride; halo && shared > 0)
+      halo->combine({totals.data(), static_cast<std::size_t>(shared)}, shared);
+    for (Offset at = 0; at < std::ssize(means); ++at) {
+      const double* total = &totals[at / Width * kStride];
+      const double mass = total[2 * Width], *own = total + 2 * (at % Width);
+      if (mass == 0) continue;
+      // With a `right`, its product with the high part is rounded, so that part must stay as it is.
+      const auto [high, low] = pass == 0 || system.right.empty()
+                                   ? two_sum(means[at].high, own[0] / mass)
+                                   : std::pair(means[at].high, own[0] / mass);
+      const double error = rounding * own[1] / mass;
+      means[at] = {high, std::abs(low) <= error ? 0 : low, 2 * error};
+    }
+  }
+  return means;
+}
+
+}  // namespace specgcn
