@@ -25,6 +25,14 @@ def in_fractions(A, ties, right):
     return [row[-1] / row[i] for i, row in enumerate(rows)]
 
 
+def pseudo_inverse(A, masses, b):
+    """`solve` on a connected graph with masses, exactly."""
+    masses, b = (np.array([*map(Fraction, values)]) for values in (masses, b))
+    sources = masses * (b - masses @ b / masses.sum())
+    x = np.array(in_fractions(A, np.r_[np.inf, np.zeros(len(b) - 1)], [0, *sources[1:]]))
+    return np.array(x - masses @ x / masses.sum(), float)
+
+
 def by_elimination(A, ties, y):
     """The same for the right-hand side ``ties y``, on the weights and without subtracting."""
     A, known = sp.csr_array(A).toarray(), ties == np.inf

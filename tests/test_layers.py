@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import assert_close, assert_same_bits, awkward, dense, directed, signal
 
 import specgcn as sg
-from specgcn._runtime import working
 from specgcn import _core, nn, reference
+from specgcn._runtime import working
 from specgcn.nn import layers
 from specgcn.nn.sparse import SparseRows
 

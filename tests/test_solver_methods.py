@@ -2,14 +2,14 @@
 
 import gc
 import weakref
-from fractions import Fraction
+from contextlib import nullcontext, suppress
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
-from networks import by_elimination, in_fractions, reweighted
+from networks import by_elimination, in_fractions, pseudo_inverse, reweighted
 from numpy.testing import assert_allclose
 from samples import LARGE, assert_same_bits, large, signal, undirected
 from scipy.sparse.linalg import splu
@@ -80,15 +80,22 @@ def test_solve_against_fractions(method, problem, shift, has_small_answer):
     n, G = len(b), sg.Graph(A)
     if has_small_answer:  # The sources then cancel over each cluster, but for their last digits.
         b = G.laplacian("combinatorial") @ b
-    if shift:
-        exact = in_fractions(A, np.full(n, shift), b)
-    else:
-        mean = sum(map(Fraction, b)) / n
-        centred = [0, *(Fraction(value) - mean for value in b[1:])]
-        exact = in_fractions(A, np.r_[np.inf, np.zeros(n - 1)], centred)
-        exact = [value - sum(exact) / n for value in exact]
+    exact = in_fractions(A, np.full(n, shift), b) if shift else pseudo_inverse(A, np.ones(n), b)
     x, exact = with_only(method, lambda: sg.solve(G, b, shift=shift)), np.array(exact, float)
     assert x is None or abs(x - exact).max() <= 1e-6 * abs(exact).max()
+
+
+@given(small_problems(), st.sampled_from([1, 1.5, 4, 9]), st.booleans(), st.booleans())
+def test_solve_with_masses_is_right_or_refuses(problem, power, has_masses, is_whole):
+    """It may refuse once the weights and the masses together span more than 24 decades."""
+    A, b, rng = problem
+    A, b = A**power, b.round() if is_whole else b
+    masses = 10 ** rng.uniform(-12 * power * has_masses, 0, len(b))
+    L = sg.Graph(A).laplacian("combinatorial")
+    exact = pseudo_inverse(A, masses, b)
+    with suppress(ValueError) if power * (1 + has_masses) > 2 else nullcontext():
+        x = sg.solve(sg.Operator(L, mass=masses) if has_masses else L, b)
+        assert abs(x - exact).max() <= 1e-6 * abs(exact).max()
 
 
 def wild(seed, least):

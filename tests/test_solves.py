@@ -1,5 +1,7 @@
 """`solve`, `interpolate` and `denoise` as users call them: gaps, weights, weak edges, matrices."""
 
+from contextlib import nullcontext, suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -167,6 +169,42 @@ def test_tol_goes_by_the_spread_where_constants_are_not_kept(phase):
     M, y = np.diag(abs(A).sum(axis=1)) - A, 1000 + signal(1500)
     error = abs(sg.denoise(sp.csr_array(M), y, 1) - np.linalg.solve(np.eye(1500) + M, y)).max()
     assert error <= 1e-6 * np.ptp(y)
+
+
+@pytest.mark.parametrize("weight", [1e-12, 1e-20, 1e-100])
+def test_sources_that_cancel_on_each_side_of_a_weak_edge(weight):
+    G, b = sg.Graph.from_edges([0, 1, 2], [1, 2, 3], [1, weight, 1]), [0.1, 0.7, 0.7, 0.1]
+    with pytest.raises(ValueError, match="cannot be kept") if weight < 1e-30 else nullcontext():
+        assert_allclose(sg.solve(G, b), [-0.15, 0.15, 0.15, -0.15])
+
+
+@pytest.mark.parametrize("mass", [1e-12, 1e-16])
+def test_a_light_node_hardly_moves_the_mean(mass):
+    x = sg.solve(sg.Operator([[1, -1], [-1, 1]], mass=[1, mass]), [0.3, 0.7])
+    assert_allclose(x[1], 0.4 * mass, rtol=1e-6)
+
+
+def test_a_mean_that_rounds_to_the_heavy_nodes_value():
+    with suppress(ValueError):
+        x = sg.solve(sg.Operator([[1, -1], [-1, 1]], mass=[0.1, 1e-35]), [-0.2, 0.2])
+        assert_allclose(x[1], 4e-36, rtol=1e-6)
+
+
+def test_constant_sources_give_zeros():
+    L = sg.Operator(GRID.laplacian("combinatorial"), mass=abs(signal(GRID.n_nodes)))
+    assert_array_equal(sg.solve(L, np.full(GRID.n_nodes, 0.1)), 0)
+
+
+def test_long_heat_with_an_eigenvalue_just_below_zero():
+    M = sg.graphs.path(500).laplacian("combinatorial").tocsr() - 1e-6 * sp.eye_array(500)
+    assert_allclose(sg.heat(M, np.ones(500), 1e6), np.e, rtol=1e-6)
+    with pytest.raises(ValueError, match="just below 0"):
+        sg.heat(M, np.ones(500), 1e8)
+
+
+def test_weights_that_underflow_over_the_strength():
+    with pytest.raises(ValueError, match="too small for float64"):
+        sg.denoise(sg.graphs.path(3), [1, 2, 3], 1e300, weights=[1e-30] * 3)
 
 
 def test_a_large_normalised_laplacian_as_a_matrix():

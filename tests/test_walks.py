@@ -40,6 +40,12 @@ def test_pagerank_is_that_of_networkx_and_keeps_labels():
     assert_allclose(ranks, pd.Series(expected)[jumps.index], atol=1e-6)
 
 
+def test_pagerank_takes_a_dict_by_node():
+    G, chances = nx.les_miserables_graph(), {"Cosette": 3, "Javert": 1}
+    expected = nx.pagerank(G, personalization=chances, tol=1e-13)
+    assert_allclose(sg.pagerank(G, chances), [expected[node] for node in G], atol=1e-6)
+
+
 def test_resistance_of_all_pairs():
     G = sg.graphs.knn(signal((30, 2)), 6)
     sources, targets = np.indices((30, 30)).reshape(2, -1)

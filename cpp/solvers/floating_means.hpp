@@ -23,18 +23,24 @@ Array<Mean> floating_means(const System& system, Halo* halo, double rounding, Gi
   constexpr Offset kStride = 2 * Width + 1;
   const Components& components = system.components;
   Array<Mean> means(components.count * Offset{Width}, Mean{});
-  // The second pass finds the mean of what the first has left.
-  for (int pass = 0; pass < 2; ++pass) {
+  // Each pass finds the mean of what the last has left. A third shows constant sources to be exact.
+  const auto seems_exact = [](const Mean& mean) { return std::abs(mean.low) < mean.error; };
+  for (int pass = 0; pass < 3; ++pass) {
+    if (pass == 2 && !halo && std::ranges::none_of(means, seems_exact)) break;
     std::vector<Sums> sums(components.count);
     for (Offset node = 0; node < system.pattern().rows; ++node) {
       if (system.floating[node] == 0) continue;
       const Offset label = components.labels[node];
       const auto values = given(node);
-      for (int j = 0; j < Width; ++j) {
-        const double taken = system.right_at(node) * means[label * Width + j].high;
-        sums[label].lost[j] += sums[label].sources[j].add_flow(system.left_at(node), values[j], taken);
-      }
-      sums[label].mass += system.floating[node];
+      const double left = system.left_at(node), right = system.right_at(node);
+      Sums& own = sums[label];
+      if (pass == 0)
+        for (int j = 0; j < Width; ++j) own.sources[j].add_roughly(left * values[j]);
+      else
+        for (int j = 0; j < Width; ++j)
+          own.lost[j] +=
+              own.sources[j].add_flow(left, values[j], right * means[label * Width + j].high);
+      own.mass += system.floating[node];
     }
     Array<double> totals;  // for each column the sum and its doubt, and then the mass
     totals.reserve(components.count * kStride);
@@ -55,8 +61,7 @@ Array<Mean> floating_means(const System& system, Halo* halo, double rounding, Gi
       const auto [high, low] = pass == 0 || system.right.empty()
                                    ? two_sum(means[at].high, own[0] / mass)
                                    : std::pair(means[at].high, own[0] / mass);
-      const double error = rounding * own[1] / mass;
-      means[at] = {high, std::abs(low) <= error ? 0 : low, 2 * error};
+      means[at] = {high, low, 2 * rounding * own[1] / mass};
     }
   }
   return means;

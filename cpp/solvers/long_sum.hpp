@@ -24,6 +24,7 @@ class LongSum {
     low_ += lost + cut + weight * rest;
     return std::abs(lost) + std::abs(cut) + std::abs(weight * rest);
   }
+  void add_roughly(double term) { high_ += term; }
   double value() const { return high_ + low_; }
 
  private:

@@ -60,19 +60,24 @@ class PanelSolver {
         work_.each_chunk([&](const Chunk& chunk) {
           work_.blend(u_, in_all_lanes(1), work_.r, in_all_lanes(1), chunk);
         });
-      if (!signals_.are_data)
-        goal.absolute = goal.allowed(round == 0 ? size : work_.peaks(u_, method_.scale));
+      if (!signals_.are_data) {
+        // An early answer may be mostly error, and so far too large.
+        const Lanes answer = round == 0 ? size : work_.peaks(u_, method_.scale);
+        goal.absolute = by_lane([&](int j) { return goal.relative * answer[j]; });
+      }
 
       const double gain = is_known_safe ? 1 : amplification;
       Lanes rounding = by_lane([&](int j) {
-        return size[j] == 0 ? 0 : gain * (method_.rounding * source[j] + drift[j]);
+        const double bound = method_.rounding * source[j] + (round == 0 ? drift[j] : 0);
+        return bound == 0 ? 0 : gain * bound;
       });
       if (round == 0 && method_.never_subtracts && !leaves_room(rounding, goal))
         rounding = rounding_of_these_sources(goal);
       if (round == 0 && !signals_.are_data)
         floor = by_lane([&](int j) { return rounding[j] * kEpsilon; });
-      // The first correction is the answer, so only the size of a later one says anything.
-      if (round > 0) rounding = by_lane([&](int j) { return std::min(rounding[j], size[j]); });
+      // Data are averaged, so a small correction shows a small error. Sources can cancel unseen.
+      if (round > 0 && signals_.are_data)
+        rounding = by_lane([&](int j) { return std::min(rounding[j], size[j]); });
       if (leaves_room(rounding, goal)) return leaves_room(floor, goal) && store();
     }
     return false;

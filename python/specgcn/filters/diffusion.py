@@ -87,8 +87,11 @@ def _solves_win(operator: Operator, signal: Array, times: list[float], tol: floa
     degree = _degree(operator, max(times), tol)
     if not _SHORT_DEGREE < degree < _LONG_DEGREE or operator.processes:
         return degree >= _LONG_DEGREE
-    solver, costs = rational.prepared(operator, signal, times, tol)
-    return solver.methods.is_within(costs, degree * (solver.costs(signal).product + _DESIGN_COST))
+    with suppress(_core.Indefinite):
+        solver, costs = rational.prepared(operator, signal, times, tol)
+        budget = degree * (solver.costs(signal).product + _DESIGN_COST)
+        return solver.methods.is_within(costs, budget)
+    return False
 
 
 def _polynomial(operator: Operator, times: list[float], tol: float) -> Approximation:

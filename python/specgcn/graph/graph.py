@@ -19,7 +19,9 @@ from .operators import GraphOperators, read_only, require_undirected
 from .weights import averaged, checked_weights, edge_name, refuse_asymmetry
 
 AdjacencyLike: TypeAlias = Operator | NetworkXGraph | Values
-_IF_ASYMMETRIC = "pass directed=True, and then call to_undirected() if the direction means nothing"
+_IF_ASYMMETRIC = (
+    "build Graph(A, directed=True), and then call to_undirected() if the direction means nothing"
+)
 
 
 class Graph(GraphOperators):

@@ -22,7 +22,11 @@ _PAIRS_AT_ONCE = 32
 
 
 def pagerank(
-    G: GraphLike, personalization: Values | Mapping[Hashable, float] | None = None, *, damping: float = 0.85, tol: float = 1e-6
+    G: GraphLike,
+    personalization: Values | Mapping[Hashable, float] | None = None,
+    *,
+    damping: float = 0.85,
+    tol: float = 1e-6,
 ) -> Array:
     """Return the share of its time that a random walk with restarts spends at each node.
 
