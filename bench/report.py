@@ -103,4 +103,5 @@ def table(rows):
     lines = [list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    padded = (map(str.ljust, line, widths, strict=True) for line in lines)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in padded)

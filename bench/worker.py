@@ -44,7 +44,7 @@ class Worker:
         try:
             _send(self._process.stdin, (released, function, arguments))
             error, result = pickle.load(self._process.stdout)
-        except (EOFError, BrokenPipeError):
+        except EOFError, BrokenPipeError:
             raise RuntimeError(f"a worker ended with code {self._process.wait()}") from None
         if error:
             raise error

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from unittest import mock
 
 import pytest
 
@@ -14,3 +15,9 @@ def require(module):
         if os.environ.get("SPECGCN_REQUIRE_EXTRAS"):
             raise
         pytest.skip(f"needs {module}: {error}", allow_module_level=True)
+
+
+def require_pyg():
+    """On import, PyG 2.8 passes two of its pooling classes to a function that torch has dropped."""
+    with mock.patch.object(require("torch").jit, "script", lambda kind: kind, create=True):
+        return require("torch_geometric.nn")

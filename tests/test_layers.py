@@ -166,7 +166,7 @@ def test_the_output_is_the_formula(isa, name, dtype):
     output, pullback = layer(*inputs, **options)
     assert_close(output, formula(*(array.astype(float) for array in inputs)))
     assert {array.dtype.name for array in (output, *pullback(output)[: len(inputs)])} == {dtype}
-    assert all(map(np.array_equal, inputs, arguments(shapes, dtype)))
+    assert all(map(np.array_equal, inputs, arguments(shapes, dtype), strict=True))
 
 
 @pytest.mark.parametrize(

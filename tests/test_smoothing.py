@@ -103,7 +103,7 @@ def test_the_solver_gives_the_same_bits(name, width):
 
 
 def test_a_component_with_no_known_node_is_named():
-    L = sg.Graph(sp.block_diag([np.ones((2, 2)), np.ones((3, 3))])).laplacian()
+    L = sg.Graph(sp.block_diag([sp.csr_array(np.ones((2, 2))), np.ones((3, 3))])).laplacian()
     with pytest.raises(ValueError, match="component of node 2, of size 3"):
         sg.interpolate(L, np.ones(5), [1])
 

@@ -37,7 +37,7 @@ KNOWN = {
     "hidden edge": (HIDDEN_EDGE, "combinatorial", 4.06),
     "long path": (path(2000), "combinatorial", 2 + 2 * np.cos(np.pi / 2000)),
     "long path sym": (path(2000), "sym", 2),
-    "repeated paths": (sp.block_diag([P3] * 6), "combinatorial", 3),
+    "repeated paths": (sp.block_diag([sp.csr_array(P3)] * 6), "combinatorial", 3),
     "complete": (1 - np.eye(30), "sym", 30 / 29),
     "star": (star(5000), "combinatorial", 5001),
 }

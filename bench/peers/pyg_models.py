@@ -216,7 +216,7 @@ def fastest(model, d, start):
             once = _timed(problem, start, 1)
             epochs = int(np.clip(PROBE_SECONDS / once, 2, 40))
             seconds = min(_timed(problem, start, epochs) for _ in range(2))
-        except (RuntimeError, NotImplementedError, ValueError, AssertionError, IndexError):
+        except RuntimeError, NotImplementedError, ValueError, AssertionError, IndexError:
             continue  # This layer does not take this form.
         found.append((seconds / epochs, form))
     return min(found)[1]

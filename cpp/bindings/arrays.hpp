@@ -6,9 +6,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include <chrono>
 #include <span>
-#include <thread>
 
 #include "sparse/matrix.hpp"
 
@@ -64,32 +62,11 @@ inline py::array aligned_array(const py::dtype& dtype, const std::vector<py::ssi
   return py::array(dtype, shape, block.data() + shift, block);
 }
 
-// Releases the GIL while it lives.
-class ReleasedGil {
- public:
-  ReleasedGil() = default;
-  ReleasedGil(const ReleasedGil&) = delete;
-
-  // Before 3.14, Python ends a daemon thread that asks for the GIL during shutdown, by unwinding
-  // its stack. Through a destructor that aborts the process, so the thread sleeps, as it does
-  // from 3.14.
-  ~ReleasedGil() {
-    try {
-      PyEval_RestoreThread(state_);
-    } catch (...) {
-      for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
-    }
-  }
-
- private:
-  PyThreadState* state_ = PyEval_SaveThread();
-};
-
-using Released = py::call_guard<ReleasedGil>;
+using Released = py::call_guard<py::gil_scoped_release>;
 
 template <class Function>
 auto without_gil(Function function) {
-  ReleasedGil released;
+  py::gil_scoped_release released;
   return function();
 }
 

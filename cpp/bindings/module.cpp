@@ -29,7 +29,7 @@ bool are_same(const Tensor<std::uint8_t>& a, const Tensor<std::uint8_t>& b, int 
 bool is_finite(const py::array& array) {
   return with_reals(array, [](auto values) {
     // A short array takes less time than handing over the GIL.
-    std::optional<ReleasedGil> released;
+    std::optional<py::gil_scoped_release> released;
     if (values.size() > 4096) released.emplace();
     return all_finite(values, kDefaultThreads);
   });

@@ -12,7 +12,7 @@ Matrix from_arrays(Shape shape, const py::array& indptr, const py::array& indice
   return with_elements<std::int32_t, std::int64_t>(indptr, [&]<class I>(std::span<const I> starts) {
     const auto positions = with_elements<I>(indices, std::identity());
     return with_elements<float, double, Complex>(data, [&]<class V>(std::span<const V> values) {
-      ReleasedGil released;
+      py::gil_scoped_release released;
       return validated(RawCsr<I, V>{shape.first, shape.second, starts, positions, values},
                        {non_negative, by_column}, kDefaultThreads);
     });
@@ -23,7 +23,7 @@ EdgePattern from_edges(std::pair<Index, Index> shape, const py::array& rows,
                        const py::array& columns, int threads) {
   return with_elements<Index, Offset>(rows, [&]<class I>(std::span<const I> edge_rows) {
     const auto edge_columns = with_elements<I>(columns, std::identity());
-    ReleasedGil released;
+    py::gil_scoped_release released;
     return pattern_of_edges(shape.first, shape.second, edge_rows, edge_columns, threads);
   });
 }

@@ -42,7 +42,7 @@ py::array run(const Operator& op, const Table& table, const py::array& signals,
   with_reals(signals, [&]<class T>(std::span<const T> inputs) {
     T* outputs = static_cast<T*>(result.mutable_data());
     const Offset reals = width * (signals.itemsize() / sizeof(T));
-    ReleasedGil released;
+    py::gil_scoped_release released;
     run_table(op, table, inputs.data(), outputs, reals, threads, halo.or_null());
   });
   return result;
@@ -51,7 +51,7 @@ py::array run(const Operator& op, const Table& table, const py::array& signals,
 double eigenvalue(const Operator& op, std::pair<double, double> bounds, double relative,
                   double absolute, bool smallest, int threads, py::handle exchange) {
   PythonHalo halo(exchange, op.pattern().columns);
-  ReleasedGil released;
+  py::gil_scoped_release released;
   NativeSpace space(op, threads, halo.or_null());
   return extreme_eigenvalue(space, {bounds.first, bounds.second, relative, absolute, smallest});
 }

@@ -1,12 +1,12 @@
 from collections.abc import Sequence
-from typing import Any, ClassVar, Final, TypeAlias
+from typing import Any, ClassVar, Final
 
 from numpy.typing import NDArray
 
-_Array: TypeAlias = NDArray[Any]
-_Interval: TypeAlias = tuple[float, float]
-_Effort: TypeAlias = tuple[float, float, float]
-_Shape: TypeAlias = tuple[int, int]
+type _Array = NDArray[Any]
+type _Interval = tuple[float, float]
+type _Effort = tuple[float, float, float]
+type _Shape = tuple[int, int]
 
 version: str
 compiler: str

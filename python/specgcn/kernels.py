@@ -16,7 +16,7 @@ __all__ = ["bandpass", "heat", "highpass", "lowpass", "tikhonov"]
 class Kernel:
     """A function of eigenvalues that prints, compares and pickles as the call that made it."""
 
-    maker: Callable[..., "Kernel"]
+    maker: Callable[..., Kernel]
     arguments: tuple[float, ...]
     formula: Callable[[Array], Array] = field(compare=False)
     #: Eigenvalues at which it is large, however narrow it may be.

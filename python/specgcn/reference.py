@@ -7,7 +7,7 @@ the operator is ``diag(m)^-1 L``.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -37,8 +37,8 @@ __all__ = [
     "spectral_filter",
 ]
 
-Matrix: TypeAlias = ArrayLike | sparray[Any, Any] | spmatrix[Any]
-Array: TypeAlias = NDArray[Any]
+type Matrix = ArrayLike | sparray[Any, Any] | spmatrix[Any]
+type Array = NDArray[Any]
 
 
 def laplacian(A: Matrix, kind: str = "sym") -> Array:
@@ -54,9 +54,9 @@ def laplacian(A: Matrix, kind: str = "sym") -> Array:
     if kind == "combinatorial":
         return L
     if kind == "sym":
-        return _inverse(degrees**0.5) @ L @ _inverse(degrees**0.5)
+        return np.asarray(_inverse(degrees**0.5) @ L @ _inverse(degrees**0.5))
     if kind == "rw":
-        return _inverse(degrees) @ L
+        return np.asarray(_inverse(degrees) @ L)
     raise ValueError(f"kind must be 'sym', 'combinatorial' or 'rw', not {kind!r}")
 
 
@@ -181,7 +181,7 @@ def normalized_adjacency(A: Matrix) -> Array:
     [[0.75, 0.5], [0.5, 0.0]]
     """
     A = _dense(A)
-    return _inverse(A.sum(axis=1) ** 0.5) @ A @ _inverse(A.sum(axis=0) ** 0.5)
+    return np.asarray(_inverse(A.sum(axis=1) ** 0.5) @ A @ _inverse(A.sum(axis=0) ** 0.5))
 
 
 def renormalized_adjacency(A: Matrix) -> Array:

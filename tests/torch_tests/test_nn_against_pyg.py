@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
-from extras import require
+from extras import require, require_pyg
 from learners import Pass
 from samples import assert_close, directed, signal
 
 import specgcn as sg
 from specgcn import nn
 
-torch, pyg = require("torch"), require("torch_geometric.nn")
+torch, pyg = require("torch"), require_pyg()
 A = directed() * (1 - np.eye(40))  # PyG replaces a loop where we add to it.
 X = signal((40, 6))
 # Our row i gathers from the nodes that it points to, and PyG's from those that point to it.

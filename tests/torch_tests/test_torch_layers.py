@@ -4,11 +4,11 @@ import copy
 import pickle
 
 import pytest
-from extras import require
+from extras import require, require_pyg
 
 import specgcn as sg
 
-torch, ours, pyg = require("torch"), require("specgcn.torch"), require("torch_geometric.nn")
+torch, ours, pyg = require("torch"), require("specgcn.torch"), require_pyg()
 assert_close = torch.testing.assert_close
 N = 20
 LAYERS = [
@@ -253,6 +253,7 @@ def test_a_model_compiles_and_nan_passes_through():
     assert_close(first(x, ends, weight), theirs(x, ends, weight), equal_nan=True)
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="torch 2.16 has no tracing")
 def test_tracing_is_refused_since_it_would_keep_one_graph():
     with pytest.raises(RuntimeError, match="freeze"):
         torch.jit.trace(ours.GCNConv(2, 2), (X, ENDS))

@@ -70,7 +70,7 @@ def test_tangents_are_those_of_finite_differences(call):
     expected = (ahead - behind) / 2e-6
     assert_close(func.jvp(call, at, along), (call(*at), expected))
     with forward_ad.dual_level(), torch.no_grad():
-        out = call(*map(forward_ad.make_dual, at, along))
+        out = call(*map(forward_ad.make_dual, at, along, strict=True))
         assert_close(forward_ad.unpack_dual(out).tangent, expected)
 
 
@@ -206,7 +206,16 @@ class Model(torch.nn.Module):
 @pytest.mark.parametrize("name", ["spmm", "filter", "layer"])
 @pytest.mark.parametrize(
     "record",
-    [torch.jit.trace, torch.export.export, lambda *a: torch.export.export(*a, strict=True)],
+    [
+        pytest.param(
+            lambda *a: torch.jit.trace(*a),
+            marks=pytest.mark.skipif(
+                not hasattr(torch.jit, "trace"), reason="torch 2.16 has no tracing"
+            ),
+        ),
+        torch.export.export,
+        lambda *a: torch.export.export(*a, strict=True),
+    ],
     ids=["trace", "export", "strict"],
 )
 def test_a_program_that_could_leave_the_process_is_refused(name, record):

@@ -1,6 +1,6 @@
 """The gate for matrices: from any container to the core's own checked copy."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,12 +13,12 @@ from .scalars import check_node_count
 from .types import Array, Sparse
 
 #: A matrix in a pickle: data (None if all ones), indices, indptr and shape.
-StoredMatrix: TypeAlias = tuple[Array | None, Array, Array, tuple[int, int]]
+type StoredMatrix = tuple[Array | None, Array, Array, tuple[int, int]]
 
 _CORE_VALUES = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.complex128))
 
 
-def checked_coo(matrix: Any) -> "sp.coo_array[Any]":
+def checked_coo(matrix: Any) -> sp.coo_array[Any]:
     """Return a sparse matrix as COO. SciPy's own conversions would trust its indices."""
     if matrix.format in ("csr", "csc", "bsr"):
         # SciPy's check skips a matrix that claims no entries, and its differences can overflow.

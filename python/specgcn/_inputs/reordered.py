@@ -1,7 +1,5 @@
 """Results that cannot be tables, but that must remember the row order of one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 

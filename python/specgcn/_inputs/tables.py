@@ -3,8 +3,6 @@
 pandas is never imported here. Whoever holds one of its objects has imported it already.
 """
 
-from __future__ import annotations
-
 import sys
 from dataclasses import dataclass
 from functools import cached_property

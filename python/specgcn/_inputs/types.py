@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, Protocol
 
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
@@ -10,17 +10,17 @@ from numpy.typing import ArrayLike, NDArray
 if TYPE_CHECKING:
     import pandas as pd
 
-Array: TypeAlias = NDArray[Any]
-Sparse: TypeAlias = sp.csr_array[Any]
-AnySparse: TypeAlias = sp.sparray[Any, Any] | sp.spmatrix[Any]
+type Array = NDArray[Any]
+type Sparse = sp.csr_array[Any]
+type AnySparse = sp.sparray[Any, Any] | sp.spmatrix[Any]
 #: Numbers in any container that a caller may hold: dense, sparse, or a table.
-Values: TypeAlias = ArrayLike | AnySparse
+type Values = ArrayLike | AnySparse
 #: A mask, row numbers or labels.
-Selection: TypeAlias = ArrayLike | Iterable[Hashable]
-FilePath: TypeAlias = str | PathLike[str]
-Interval: TypeAlias = tuple[float, float]
-Pandas: TypeAlias = Union["pd.Series[Any]", "pd.DataFrame"]
-Index: TypeAlias = "pd.Index[Any]"
+type Selection = ArrayLike | Iterable[Hashable]
+type FilePath = str | PathLike[str]
+type Interval = tuple[float, float]
+type Pandas = pd.Series[Any] | pd.DataFrame
+type Index = pd.Index[Any]
 
 
 class NetworkXGraph(Protocol):

@@ -1,13 +1,11 @@
 """Attributes that are worked out on first use."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
-
-_Value = TypeVar("_Value")
+from typing import TYPE_CHECKING
 
 
-class lazy(cached_property[_Value]):
-    """A `cached_property` without Python 3.11's lock, which a forked child could inherit held."""
+class lazy[Value](cached_property[Value]):
+    """A `cached_property` that gives threads which race for it one and the same value."""
 
     if not TYPE_CHECKING:
 

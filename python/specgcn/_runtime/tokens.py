@@ -4,7 +4,7 @@ from itertools import count
 from typing import Any
 from weakref import WeakValueDictionary
 
-by_token: "WeakValueDictionary[int, Any]" = WeakValueDictionary()
+by_token: WeakValueDictionary[int, Any] = WeakValueDictionary()
 _tokens = count()
 
 

@@ -11,7 +11,7 @@ from mpi4py import MPI
 from .cores import share_of_cores
 
 # Each duplicate and its channel, under a name that all its ranks share.
-_duplicates: "dict[int, tuple[MPI.Intracomm, weakref.ref[Channel]]]" = {}
+_duplicates: dict[int, tuple[MPI.Intracomm, weakref.ref[Channel]]] = {}
 
 
 class Channel:

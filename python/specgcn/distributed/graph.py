@@ -1,7 +1,7 @@
 """An undirected graph of which each rank holds some rows."""
 
 from functools import partial
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 import scipy.sparse as sp
@@ -75,7 +75,7 @@ class DistributedGraph(GraphOperators):
     def backend_for(self, definition: Definition) -> Backend:
         return MpiBackend(self.matrix, definition, self.processes, self._halo)
 
-    def _edge(self, row: int, column: int) -> tuple[int, int]:
+    def _edge(self, row: SupportsInt, column: SupportsInt) -> tuple[int, int]:
         return self.rows.start + int(row), int(column)
 
     def _describe(self, rows: Sparse, entry: int) -> str:

@@ -23,7 +23,7 @@ class Halo:
         self._incoming, self._outgoing = spans(incoming), spans(outgoing)
         self._pending: tuple[list[MPI.Request], Array, Array, Array] | None = None
 
-    def following(self, order: Array) -> "Halo":
+    def following(self, order: Array) -> Halo:
         """Return the halo for signals whose row i is this rank's row ``order[i]``."""
         other, places = copy(self), np.empty_like(order)
         places[order] = np.arange(len(order))

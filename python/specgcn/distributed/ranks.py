@@ -25,11 +25,11 @@ class Ranks:
         self._channel, self._owner = channel, owner
         self.comm, self.rank = channel.comm, channel.comm.rank
 
-    def for_new_graph(self) -> "Ranks":
+    def for_new_graph(self) -> Ranks:
         """Return these ranks at work on the next graph. Call it straight after a meeting."""
         return Ranks(self._channel, f" on graph {next(self._channel.graph_numbers)}")
 
-    def for_operator(self, kind: str) -> "Ranks":
+    def for_operator(self, kind: str) -> Ranks:
         """Return these ranks at work on an operator that their graph, or operator, has made."""
         return Ranks(self._channel, f"{self._owner}'s {kind} operator")
 

@@ -21,7 +21,7 @@ class Approximation:
     def __reduce__(self) -> tuple[object, ...]:
         return Approximation, (self.operator, self.series)
 
-    def adjoint(self) -> "Approximation":
+    def adjoint(self) -> Approximation:
         return Approximation(self.operator.H, self.series.conjugated())
 
     @lazy

@@ -74,6 +74,6 @@ def _stay_small(kernels: Sequence[AnyKernel], end: float, bound: float) -> bool:
     eigenvalues = np.concatenate([end * _SHARES, end + (bound - end) * _SHARES])
     try:
         sizes = [abs(evaluate(g, eigenvalues)).reshape(2, -1).max(axis=1) for g in kernels]
-    except (ValueError, ArithmeticError):  # It is not defined out there.
+    except ValueError, ArithmeticError:  # It is not defined out there.
         return False
     return all(outside <= 1.01 * inside for inside, outside in sizes)

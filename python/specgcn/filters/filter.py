@@ -91,7 +91,7 @@ class Filter(_Approximated, SignalOperator):
     def adopt(self, approximation: Approximation) -> Self:
         operator = approximation.operator
         dtype = np.result_type(operator.dtype, approximation.series.coefficients)
-        SignalOperator.__init__(self, dtype, operator.shape)  # type: ignore[call-arg]
+        SignalOperator.__init__(self, dtype, operator.shape)
         self.axes = operator.axes
         return super().adopt(approximation)
 
@@ -110,11 +110,11 @@ class Filter(_Approximated, SignalOperator):
     def apply_to_rows(self, X: object) -> Array:
         return self.approximation.apply(X, stacked=False)
 
-    def _transpose(self) -> "Filter":
+    def _transpose(self) -> Filter:
         operator, series = self.approximation.operator.T, self.approximation.series
         return object.__new__(Filter).adopt(Approximation(operator, series))
 
-    def _adjoint(self) -> "Filter":
+    def _adjoint(self) -> Filter:
         return object.__new__(Filter).adopt(self.approximation.adjoint())
 
 

@@ -8,7 +8,7 @@ which an even or odd kernel has everywhere.
 from collections.abc import Callable, Sequence
 from inspect import isfunction
 from math import inf
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebval
@@ -16,7 +16,7 @@ from numpy.polynomial.chebyshev import chebval
 from .._inputs import MAX_DEGREE, Array, Interval, as_numbers
 
 #: A function of eigenvalues, which takes an array of them or a single one.
-AnyKernel: TypeAlias = Callable[[Any], Any]
+type AnyKernel = Callable[[Any], Any]
 
 #: Samples that see every bump wide enough for a polynomial within the limit on the degree.
 SEARCHING = 2**15
@@ -47,7 +47,7 @@ class Series(NamedTuple):
         """The degree of the polynomials."""
         return int(self.coefficients.shape[1]) - 1
 
-    def conjugated(self) -> "Series":
+    def conjugated(self) -> Series:
         """Return the series of the conjugate kernels."""
         return self._replace(coefficients=self.coefficients.conj(), responses=self.responses.conj())
 
@@ -61,7 +61,7 @@ def evaluate(kernel: AnyKernel, eigenvalues: Array) -> Array:
     with np.errstate(all="ignore"):
         try:
             response = kernel(eigenvalues.copy())
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             response = [kernel(value) for value in eigenvalues.tolist()]
     values = as_numbers(response, "the kernel's result")
     if values.shape not in (eigenvalues.shape, ()):
@@ -85,7 +85,7 @@ def chebyshev_values(coefficients: Array, interval: Interval, eigenvalues: Array
 def cosine_transform(rows: Array) -> Array:
     """Return each row's DCT-I. SciPy's aborts the process if a daemon thread is in it at exit."""
     if rows.dtype.kind == "c":
-        return cosine_transform(rows.real) + 1j * cosine_transform(rows.imag)
+        return np.asarray(cosine_transform(rows.real) + 1j * cosine_transform(rows.imag))
     return np.fft.rfft(np.concatenate([rows, rows[..., -2:0:-1]], axis=-1)).real
 
 
@@ -170,9 +170,9 @@ class _Sampled:
             return None
         # The error lies between the root mean square of the tail and the sum of its sizes.
         tail = abs(self.halves[:, :0:-1])
-        low = np.count_nonzero(2 * np.cumsum(tail**2, axis=1) > tol**2, axis=1).max()
+        low = int(np.count_nonzero(2 * np.cumsum(tail**2, axis=1) > tol**2, axis=1).max())
         sums = 2 * _BETWEEN_SAMPLES * np.cumsum(tail, axis=1)
-        high = np.count_nonzero(sums > room, axis=1).max()
+        high = int(np.count_nonzero(sums > room, axis=1).max())
         if high > (most := min(self.N // _SAMPLES_PER_DEGREE, MAX_DEGREE)):
             if low > most or self.errors(most).max() > tol:
                 return None
@@ -181,7 +181,7 @@ class _Sampled:
         while low < high:
             low, high = (low, trial) if self.errors(trial).max() <= tol else (trial + 1, high)
             trial = (low + high) // 2
-        return int(high)
+        return high
 
     def series(self, degree: int, damped: bool) -> Series:
         factors = jackson(degree) if damped else 1

@@ -76,4 +76,5 @@ class Wavelets(FilterBank):
 
 
 def _mexican_hat(scale: float, eigenvalues: Array) -> Array:
-    return scale * eigenvalues * np.exp(1 - scale * eigenvalues)
+    response: Array = scale * eigenvalues * np.exp(1 - scale * eigenvalues)
+    return response

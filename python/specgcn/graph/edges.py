@@ -7,7 +7,7 @@ weights of edges that share an entry are combined here.
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeIs
 
 import numpy as np
 
@@ -18,9 +18,6 @@ from .._inputs.matrices import entries_of, to_core
 from .._inputs.tables import refuse_shuffled
 from .numbering import Describe, factorize, number_nodes
 from .weights import as_weights
-
-if TYPE_CHECKING:
-    from typing_extensions import TypeIs
 
 
 def adjacency_from_edges(
@@ -51,7 +48,7 @@ def adjacency_from_edges(
     return to_core(matrix, "the adjacency", weights=True), labels
 
 
-def is_networkx(thing: object) -> "TypeIs[NetworkXGraph]":
+def is_networkx(thing: object) -> TypeIs[NetworkXGraph]:
     return hasattr(thing, "is_multigraph")
 
 
@@ -120,7 +117,7 @@ def _check_repeats(entries: Array, rows: Array, values: Array, describe: Describ
     before, after = doubled(values[first]), doubled(values[later])
     allowed = mirrors & (abs(after - before) <= relative * np.maximum(before, after) + absolute)
     if not allowed[at := allowed.argmin()]:
-        this, other = later[at], first[at] if later[at] == second[at] else second[at]
+        this, other = int(later[at]), int(first[at] if later[at] == second[at] else second[at])
         raise ValueError(
             f"{describe(this)}, of weight {float(values[this])}, "
             f"{'disagrees with' if mirrors[at] else 'repeats'} {describe(other)}, of weight "

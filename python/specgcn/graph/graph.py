@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from functools import partial
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import scipy
@@ -18,7 +18,7 @@ from .edges import adjacency_from_edges, adjacency_from_networkx, is_networkx
 from .operators import GraphOperators, read_only, require_undirected
 from .weights import averaged, checked_weights, edge_name, refuse_asymmetry
 
-AdjacencyLike: TypeAlias = Operator | NetworkXGraph | Values
+type AdjacencyLike = Operator | NetworkXGraph | Values
 _IF_ASYMMETRIC = (
     "build Graph(A, directed=True), and then call to_undirected() if the direction means nothing"
 )
@@ -73,7 +73,7 @@ class Graph(GraphOperators):
         *,
         directed: bool = False,
         duplicates: str = "error",
-    ) -> "Graph":
+    ) -> Graph:
         """Build a graph from its edges, whose ends may have any labels.
 
         Rows follow the labels' sorted order, unless `nodes`, a count or a sequence, sets it.
@@ -122,7 +122,7 @@ class Graph(GraphOperators):
     def _row_numbers(self) -> Array:
         return np.arange(self.n_nodes)
 
-    def to_undirected(self) -> "Graph":
+    def to_undirected(self) -> Graph:
         """Return the graph of ``(A + A.T) / 2``, in which a one-way edge has half its weight."""
         if not self.directed:
             return self
@@ -175,7 +175,7 @@ class Graph(GraphOperators):
         return operator_on(Backend(matrix, Definition()), (Nodes(), self.axis))
 
 
-GraphLike: TypeAlias = Graph | AdjacencyLike
+type GraphLike = Graph | AdjacencyLike
 
 
 def as_graph(graph: GraphLike) -> Graph:

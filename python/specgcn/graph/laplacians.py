@@ -1,7 +1,5 @@
 """A graph goes wherever a Laplacian does, and then means its combinatorial one."""
 
-from typing import TypeAlias
-
 from .._inputs import NetworkXGraph, Values, as_tolerance
 from ..operator import Operator, Query, as_operator, collective
 from ..operator.spectrum import extreme_eigenvalue, proven_bounds, refuse_negative
@@ -9,7 +7,7 @@ from .edges import is_networkx
 from .graph import Graph
 from .operators import GraphOperators
 
-LaplacianLike: TypeAlias = Operator | GraphOperators | NetworkXGraph | Values
+type LaplacianLike = Operator | GraphOperators | NetworkXGraph | Values
 
 # An eigenvalue this share of the spectrum below 0 is no rounding error, even that of float32. A
 # kernel could magnify it.

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from itertools import chain, count
 from numbers import Real
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .._inputs.labels import as_vector, check_distinct, label_array, object_arra
 # their count. A wider range costs memory, and time to scan it.
 _RANGE_PER_LABEL = 8
 
-Describe: TypeAlias = Callable[[int], str]  # Names the edge at a position, for an error.
+type Describe = Callable[[int], str]  # Names the edge at a position, for an error.
 
 
 class _Column(NamedTuple):

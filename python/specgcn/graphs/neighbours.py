@@ -159,7 +159,7 @@ def _nearest_others(points: Array, k: int) -> tuple[Array, Array]:
     return distances[others].reshape(n, k), neighbours[others].reshape(n, k)
 
 
-def _search(tree: "KDTree", points: Array, k: int) -> tuple[Array, Array]:
+def _search(tree: KDTree, points: Array, k: int) -> tuple[Array, Array]:
     """Query a k-d tree on threads of our own. After Ctrl-C, SciPy's would write to freed arrays."""
     distances, neighbours = np.empty((len(points), k)), np.empty((len(points), k), np.int32)
     count = max(_COORDINATES_AT_ONCE // max(points.shape[1], 8), 1)

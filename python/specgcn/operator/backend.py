@@ -44,7 +44,7 @@ class Backend:
         self.core = definition.build(matrix, masses)
         self.shape = matrix.shape[::-1] if definition.transposed else matrix.shape
 
-    def for_definition(self, definition: Definition) -> "Backend":
+    def for_definition(self, definition: Definition) -> Backend:
         """Return the back end of another operator of the same matrix."""
         return Backend(self.matrix, definition, self.masses)
 

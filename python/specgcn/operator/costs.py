@@ -4,12 +4,12 @@ Only the ratios matter. They are fixed here and never timed, so a call always ta
 and gives the same bits.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from .. import _core
 
 #: Of an exact factor: the entries read to find its order, its own entries, and its multiplications.
-Effort: TypeAlias = tuple[float, float, float]
+type Effort = tuple[float, float, float]
 
 # An exact factor may have this many entries for each of the graph's, or this many in all.
 _MOST_FILL, _FEW_ENTRIES = 30, 1e7
@@ -31,7 +31,7 @@ class Costs(NamedTuple):
     repeats: int
 
     @classmethod
-    def of(cls, matrix: _core.Matrix, width: int, repeats: int = 1) -> "Costs":
+    def of(cls, matrix: _core.Matrix, width: int, repeats: int = 1) -> Costs:
         nodes, entries = matrix.shape[0], matrix.entries
         return cls(nodes, entries, matrix.longest_row * nodes <= 4 * entries, width, repeats)
 

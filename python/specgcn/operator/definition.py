@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from math import inf
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from .. import _core
 from .._inputs import Array, Interval
 
 # From A, whether it is Hermitian, and any masses.
-_Build: TypeAlias = Callable[[_core.Matrix, bool, Any], _core.Operator]
+type _Build = Callable[[_core.Matrix, bool, Any], _core.Operator]
 
 
 class Kind(NamedTuple):

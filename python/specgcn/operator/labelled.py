@@ -1,7 +1,7 @@
 """SciPy's `LinearOperator`, made to follow labels and to take signals of any shape."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, cast, overload
+from typing import Any, cast, overload
 
 import numpy as np
 from scipy.sparse import issparse
@@ -11,8 +11,8 @@ from .._inputs import Array, Values, as_numbers
 from .._inputs.tables import Nodes, is_table
 from .together import Processes, Shareable, collective
 
-NodeAxes: TypeAlias = tuple[Nodes, Nodes]
-Product: TypeAlias = "LabelledOperator | Array"
+type NodeAxes = tuple[Nodes, Nodes]
+type Product = LabelledOperator | Array
 
 
 class LabelledOperator(Shareable, LinearOperator):
@@ -58,7 +58,7 @@ class LabelledOperator(Shareable, LinearOperator):
         return self._gated(self.apply_to_rows, x)
 
     @overload  # type: ignore[override]
-    def __matmul__(self, x: LinearOperator) -> "LabelledOperator": ...
+    def __matmul__(self, x: LinearOperator) -> LabelledOperator: ...
     @overload
     def __matmul__(self, x: Values) -> Array: ...
     def __matmul__(self, x: LinearOperator | Values) -> Product:
@@ -73,20 +73,20 @@ class LabelledOperator(Shareable, LinearOperator):
         is_array = not (isinstance(x, LinearOperator) or issparse(x))
         return super().__rmul__(as_numbers(x, "X") if is_array else cast(Array, x))
 
-    def __add__(self, other: LinearOperator) -> "LabelledOperator":  # type: ignore[override]
+    def __add__(self, other: LinearOperator) -> LabelledOperator:  # type: ignore[override]
         if not isinstance(other, LinearOperator):
             return NotImplemented
         total = super().__add__(other)
-        rows, columns = map(_common, self.axes, _axes_of(other))
+        rows, columns = map(_common, self.axes, _axes_of(other), strict=True)
         return _Combination(total, _joined(rows, columns, self.shape[0] == self.shape[1]))
 
-    def __neg__(self) -> "LabelledOperator":  # type: ignore[override]
+    def __neg__(self) -> LabelledOperator:  # type: ignore[override]
         return _Combination(super().dot(-1), self.axes)
 
-    def __truediv__(self, divisor: complex) -> "LabelledOperator":  # type: ignore[override]
+    def __truediv__(self, divisor: complex) -> LabelledOperator:  # type: ignore[override]
         return _Combination(super().__truediv__(divisor), self.axes)
 
-    def __pow__(self, exponent: int) -> "LabelledOperator":  # type: ignore[override]
+    def __pow__(self, exponent: int) -> LabelledOperator:  # type: ignore[override]
         power = super().__pow__(exponent)
         return power if power is NotImplemented else _Combination(power, self.axes)
 
@@ -94,7 +94,7 @@ class LabelledOperator(Shareable, LinearOperator):
 class SignalOperator(LabelledOperator):
     """An operator whose `apply_to_rows` takes signals of shape ``(columns, ...)``.
 
-    From 1.18, SciPy's own methods take batches, with the nodes on the last axis or the one before.
+    SciPy's own methods take batches, with the nodes on the last axis or the one before.
     """
 
     def _batched(self, X: Array, node_axis: int) -> Array:
@@ -112,7 +112,7 @@ class _Combination(LabelledOperator):
     """One of SciPy's lazy sums, products, multiples and powers, with the labels of its parts."""
 
     def __init__(self, lazy: Any, axes: NodeAxes) -> None:
-        super().__init__(lazy.dtype, lazy.shape)  # type: ignore[call-arg]
+        super().__init__(lazy.dtype, lazy.shape)
         self._lazy, self.axes, self.processes = lazy, axes, _processes_within(lazy)
 
     def _matvec(self, x: Array) -> Array:
@@ -121,10 +121,10 @@ class _Combination(LabelledOperator):
     def _matmat(self, X: Array) -> Array:
         return cast(Array, self._lazy.matmat(X))
 
-    def _transpose(self) -> "_Combination":
+    def _transpose(self) -> _Combination:
         return _Combination(self._lazy.T, self.axes[::-1])
 
-    def _adjoint(self) -> "_Combination":
+    def _adjoint(self) -> _Combination:
         return _Combination(self._lazy.H, self.axes[::-1])
 
 

@@ -1,9 +1,7 @@
 """Immutable sparse matrices that multiply through the C++ core."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
@@ -76,7 +74,7 @@ class Operator(SignalOperator):
         self.axes = axes or (nodes := Nodes(), nodes if shape[0] == shape[1] else Nodes())
         self.processes, self.token = backend.processes, register(self)
         self._variants: dict[Definition, Operator] = {}
-        super().__init__(complex if self.facts.is_complex else float, shape)  # type: ignore[call-arg]
+        super().__init__(complex if self.facts.is_complex else float, shape)
         return self
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -135,7 +133,7 @@ class Operator(SignalOperator):
         return self._flipped(conjugate=True)
 
 
-MatrixLike: TypeAlias = Operator | Values
+type MatrixLike = Operator | Values
 
 
 def operator_on(backend: Backend, axes: NodeAxes | None = None, given_type: str = "d") -> Operator:

@@ -38,7 +38,7 @@ class Pattern:
         moved = _core.take(values, sources, threads)
         return _core.product(pattern, moved, as_real_array(x), threads=threads)
 
-    def around(self, rows: Array, hops: int) -> tuple["Pattern", Array | None]:
+    def around(self, rows: Array, hops: int) -> tuple[Pattern, Array | None]:
         """Return the part within `hops` of `rows`, and its nodes; None means all of them."""
         nodes = nodes_in_reach(self.core, rows, hops)
         return self if nodes is None else Pattern(entries_of(self.core)[nodes][:, nodes]), nodes

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from math import inf, prod
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from .methods import Attempt, Methods, Ordering, Probed
 from .network import Network
 
 #: From a signal, a tolerance and whether the signal is data, to the answer.
-Solve: TypeAlias = Callable[[Array, float, bool], Array]
+type Solve = Callable[[Array, float, bool], Array]
 
 # If the ties bound the amplification by this, a probe would cost more steps than it saves.
 _WELL_TIED = 400

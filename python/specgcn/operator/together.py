@@ -3,10 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import wraps
-from typing import ParamSpec, Protocol, TypeVar
-
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
+from typing import Protocol
 
 
 class Processes(Protocol):
@@ -20,11 +17,13 @@ class Shareable:
     processes: Processes | None = None
 
 
-def collective(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def collective[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """Run `function` together with the other processes, if they share one of its arguments."""
 
     @wraps(function)
-    def call(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         for argument in (*args, *kwargs.values()) if kwargs else args:
             if isinstance(argument, Shareable) and argument.processes:
                 with argument.processes.together():

@@ -1,7 +1,7 @@
 """What a layer keeps between calls, checked against the content that it was made from."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -12,8 +12,6 @@ from .. import _core
 from .._inputs import Array
 from ._modes import to_numpy, unwrapped
 
-Kept = TypeVar("Kept")
-
 
 class _Entry:
     def __init__(self, key: Hashable, contents: list[Array | Tensor], value: Any) -> None:
@@ -22,7 +20,7 @@ class _Entry:
 
     def fits(self, key: Hashable, contents: list[Array | Tensor]) -> bool:
         # A tensor's version would not do: edits through NumPy or .data leave it as it was.
-        return key == self.key and all(map(_same, self.copies, contents))
+        return key == self.key and all(map(_same, self.copies, contents, strict=True))
 
 
 def _bytes(tensor: Tensor) -> Array | Tensor:
@@ -41,7 +39,7 @@ def _same(first: Any, second: Any) -> bool:
 
 
 # The entries that any layer holds, so that the layers of one model prepare a graph once.
-_shared: "WeakValueDictionary[Hashable, _Entry]" = WeakValueDictionary()
+_shared: WeakValueDictionary[Hashable, _Entry] = WeakValueDictionary()
 
 
 class Memory:
@@ -53,7 +51,7 @@ class Memory:
     def __reduce__(self) -> tuple[object, ...]:
         return Memory, ()
 
-    def recall(
+    def recall[Kept](
         self, name: str, settings: Hashable, tensors: Sequence[Tensor], make: Callable[[], Kept]
     ) -> Kept:
         """Return ``make()``, or an earlier result for equal `settings` and equal `tensors`."""

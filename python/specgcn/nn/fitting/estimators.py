@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Self, TypeAlias, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -21,9 +21,9 @@ from .targets import Classes, Flags, Numbers, OneHot, Targets
 from .tasks import NODES, SIGNALS, Task, task_of
 from .training import Labelled, State, Training
 
-_Y: TypeAlias = Values | Sequence[object]
-_Rows: TypeAlias = Selection | None
-_Options: TypeAlias = dict[str, Any]
+type _Y = Values | Sequence[object]
+type _Rows = Selection | None
+type _Options = dict[str, Any]
 
 
 @dataclass(eq=False, repr=False)
@@ -267,7 +267,7 @@ class SignalClassifier(_Classifier):
     _task = SIGNALS
 
 
-Estimator: TypeAlias = NodeClassifier | NodeRegressor | SignalClassifier
+type Estimator = NodeClassifier | NodeRegressor | SignalClassifier
 
 
 def load(path: FilePath, model: Model | None = None) -> Estimator:

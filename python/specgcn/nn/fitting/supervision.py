@@ -16,7 +16,7 @@ class Labels(NamedTuple):
     values: Array
     missing: Array
 
-    def at(self, rows: Array) -> "Labels":
+    def at(self, rows: Array) -> Labels:
         """Return those of some rows."""
         return Labels(self.values[rows], self.missing[rows])
 

@@ -1,7 +1,7 @@
 """What a model is to predict: the user's labels as numbers, their loss, and the way back."""
 
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -11,7 +11,7 @@ from ..._inputs import Array, culprit
 from ..._inputs.labels import check_distinct
 
 #: The mean loss, the share of right answers, and the loss's gradient for all scores.
-Score: TypeAlias = tuple[float, float, Array]
+type Score = tuple[float, float, Array]
 # Targets this many deviations from 0, such as timestamps, would lose their variation in float32.
 _OFFSET = 1000
 
@@ -174,7 +174,7 @@ class Numbers:
         return np.asarray(values, float if is_offset else scores.dtype)
 
 
-Targets: TypeAlias = Classes | Flags | Numbers
+type Targets = Classes | Flags | Numbers
 
 
 def _as_reals(labels: Array, missing: Array, row_shape: tuple[int, ...]) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from math import inf
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -49,7 +49,7 @@ class Labelled(NamedTuple):
 
 
 #: A batch, and its encoded labels.
-_Scored: TypeAlias = tuple[Batch, Array]
+type _Scored = tuple[Batch, Array]
 
 
 class Training:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from inspect import signature
-from typing import Any, ParamSpec, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy.sparse import sparray, spmatrix
@@ -12,13 +12,12 @@ from ..._inputs import Array, as_real_array, densified, precision_of
 from ..sparse import SparseRows
 
 #: A gradient for each positional argument of a layer.
-Gradients: TypeAlias = tuple[Any, ...]
+type Gradients = tuple[Any, ...]
 #: The output and its pullback.
-Layer: TypeAlias = tuple[Any, Callable[..., Gradients]]
-_Arguments = ParamSpec("_Arguments")
+type Layer = tuple[Any, Callable[..., Gradients]]
 
 
-def layer(function: Callable[_Arguments, Layer]) -> Callable[_Arguments, Layer]:
+def layer[**Arguments](function: Callable[Arguments, Layer]) -> Callable[Arguments, Layer]:
     """Convert a layer's arguments and gradient. An `x` that is typed `Array` is made dense."""
     parameters = signature(function)
     names = {name for name, p in parameters.parameters.items() if p.kind != p.KEYWORD_ONLY}

@@ -6,7 +6,6 @@ arrive at hubs in the same proportions, and only its best nodes join each node's
 """
 
 from collections.abc import Iterator
-from typing import TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,7 +19,6 @@ _BLOCK_ENTRIES = 2**19
 _HUB_DEGREE = 256
 # Visits are compared to this many decimals, so that rounding does not break ties.
 _DECIMALS = 12
-_Summed = TypeVar("_Summed", Sparse, Array)
 
 
 def ranked_neighbours(graph: Graph, count: int, steps: int) -> list[Sparse]:
@@ -98,7 +96,7 @@ def _equal_rows(matrix: Sparse) -> tuple[Array, Array]:
     """Return one row of each group of equal ones, and the group of each row."""
     matrix.sort_indices()
     numbers: dict[tuple[bytes, bytes], int] = {}
-    rows = map(slice, matrix.indptr[:-1], matrix.indptr[1:])
+    rows = map(slice, matrix.indptr[:-1], matrix.indptr[1:], strict=True)
     keys = ((matrix.indices[row].tobytes(), matrix.data[row].tobytes()) for row in rows)
     groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     return np.unique(groups, return_index=True)[1], groups
@@ -112,5 +110,5 @@ def _columns(matrix: Sparse, kept: Array) -> Sparse:
     return part
 
 
-def _total(matrices: list[_Summed]) -> _Summed:
+def _total[Summed: (Sparse, Array)](matrices: list[Summed]) -> Summed:
     return sum(matrices[1:], matrices[0])

@@ -82,7 +82,7 @@ class STGCN(Model):
         center = _central_node(links, _SEARCHES) if self.center is None else self.center
         return _hops(links + links.T, center)
 
-    def _with_center(self, graph: Graph, constants: Weights) -> "STGCN":
+    def _with_center(self, graph: Graph, constants: Weights) -> STGCN:
         """Return the model with its centre, which is sought once and kept with the weights."""
         if self.strategy != "spatial" or self.center is not None:
             return self
