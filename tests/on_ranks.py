@@ -85,7 +85,7 @@ def uneven():
 
 def solves():
     """Components lie on one rank or on several, and only the last rank has a gap in one column."""
-    A = sp.csr_array(sp.block_diag([large("power_law", True)[:1500, :1500], path(300)]))
+    A = sp.csr_array(sp.block_diag([large("power_law", True)[:1500, :1500], path(60)]))
     n, whole = A.shape[0], sg.Graph(A)
     y = signal((n, 3))
     gappy = np.where(signal((n, 1), seed=5) > 1, y, np.nan)

@@ -23,7 +23,11 @@ MPIEXEC = shutil.which(
 def launch(ranks, *arguments):
     """With `-m mpi4py`, an error on one rank ends them all."""
     command = [MPIEXEC, "-n", str(ranks), sys.executable, "-m", "mpi4py", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=240, check=False)
+    # Every rank also runs the whole graph, on threads that would spin against the others'.
+    env = os.environ | {"OMP_WAIT_POLICY": "passive"}
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=240, env=env, check=False
+    )
     assert done.returncode == 0, done.stderr
 
 

@@ -126,8 +126,11 @@ def test_a_compiled_jvp_and_functionalize():
 
     compiled = torch.compile(lambda *a: func.jvp(function, *a), backend="aot_eager", fullgraph=True)
     assert_close(compiled(at, along), torch.autograd.functional.jvp(function, at, along))
-    with forward_ad.dual_level(), pytest.raises(RuntimeError, match="cannot carry the tangent"):
-        torch.compile(function, backend="aot_eager")(forward_ad.make_dual(at[0], along[0]), at[1])
+    refusal = pytest.raises(RuntimeError, match="cannot carry the tangent")
+    with forward_ad.dual_level(), nullcontext() if torch.__version__ >= "2.16" else refusal:
+        dual = forward_ad.make_dual(at[0], along[0])
+        y = torch.compile(function, backend="aot_eager")(dual, at[1])
+        assert_close(forward_ad.unpack_dual(y).tangent, function(along[0], at[1]))
     assert_close(func.functionalize(function)(*at), function(*at))
 
 

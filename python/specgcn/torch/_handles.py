@@ -14,6 +14,8 @@ from ._modes import refuse_export
 # A handle holds a token plus this, so that in another process it stands for nothing. Compiled code
 # holds the bare token, which its guards check, so that its cache still serves the next process.
 _PROCESS = randbits(62)
+# Autograd may call a hook from within a compiled call, where torch would try to compile it too.
+_never_compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = torch.compiler.disable
 
 
 class _Registered(Protocol):
@@ -30,10 +32,12 @@ class _KeepHandles(NamedTuple):
     inner_pack: Callable[[Tensor], object]
     inner_unpack: Callable[[object], Tensor]
 
+    @_never_compiled
     def __call__(self, tensor: Tensor) -> tuple[object, Tensor | None]:
         may_be_handle = tensor.dtype == torch.int64 and tensor.shape == (1,) and tensor.is_cpu
         return self.inner_pack(tensor), tensor if may_be_handle else None
 
+    @_never_compiled
     def unpack(self, packed: tuple[object, Tensor | None]) -> Tensor:
         tensor = self.inner_unpack(packed[0])
         return tensor if packed[1] is None else packed[1]
