@@ -110,6 +110,7 @@ auto eigen_of(const Tensor<double>& H, const Optional& B) {
 }
 
 auto survey_of(const Matrix& m) { return survey(*m.pattern); }
+auto far_share_of(const Matrix& m, Offset distance) { return far_share(*m.pattern, distance); }
 
 }  // namespace
 
@@ -140,6 +141,7 @@ void bind_solvers(py::module_& module) {
              "tol"_a, "threads"_a, "halo"_a);
   module.def("symmetric_eigen", eigen_of, "H"_a, "B"_a);
   module.def("survey", survey_of, "pattern"_a, Released());
+  module.def("far_share", far_share_of, "pattern"_a, "distance"_a);
   module.def("analyse", analysis_of, "system"_a, "nearby"_a, "limit"_a);
 }
 

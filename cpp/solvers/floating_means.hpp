@@ -16,8 +16,7 @@ struct Mean {
 template <int Width, class Given>
 Array<Mean> floating_means(const System& system, Halo* halo, double rounding, Given given) {
   struct Sums {
-    std::array<LongSum, Width> sources{};
-    std::array<double, Width> lost{};
+    LongSums<Width> sources;
     double mass = 0;
   };
   constexpr Offset kStride = 2 * Width + 1;
@@ -28,26 +27,28 @@ Array<Mean> floating_means(const System& system, Halo* halo, double rounding, Gi
   for (int pass = 0; pass < 3; ++pass) {
     if (pass == 2 && !halo && std::ranges::none_of(means, seems_exact)) break;
     std::vector<Sums> sums(components.count);
-    for (Offset node = 0; node < system.pattern().rows; ++node) {
-      if (system.floating[node] == 0) continue;
+    for (Offset node = 0, rows = system.pattern().rows; node < rows;) {
       const Offset label = components.labels[node];
-      const auto values = given(node);
-      const double left = system.left_at(node), right = system.right_at(node);
-      Sums& own = sums[label];
-      if (pass == 0)
-        for (int j = 0; j < Width; ++j) own.sources[j].add_roughly(left * values[j]);
-      else
-        for (int j = 0; j < Width; ++j)
-          own.lost[j] +=
-              own.sources[j].add_flow(left, values[j], right * means[label * Width + j].high);
-      own.mass += system.floating[node];
+      Sums own = sums[label];  // a copy, which stays in registers while the component goes on
+      for (; node < rows && components.labels[node] == label; ++node) {
+        const auto values = given(node);
+        const double left = system.left_at(node), right = system.right_at(node);
+        std::array<double, Width> taken;
+        for (int j = 0; j < Width; ++j) taken[j] = right * means[label * Width + j].high;
+        if (pass == 0)
+          for (int j = 0; j < Width; ++j) own.sources.high[j] += left * values[j];
+        else
+          own.sources.add_flow(left, values, taken);
+        own.mass += system.floating[node];
+      }
+      sums[label] = own;
     }
     Array<double> totals;  // for each column the sum and its doubt, and then the mass
     totals.reserve(components.count * kStride);
     for (const Sums& own : sums) {
       for (int j = 0; j < Width; ++j) {
-        totals.push_back(own.sources[j].value());
-        totals.push_back(std::abs(own.sources[j].value()) + own.lost[j]);
+        totals.push_back(own.sources.value(j));
+        totals.push_back(std::abs(own.sources.value(j)) + own.sources.lost[j]);
       }
       totals.push_back(own.mass);
     }

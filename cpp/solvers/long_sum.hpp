@@ -1,6 +1,7 @@
-// A sum of products, with twice the digits of a double (Ogita, Rump and Oishi 2005).
+// Sums of products, with twice the digits of a double (Ogita, Rump and Oishi 2005).
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -12,23 +13,28 @@ inline std::pair<double, double> two_sum(double a, double b) {
   return {sum, (a - (sum - part)) + (b - part)};
 }
 
-class LongSum {
- public:
-  // Adds weight (a - b), and returns the size of the digits that a double would have lost.
-  double add_flow(double weight, double a, double b) {
-    const auto [difference, rest] = two_sum(a, -b);
-    const double product = weight * difference;
-    const auto [sum, lost] = two_sum(high_, product);
-    const double cut = weight == 1 ? 0 : std::fma(weight, difference, -product);
-    high_ = sum;
-    low_ += lost + cut + weight * rest;
-    return std::abs(lost) + std::abs(cut) + std::abs(weight * rest);
-  }
-  void add_roughly(double term) { high_ += term; }
-  double value() const { return high_ + low_; }
+// One sum for each column of a panel.
+template <int Width>
+struct LongSums {
+  using Row = std::array<double, Width>;
+  Row high{}, low{};
+  Row lost{};  // the sizes of all that went into `low`
 
- private:
-  double high_ = 0, low_ = 0;
+  // Adds weight (a - b).
+  void add_flow(double weight, Row a, Row b) {
+    Row cut{};
+    if (weight != 1)
+      for (int j = 0; j < Width; ++j)
+        cut[j] = std::fma(weight, a[j] - b[j], -weight * (a[j] - b[j]));
+    for (int j = 0; j < Width; ++j) {
+      const auto [difference, rest] = two_sum(a[j], -b[j]);
+      const auto [sum, dropped] = two_sum(high[j], weight * difference);
+      high[j] = sum;
+      low[j] += dropped + cut[j] + weight * rest;
+      lost[j] += std::abs(dropped) + std::abs(cut[j]) + std::abs(weight * rest);
+    }
+  }
+  double value(int j) const { return high[j] + low[j]; }
 };
 
 }  // namespace specgcn

@@ -42,7 +42,8 @@ class PanelSolver {
     goal.allowance = allowance;
     const double amplification = std::max(method_.amplification, allowance.amplification);
     const Lanes drift = find_means();
-    Lanes floor{};  // what not even a long sum can see
+    const double unseen = method_.rounding * kEpsilon;  // the share that even a long sum loses
+    Lanes floor{};                                      // and the error that this can cause
     for (int round = 0; round < kMostRounds; ++round) {
       load_residual(round > 0);
       const bool is_known_safe = method_.never_subtracts && signals_.are_data && round == 0;
@@ -67,18 +68,23 @@ class PanelSolver {
       }
 
       const double gain = is_known_safe ? 1 : amplification;
-      Lanes rounding = by_lane([&](int j) {
-        const double bound = method_.rounding * source[j] + (round == 0 ? drift[j] : 0);
-        return bound == 0 ? 0 : gain * bound;
-      });
-      if (round == 0 && method_.never_subtracts && !leaves_room(rounding, goal))
-        rounding = rounding_of_these_sources(goal);
-      if (round == 0 && !signals_.are_data)
-        floor = by_lane([&](int j) { return rounding[j] * kEpsilon; });
+      const auto bound = [&](double share) {
+        return by_lane([&](int j) {
+          const double error = share * source[j] + (round == 0 ? drift[j] : 0);
+          return error == 0 ? 0 : gain * error;
+        });
+      };
+      Lanes rounding = bound(method_.rounding);
+      if (round == 0) {
+        if (is_within(rounding, method_.rounding, goal)) return store();
+        floor = bound(unseen);
+        continue;
+      }
       // Data are averaged, so a small correction shows a small error. Sources can cancel unseen.
-      if (round > 0 && signals_.are_data)
+      if (signals_.are_data)
         rounding = by_lane([&](int j) { return std::min(rounding[j], size[j]); });
-      if (leaves_room(rounding, goal)) return leaves_room(floor, goal) && store();
+      if (leaves_room(rounding, goal))
+        return (signals_.are_data || is_within(floor, unseen, goal)) && store();
     }
     return false;
   }
@@ -151,7 +157,7 @@ class PanelSolver {
     return goal;
   }
 
-  // Returns the most that their errors add to a source over its diagonal, in roundings of a double.
+  // Returns the most that their errors add to a source over its diagonal.
   Lanes find_means() {
     if (system_.floating.empty()) return {};
     const double rounding = (4 + std::sqrt(csr_.rows)) * kEpsilon;
@@ -161,7 +167,7 @@ class PanelSolver {
     for (Offset at = 0; at < std::ssize(means_); ++at)
       errors[at % Width] = std::max(errors[at % Width], means_[at].error);
     if (work_.halo) work_.halo->combine(errors, 0);
-    return by_lane([&](int j) { return errors[j % Width] / kEpsilon * system_.drift; });
+    return by_lane([&](int j) { return errors[j % Width] * system_.drift; });
   }
 
   // The residual of 0, or of u.
@@ -202,39 +208,36 @@ class PanelSolver {
 
   Row residual(Index node) const {
     const Row own = value(node);
-    std::array<LongSum, Width> sums;
-    const auto add = [&](double weight, const Row& values) {
-      for (int j = 0; j < Width; ++j) sums[j].add_flow(weight, values[j], own[j]);
-    };
+    LongSums<Width> sums;
     if (!signals_.are_data) {
-      const Row values = in_units(node);
       const Mean* mean = mean_at(node);
       const double left = system_.left_at(node), right = system_.right_at(node);
-      for (int j = 0; j < Width; ++j) {
-        sums[j].add_flow(left, values[j], right * mean[j].high);
-        sums[j].add_flow(left, 0, right * mean[j].low);
-      }
+      sums.add_flow(left, in_units(node), row_of([&](int j) { return right * mean[j].high; }));
+      sums.add_flow(left, {}, row_of([&](int j) { return right * mean[j].low; }));
     }
-    if (system_.ties[node] > 0) add(system_.ties[node], data(node));
-    add(system_.leak(node), {});
+    if (system_.ties[node] > 0) sums.add_flow(system_.ties[node], data(node), own);
+    if (system_.leak(node) != 0) sums.add_flow(system_.leak(node), {}, own);
     for (Offset at = csr_.indptr[node]; at < csr_.indptr[node + 1]; ++at)
-      add(system_.weight(at), value(csr_.indices[at]));
-    return row_of([&](int j) { return sums[j].value(); });
+      sums.add_flow(system_.weight(at), value(csr_.indices[at]), own);
+    return row_of([&](int j) { return sums.value(j); });
   }
 
-  // The amplification speaks for the worst sources, and these may lie far from any weak edge.
-  Lanes rounding_of_these_sources(const Goal& goal) {
+  // Whether the sources may be off by this share, which `bound` says can cause so large an error.
+  // That speaks for the worst sources, and these may lie far from any weak edge.
+  bool is_within(const Lanes& bound, double share, const Goal& goal) {
+    if (leaves_room(bound, goal)) return true;
+    if (!method_.never_subtracts) return false;
     load_residual(false);
     parallel_rows(system_.free_nodes, 0, work_.requested, [&](Offset row) {
       const Index node = method_.order[row];
       const double mass = means_.empty() ? 0 : system_.floating[node];
       for (int j = 0; j < Width; ++j) {
         double& value = work_.r[row * Width + j];
-        value = method_.rounding * std::abs(value) + mass * (mean_at(node)[j].error / kEpsilon);
+        value = share * std::abs(value) + mass * mean_at(node)[j].error;
       }
     });
     method_.correct(work_, goal);
-    return work_.peaks(work_.r, method_.scale);
+    return leaves_room(work_.peaks(work_.r, method_.scale), goal);
   }
 
   bool store() {

@@ -78,21 +78,27 @@ inline Array<Index> local_order(const Csr& csr) {
   return count_misses(csr, given) <= gain * count_misses(csr, levels) ? given : levels;
 }
 
-// The same choice at a fraction of the cost, from a sample of the rows and a single search. A graph
-// with hubs keeps its order, since no other has much locality.
-inline Array<Index> quick_order(const Csr& csr) {
+// In a sample of the rows, the mean share of neighbours whose number is over `distance` away.
+inline double far_share(const Csr& csr, Offset distance) {
   constexpr Offset kSamples = 256;
+  double shares = 0, rows = 0;
+  for (Offset row = 0; row < csr.rows; row += csr.rows / kSamples + 1, ++rows) {
+    const auto is_far = [&](Index neighbour) { return std::abs(neighbour - row) > distance; };
+    shares +=
+        std::ranges::count_if(csr.neighbours(row), is_far) / std::max(1.0 * csr.length(row), 1.0);
+  }
+  return shares / std::max(rows, 1.0);
+}
+
+// The same choice as local_order's, at a fraction of the cost: from a sample and a single search. A
+// graph with hubs keeps its order, since no other has much locality.
+inline Array<Index> quick_order(const Csr& csr) {
   Array<Index> given(csr.rows);
   std::iota(given.begin(), given.end(), 0);
-  if (csr.columns > csr.rows) return breadth_first(csr, given);
-  if (csr.rows < kLargeRows / 2) return given;
-  Offset far = 0, all = 0;
-  for (Offset row = 0; row < csr.rows; row += csr.rows / kSamples) {
-    if (csr.length(row) > kLongestPlainRow / 2) return given;
-    for (Index neighbour : csr.neighbours(row)) far += std::abs(neighbour - row) > kCachedRows;
-    all += csr.length(row);
-  }
-  return 3 * far > all ? breadth_first(csr, given) : given;
+  const auto is_hub = [&](Index row) { return csr.length(row) > kLongestPlainRow; };
+  const bool is_scattered = csr.rows >= kLargeRows / 2 && far_share(csr, kCachedRows) > 1.0 / 3 &&
+                            std::ranges::none_of(given, is_hub);
+  return is_scattered || csr.columns > csr.rows ? breadth_first(csr, given) : given;
 }
 
 }  // namespace specgcn

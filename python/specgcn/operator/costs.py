@@ -56,7 +56,7 @@ class Costs(NamedTuple):
 
     def plain(self, steps: float) -> float:
         """So many steps of the plain iteration in each solve."""
-        return self._step * steps * self._passes(0.4)
+        return self._step * steps * self._passes(0.5)
 
     def steps(self, budget: float) -> int:
         """The steps in each solve that take up `budget`."""

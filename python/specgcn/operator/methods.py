@@ -37,6 +37,8 @@ _TREE_LIKE = 3.2
 _SEARCH_SHARE = 0.1
 # Without hubs, the cost that a breadth-first search foretells is at most this many times too high.
 _DOUBT_IF_EVEN = 4
+# The share of neighbours with distant numbers, below which the numbering shows a graph to be local.
+_MOST_FAR = 0.25
 # How many times the cost of sampled elimination an exact one may have, and where there is no other.
 _BESIDE_SAMPLING, _WITHOUT_SAMPLING = 1.25, 20
 # The multiplications that the last resort may take: a minute or two.
@@ -119,10 +121,7 @@ class Methods:
     def exact_within(self, costs: Costs, budget: float) -> Attempt | None:
         """Return exact elimination if it should cost less than `budget`, and than iterating."""
         budget = min(budget, self._rival(costs))
-        doubt = 1.0
-        if costs.ordering <= _SEARCH_SHARE * budget:
-            doubt = _DOUBT_IF_EVEN if costs.is_even and self._network.is_dominant else inf
-        if self._expected_exact(costs) > doubt * budget:
+        if not self._is_worth_a_search(costs, budget):
             return None
         analysis = self._analysis(costs.effort_within(budget))
         return (
@@ -134,6 +133,12 @@ class Methods:
         is_dominant = self._network.is_dominant
         return (is_dominant and costs.sampled <= budget) or bool(self.exact_within(costs, budget))
 
+    def _is_worth_a_search(self, costs: Costs, budget: float) -> bool:
+        doubt = 1.0
+        if costs.ordering <= _SEARCH_SHARE * budget:
+            doubt = _DOUBT_IF_EVEN if costs.is_even and self._network.is_dominant else inf
+        return self._expected_exact(costs) <= doubt * budget
+
     def _rival(self, costs: Costs) -> float:
         """Sampling does badly on a graph that is nearly a tree, since its order is fixed."""
         is_good = self._network.is_dominant and costs.entries >= _TREE_LIKE * costs.nodes
@@ -142,6 +147,11 @@ class Methods:
     def _expected_exact(self, costs: Costs) -> float:
         if costs.entries < _TREE_LIKE * costs.nodes:
             return costs.least_exact
+        # Hubs make a search wide. If neighbours have close numbers all the same, as the pages of a
+        # web site have, the graph falls apart around them.
+        distance = costs.nodes // 64
+        if not costs.is_even and _core.far_share(self._network.weights, distance) < _MOST_FAR:
+            return 1.5 * costs.least_exact
         return costs.exact_on_a_surface(self._network.survey[1])
 
     def _analysis(self, limit: Effort) -> _core.Analysis | None:
