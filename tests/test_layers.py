@@ -8,7 +8,6 @@ from samples import assert_close, assert_same_bits, awkward, dense, directed, si
 
 import specgcn as sg
 from specgcn import _core, nn, reference
-from specgcn._runtime import working
 from specgcn.nn import layers
 from specgcn.nn.sparse import SparseRows
 
@@ -239,7 +238,7 @@ def test_dense_products_in_pieces(shapes, layout, isa):
     }
     a, b = map(arrange[layout], arguments(shapes))
     bias, results = signal(b.shape[-1]), []
-    with working():
+    with sg._runtime.working():
         for threads in (1, 3):
             sg.set_num_threads(threads)
             results.append(_core.matmul(a, b, bias))
