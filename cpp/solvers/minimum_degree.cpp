@@ -18,6 +18,9 @@ constexpr Index kNone = -1;
 constexpr Index kFreeDegree = 2;
 // About as many nodes as the second-level cache holds, with their lists.
 constexpr Index kCachedNodes = 20000;
+// Up to this degree, nodes go from one window of neighbours after another, while it is in the
+// cache.
+constexpr Index kLocalDegree = 6, kWindow = 32768;
 
 struct Node {
   Offset start;
@@ -44,7 +47,6 @@ class QuotientGraph {
         if (number_of[neighbour] != kNone) pool_.push_back(number_of[neighbour]);
       const auto length = static_cast<Index>(std::ssize(pool_) - start);
       nodes_[i] = {start, 0, 0, length, 1, length};
-      enqueue(i);
     }
   }
 
@@ -93,6 +95,7 @@ class QuotientGraph {
  private:
   // A variable is queued again when its degree changes, and the stale entry is skipped.
   void enqueue(Index i) {
+    if (i < closed_) return;
     const Index degree = std::max(nodes_[i].degree, kFreeDegree);
     if (degree >= std::ssize(queues_)) queues_.resize(degree + 1);
     queues_[degree].push_back(i);
@@ -101,13 +104,23 @@ class QuotientGraph {
 
   Index dequeue() {
     for (;;) {
-      while (queues_[least_].empty()) ++least_;
+      while (closed_ > 0 && least_ > kLocalDegree) open_window();
+      if (queues_[least_].empty()) {
+        ++least_;
+        continue;
+      }
       std::vector<Index>& queue = queues_[least_];
       const Index i = queue.back();
       queue.pop_back();
       if (queue.size() >= 12 && count_ > kCachedNodes) fetch_ahead(&queue.back());
       if (nodes_[i].size > 0 && std::max(nodes_[i].degree, kFreeDegree) == least_) return i;
     }
+  }
+
+  void open_window() {
+    const Index end = std::exchange(closed_, std::max(closed_ - kWindow, 0));
+    for (Index i = closed_; i < end; ++i)
+      if (nodes_[i].size > 0) enqueue(i);
   }
 
   // The next pivots lie far apart, and each leads to its list, and that to its neighbours.
@@ -259,12 +272,13 @@ class QuotientGraph {
 
   const Index count_;
   Index remaining_, least_ = 0;
+  Index closed_ = count_;  // The nodes below this are not yet queued.
   Offset stamp_ = 0;
   Array<Node> nodes_;
   Array<Index> pool_, pivots_, heads_;
   Array<Index> parent_;   // what absorbed an element, or what a variable became part of
   Array<Index> columns_;  // the nodes that were eliminated with a pivot; else 0
-  std::vector<std::vector<Index>> queues_;
+  std::vector<std::vector<Index>> queues_ = decltype(queues_)(kLocalDegree + 2);
   std::vector<Member> members_;
 };
 

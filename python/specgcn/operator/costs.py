@@ -51,8 +51,9 @@ class Costs(NamedTuple):
 
     @property
     def _step(self) -> float:
-        """One step of the plain iteration on one column."""
-        return (0.2 * self.entries + 0.8 * self.nodes + 1500) * self._slowness
+        """One step of the plain iteration on one column. Around hubs, its gathers scatter."""
+        each_node = 0.8 if self.is_even else 2
+        return (0.2 * self.entries + each_node * self.nodes + 1500) * self._slowness
 
     def plain(self, steps: float) -> float:
         """So many steps of the plain iteration in each solve."""
@@ -74,6 +75,7 @@ class Costs(NamedTuple):
     def sampled(self) -> float:
         """Sampled elimination. It takes more steps without hubs, and slows beyond the cache."""
         set_up = 42 * self.entries * (1 + min(self.entries / 500_000, 1))
+        set_up *= 1 + min(self.entries / max(self.nodes, 1) / 150, 1)  # It sorts each row.
         solve = 25.0 * self.entries + (350 if self.is_even else 150) * self.nodes
         solve *= (1 + 0.7 * min(self.nodes / 40_000, 1)) * self._slowness
         return set_up + solve * self._passes(0.1)

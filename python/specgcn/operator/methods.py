@@ -22,11 +22,13 @@ from .network import Network
 # The least steps of the plain iteration: for each level of a breadth-first search, or for the root
 # of the time that a walk takes to meet a tie, if that is fewer.
 _STEPS_PER_LEVEL, _STEPS_PER_ROOT = 10, 8
-# On a surface, walks miss the fixed nodes so often that it takes this many times as many.
+# On a surface it takes this many times as many, unless every node has a tie that is met sooner.
 _ON_A_SURFACE = 1.9
-# The steps of a solve for each of its probe's. If no node is fixed, a constant nearly solves the
-# probe, and it says less.
-_PER_PROBE_STEP, _PER_UNFIXED_PROBE_STEP = 2.2, 5
+# The steps of a solve for each of its probe's: with a fixed node, with tight ties, and with loose
+# ones. A constant then nearly solves the probe, and so it says less.
+_IF_FIXED, _IF_TIGHT, _IF_LOOSE = 2.2, 3, 8
+#: Ties are loose if the degrees outweigh them by this. A component's mean is then solved for first.
+LOOSELY_TIED = 100
 # Exact arithmetic needs at most one step a node. Rounding can cost several.
 _STEPS_PER_NODE, _SPARE_STEPS = 20, 1000
 # Past this many steps of a probe, even a large exact factor is the better hope.
@@ -102,7 +104,7 @@ class Methods:
         if self._steps_by_ties < costs.steps(costs.least_exact) / 2:
             yield from self._plain_within(costs, costs.least_exact)
         if (expected := self._expected_exact(costs)) < self._rival(costs):
-            yield from self._plain_within(costs, expected, _ON_A_SURFACE if self._has_fixed else 1)
+            yield from self._plain_within(costs, expected, _ON_A_SURFACE)
         else:
             yield from self._plain_within(costs, costs.sampled)
         if exact := self.exact_within(costs, inf):
@@ -166,11 +168,13 @@ class Methods:
         return _core.SampledElimination(self._system, self._network.survey[0])
 
     def _plain_within(self, costs: Costs, budget: float, slowness: float = 1) -> Iterator[Attempt]:
-        least, most = self._steps_by_ties, costs.steps(budget)
-        if slowness * least > most:
-            least = min(least, _STEPS_PER_LEVEL * costs.nodes / max(self._network.survey[1], 1))
-        ratio = _PER_PROBE_STEP if self._has_fixed else _PER_UNFIXED_PROBE_STEP
-        if slowness * least <= most and (probed := self._probe(costs.probe_steps(budget, ratio))):
+        least = self._steps_by_ties * (slowness if self._has_fixed else 1)
+        most = costs.steps(budget)
+        if least > most:
+            least = slowness * _STEPS_PER_LEVEL * costs.nodes / max(self._network.survey[1], 1)
+        is_loose = self._system.mean_walk > LOOSELY_TIED
+        ratio = _IF_FIXED if self._has_fixed else _IF_LOOSE if is_loose else _IF_TIGHT
+        if least <= most and (probed := self._probe(costs.probe_steps(budget, ratio))):
             # It speeds up as it goes, so one that a telling probe has passed gets more patience.
             yield Attempt(self._iteration, probed.amplification, most * (1 + self._has_fixed))
 

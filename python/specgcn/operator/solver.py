@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core
 from .._inputs import Array
 from .costs import Costs
-from .methods import Attempt, Methods, Ordering, Probed
+from .methods import LOOSELY_TIED, Attempt, Methods, Ordering, Probed
 from .network import Network
 
 #: From a signal, a tolerance and whether the signal is data, to the answer.
@@ -16,8 +16,6 @@ type Solve = Callable[[Array, float, bool], Array]
 
 # If the ties bound the amplification by this, a probe would cost more steps than it saves.
 _WELL_TIED = 400
-# If the degrees outweigh the ties by this, a component's mean is worth solving for on its own.
-_LOOSELY_TIED = 100
 # A spread below this share of the data is lost in their rounding.
 _LEAST_SPREAD = 1e-6
 
@@ -42,7 +40,7 @@ class Solver:
             network.is_dominant,
             backend.threads,
         )
-        if floating is not None or backend.any_process(system.mean_walk > _LOOSELY_TIED):
+        if floating is not None or backend.any_process(system.mean_walk > LOOSELY_TIED):
             system.set_components(*network.components[:3], floating, self._drift(floating))
         probed = None
         if network.is_dominant and not backend.any_process(system.longest_walk > _WELL_TIED):
