@@ -49,8 +49,8 @@ auto probe(const PlainIteration& method, Offset steps, int threads, py::handle e
 std::shared_ptr<Analysis> analysis_of(const System& system, const Tensor<Index>& nearby,
                                       Efforts limit) {
   require(nearby.size() == system.pattern().columns);
-  return without_gil(
-      [&] { return analyse(system, span_of(nearby), std::make_from_tuple<Effort>(limit)); });
+  const Effort most{std::get<0>(limit), std::get<1>(limit), std::get<2>(limit)};
+  return without_gil([&] { return analyse(system, span_of(nearby), most); });
 }
 
 Efforts effort_of(const Analysis& at) {

@@ -37,8 +37,9 @@ _MOST_PROBE_STEPS = 20_000
 _TREE_LIKE = 3.2
 # On any other graph, the search for an order may waste this share of the time.
 _SEARCH_SHARE = 0.1
-# Without hubs, the cost that a breadth-first search foretells is at most this many times too high.
-_DOUBT_IF_EVEN = 4
+# Without hubs, or above this mean degree, the cost that a breadth-first search foretells is at most
+# so many times too high.
+_WELL_KNIT, _DOUBT = 20, 4
 # The share of neighbours with distant numbers, below which the numbering shows a graph to be local.
 _MOST_FAR = 0.25
 # How many times the cost of sampled elimination an exact one may have, and where there is no other.
@@ -138,7 +139,8 @@ class Methods:
     def _is_worth_a_search(self, costs: Costs, budget: float) -> bool:
         doubt = 1.0
         if costs.ordering <= _SEARCH_SHARE * budget:
-            doubt = _DOUBT_IF_EVEN if costs.is_even and self._network.is_dominant else inf
+            is_telling = costs.is_even or costs.entries > _WELL_KNIT * costs.nodes
+            doubt = _DOUBT if is_telling and self._network.is_dominant else inf
         return self._expected_exact(costs) <= doubt * budget
 
     def _rival(self, costs: Costs) -> float:
