@@ -59,7 +59,7 @@ def race(benchmark, results, row, case, ours, peers, check):
     """Record the ratio to the fastest peer. `check(result)` must pass for every side.
 
     `peers(limit)` yields each peer's name and call, the most promising first. `limit()` gives the
-    seconds past which a peer no longer matters.
+    seconds past which a peer cannot change the ratio.
     """
     own, result = settled(ours)
     check(result)
