@@ -17,7 +17,7 @@ DEFAULT_AXES = {"weights": ["unweighted"], "dtypes": ["float32"], "widths": [1, 
 FULL_AXES = {
     "weights": ["unweighted", "weighted"],
     "dtypes": ["float32", "float64"],
-    "widths": [1, 4, 7, 16, 47, 64, 256],
+    "widths": [1, 4, 7, 16, 24, 47, 64, 100, 256],
 }
 
 # An operator plans itself once the work asked of it repays that, as MKL does in its optimize step.

@@ -16,6 +16,10 @@ KNN_NEIGHBOURS = 10
 RMAT_ENTRIES_PER_NODE = 32
 # Cumulative chances of the four quadrants, in percent: Graph500's 57, 19, 19 and 5.
 RMAT_QUADRANTS = (57, 76, 95)
+COMMUNITY_ENTRIES_PER_NODE = 16
+COMMUNITY_SIZES = (50, 2000)
+# The edges that ignore the communities.
+STRAY_SHARE = 0.15
 
 
 def from_edges(sources, targets, n_nodes):
@@ -35,11 +39,11 @@ def grid(entries):
     return from_edges(sources, targets, side * side)
 
 
-def knn(entries):
-    """Nearest neighbours in a 3-D cloud in random order: local, but not as numbered."""
+def knn(entries, dimensions=3):
+    """Nearest neighbours in a cloud in random order: local, but not as numbered."""
     # Edges that only one end chose add about a seventh.
     n_nodes = round(entries / (1.15 * KNN_NEIGHBOURS))
-    points = np.random.default_rng(0).random((n_nodes, 3))
+    points = np.random.default_rng(0).random((n_nodes, dimensions))
     _, neighbours = KDTree(points).query(points, KNN_NEIGHBOURS + 1, workers=-1)
     sources = np.repeat(np.arange(n_nodes), KNN_NEIGHBOURS + 1)
     return from_edges(sources, neighbours.ravel(), n_nodes)
@@ -61,9 +65,29 @@ def rmat(entries):
     return from_edges(labels[sources], labels[targets], 1 << levels)
 
 
-GENERATORS = {"grid": grid, "knn": knn, "rmat": rmat}
+def communities(entries):
+    """Planted communities of uneven sizes in random order: local, but with no geometry."""
+    rng, n_nodes = np.random.default_rng(0), entries // COMMUNITY_ENTRIES_PER_NODE
+    sizes = np.geomspace(*COMMUNITY_SIZES, 100).astype(int)
+    ends = np.minimum(np.cumsum(rng.choice(sizes, n_nodes)), n_nodes)
+    sources = rng.integers(n_nodes, size=entries // 2)
+    own = np.searchsorted(ends, sources, side="right")
+    targets = rng.integers(np.r_[0, ends][own], ends[own])
+    strays = rng.random(len(targets)) < STRAY_SHARE
+    targets[strays] = rng.integers(n_nodes, size=strays.sum())
+    labels = rng.permutation(n_nodes)
+    return from_edges(labels[sources], labels[targets], n_nodes)
+
+
+GENERATORS = {
+    "grid": grid,
+    "knn": knn,
+    "knn4": functools.partial(knn, dimensions=4),
+    "rmat": rmat,
+    "communities": communities,
+}
 # Large enough that wide signals leave the cache, small enough for a run of minutes.
-GENERATED_ENTRIES = {"grid": 1_000_000, "knn": 2_000_000, "rmat": 2_000_000}
+GENERATED_ENTRIES = dict.fromkeys(GENERATORS, 2_000_000) | {"grid": 1_000_000}
 
 
 def stored():
