@@ -15,7 +15,7 @@ from specgcn._runtime.stored_names import MOVED
 
 ROOT, PACKAGE = Path(__file__).parent.parent, Path(sg.__file__).parent
 TREES = {path.relative_to(PACKAGE): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")}
-CORE_LAYERS = "runtime simd sparse graph spectral runner solvers nn bindings".split()  # noqa: SIM905
+CORE_LAYERS = "runtime simd points sparse graph spectral runner solvers nn bindings".split()  # noqa: SIM905
 
 
 def is_private(name):

@@ -2,6 +2,7 @@
 #include "graph/connectivity.hpp"
 #include "graph/graclus.hpp"
 #include "graph/laplacians.hpp"
+#include "points/nearest.hpp"
 
 namespace specgcn {
 namespace {
@@ -27,6 +28,16 @@ auto reach_of(const Matrix& m, const Tensor<Offset>& rows, Offset hops) {
   return within_reach(*m.pattern, span_of(rows), hops);
 }
 
+auto nearest_of(const Tensor<double>& points, const Tensor<double>& sketch,
+                const Tensor<double>& centre, Index k) {
+  require(points.ndim() == 2 && sketch.ndim() == 2 && sketch.shape(0) == points.shape(0) &&
+          centre.size() == sketch.shape(1) && points.shape(0) <= INT32_MAX && 0 < k &&
+          k < points.shape(0) && centre.size() > 0);
+  const Cloud cloud{static_cast<Index>(points.shape(0)), points.shape(1), points.data(),
+                    sketch.shape(1), sketch.data(), centre.data()};
+  return without_gil([&] { return nearest_others(cloud, k, kDefaultThreads); });
+}
+
 }  // namespace
 
 void bind_graph(py::module_& module) {
@@ -43,6 +54,7 @@ void bind_graph(py::module_& module) {
   module.def("flipped", as_operator(flipped), "op"_a, "transpose"_a, "conjugate"_a, "hermitian"_a);
   module.def("components", components_of, "pattern"_a, Released());
   module.def("within_reach", reach_of, "pattern"_a, "rows"_a, "hops"_a, Released());
+  module.def("nearest_others", nearest_of, "points"_a, "sketch"_a, "centre"_a, "k"_a);
   module.def("pair_nodes", pairs_of, "adjacency"_a, Released());
 }
 

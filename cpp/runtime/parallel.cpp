@@ -1,6 +1,5 @@
 #include "runtime/parallel.hpp"
 
-#include <chrono>
 #include <exception>
 #include <thread>
 
@@ -8,6 +7,7 @@
 #include <omp.h>
 #endif
 
+#include "runtime/contention.hpp"
 #include "runtime/machine.hpp"
 
 namespace specgcn {
@@ -24,6 +24,7 @@ constexpr auto kInterruptInterval = std::chrono::milliseconds(50);
 void (*interrupt_check)() = nullptr;
 
 struct Stopped {};
+struct Dismissed {};
 
 // The region in which this thread is one of several, so that work nested in it stops with it.
 thread_local const Team::Shared* enclosing = nullptr;
@@ -42,10 +43,10 @@ void set_interrupt_check(void (*check)()) { interrupt_check = check; }
 
 void poll_interrupt() {
   thread_local unsigned polls = 0;
-  thread_local std::chrono::steady_clock::time_point last_check;
+  thread_local Clock::time_point last_check;
   if (enclosing && enclosing->stopped.load(std::memory_order_relaxed)) throw Stopped{};
   if (++polls % kPollsPerClockRead != 0 || !interrupt_check) return;
-  const auto now = std::chrono::steady_clock::now();
+  const auto now = Clock::now();
   if (now - last_check < kInterruptInterval) return;
   last_check = now;
   interrupt_check();
@@ -53,11 +54,12 @@ void poll_interrupt() {
 
 void Team::barrier() {
   if (size_ == 1) return;
+  look_for_stall(size_);
   const unsigned generation = shared_.generation.load(std::memory_order_acquire);
   if (shared_.arrived.fetch_add(1, std::memory_order_acq_rel) == size_ - 1) {
     shared_.arrived.store(0, std::memory_order_relaxed);
+    shared_.size.store(std::min(size_, uncontended_threads()), std::memory_order_relaxed);
     shared_.generation.store(generation + 1, std::memory_order_release);
-    return;
   }
   for (int spins = 0; shared_.generation.load(std::memory_order_acquire) == generation;) {
     if (spins < kSpinsBeforeYield) {
@@ -68,26 +70,34 @@ void Team::barrier() {
       std::this_thread::yield();
     }
   }
+  size_ = shared_.size.load(std::memory_order_relaxed);
+  if (rank_ >= size_) throw Dismissed{};
 }
 
 bool repays_threads(double work) { return work >= 2 * kWorkPerThread; }
 
 int threads_for(double work, int requested) {
   if (!repays_threads(work)) return 1;
-  return static_cast<int>(std::min<double>(work / kWorkPerThread, available_threads(requested)));
+  const int most = std::min(available_threads(requested), uncontended_threads());
+  return static_cast<int>(std::min<double>(work / kWorkPerThread, most));
 }
 
 void parallel([[maybe_unused]] int threads, const std::function<void(Team&)>& body) {
   Team::Shared shared;
 #ifdef _OPENMP
+  if (threads > 1) threads = std::min(threads, uncontended_threads());
   if (threads > 1) {
     std::exception_ptr failure;
+    const auto opened = Clock::now();
 #pragma omp parallel num_threads(threads)
     {
       const Team::Shared* outer = std::exchange(enclosing, &shared);
       try {
         Team team(omp_get_thread_num(), omp_get_num_threads(), shared);
+        start_watching(opened, team.size());
         body(team);
+        if (team.size() > 1) look_for_stall(team.size());
+      } catch (Dismissed) {
       } catch (...) {
         if (!shared.stopped.exchange(true)) failure = std::current_exception();
       }

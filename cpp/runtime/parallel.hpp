@@ -21,6 +21,7 @@ class Team {
   struct Shared {
     alignas(kCacheLine) std::atomic<int> arrived{0};
     std::atomic<unsigned> generation{0};
+    std::atomic<int> size{0};
     alignas(kCacheLine) std::atomic<bool> stopped{false};
   };
 
@@ -32,7 +33,8 @@ class Team {
   // The same thread as a team of one, for work that it shares with nobody.
   Team alone() const { return {0, 1, shared_}; }
 
-  // Both throw once any thread has thrown, which an OpenMP barrier could not.
+  // Both throw once any thread has thrown, which an OpenMP barrier could not. Where cores are
+  // short, the team may be smaller after a barrier: its last ranks leave the region there.
   void barrier();
   void poll() { poll_interrupt(); }
 

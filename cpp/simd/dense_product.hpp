@@ -14,10 +14,9 @@
 namespace specgcn {
 namespace {
 
-// a b + c, fused where the processor can. Only this kernel fuses: it is bound by arithmetic.
+// a b + c, fused where the processor can. Only kernels that are bound by arithmetic fuse.
 template <class T>
-SPECGCN_INLINE Vector<T> multiply_add(T scalar, Vector<T> b, Vector<T> c) {
-  const Vector<T> a = scalar - Vector<T>{};
+SPECGCN_INLINE Vector<T> multiply_add(Vector<T> a, Vector<T> b, Vector<T> c) {
 #if defined(__AVX512F__)
   if constexpr (sizeof(T) == 4) return _mm512_fmadd_ps(a, b, c);
   if constexpr (sizeof(T) == 8) return _mm512_fmadd_pd(a, b, c);
@@ -53,7 +52,7 @@ SPECGCN_INLINE void product_tile(const DenseBlock<T>& block, int64_t row, int64_
     SPECGCN_UNROLL for (int v = 0; v < Vectors; ++v) factors[v] = load<V>(b + v * kLanes<T>);
     SPECGCN_UNROLL for (int r = 0; r < Rows; ++r) {
       SPECGCN_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] =
-          multiply_add(a[r * down], factors[v], sums[r][v]);
+          multiply_add<T>(a[r * down] - V{}, factors[v], sums[r][v]);
     }
   }
   const int64_t stride = block.out_stride;

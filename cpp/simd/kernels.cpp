@@ -3,6 +3,7 @@
 
 #include "simd/dense.hpp"
 #include "simd/dense_product.hpp"
+#include "simd/distances.hpp"
 #include "simd/edges.hpp"
 #include "simd/panel_passes.hpp"
 #include "simd/pointwise.hpp"
@@ -25,7 +26,7 @@ constexpr TypedKernels<T> kTyped{row_step<T>,
                                  neighbour_max<T>,
                                  attention_scores<T>,
                                  normalise_rows<T>,
-                                 attention_pullback<T>};
+                                 attention_pullback<T>, distances<T>, box_is_near<T>, squared_distance<T>};
 
 }  // namespace
 

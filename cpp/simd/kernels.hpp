@@ -148,6 +148,17 @@ struct PanelKernels {
   void (*rotate)(double* rows, int64_t width, const double* turns, int64_t count);
 };
 
+// The points that search for their neighbours together: one for each bit of a word.
+inline constexpr int kSeekers = 32;
+
+// `coordinates` has a row of kSeekers values for each dimension, and `limits` one squared distance for
+// each seeker.
+template <class T>
+struct Seekers {
+  const T *coordinates, *limits;
+  int64_t dimensions;
+};
+
 template <class T>
 struct TypedKernels {
   void (*step)(const RowStep<T>&, const Chunk&);
@@ -172,6 +183,13 @@ struct TypedKernels {
   void (*normalise_rows)(EdgePass<T>, const Chunk&);
   // Takes the gradient in `out` back through the softmax, whose result is `values`, and the scores.
   void (*attention_pullback)(EdgePass<T>, const Chunk&, T* row_sums);
+
+  // For each of `count` points, a row of squared distances from the seekers, and a bit for each
+  // seeker whose limit it is under.
+  void (*distances)(const Seekers<T>&, const T* points, int count, T* squares, uint32_t* near);
+  // Whether the box between two corners is under any seeker's limit.
+  bool (*box_is_near)(const Seekers<T>&, const T* low, const T* high);
+  T (*squared_distance)(const T* x, const T* y, int64_t dimensions);
 };
 
 struct Kernels {

@@ -1,25 +1,19 @@
 """Graphs that join each point, or each feature, to those that are nearest to it."""
 
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from .._inputs import Array, Sparse, as_count, as_numbers, check_finite, check_node_count
 from .._inputs.tables import Nodes, index_of, is_table, labels_of
-from .._runtime import get_num_threads
 from ..graph import Graph
 from .lattices import adjacency_of_rows
-
-if TYPE_CHECKING:
-    from scipy.spatial import KDTree
+from .search import nearest_others
 
 # A stored zero is no edge, so a weight that underflows is raised to this to keep its edge.
 _SMALLEST_WEIGHT = float(np.finfo(np.float64).tiny)
-# Coordinates that one task searches for. More repay a thread, and fewer answer Ctrl-C sooner.
-_COORDINATES_AT_ONCE = 8192
+# Coordinates within this many binary places of 1 have squares that are far from float64's limits.
+_SAFE_EXPONENT = 32
 # Features whose correlations are held at once.
 _CORRELATION_ROWS = 1024
 
@@ -54,9 +48,9 @@ def knn(points: ArrayLike, k: int) -> Graph:
             f"k must be at least 1 and less than the number of points, {n}, since a point is not "
             f"its own neighbour; got k={k}"
         )
-    distances, neighbours = _nearest_others(coordinates, k)
-    scale = distances[:, -1].mean() or 1.0  # If the mean is 0 then so is every distance.
-    weights = np.maximum(np.exp(-np.square(distances / scale)), _SMALLEST_WEIGHT)
+    squares, neighbours = nearest_others(coordinates, k)
+    scale = np.sqrt(squares[:, -1]).mean() or 1.0  # If the mean is 0 then so is every distance.
+    weights = np.maximum(np.exp(squares / -scale / scale), _SMALLEST_WEIGHT)
     chosen = adjacency_of_rows(np.full(n, k), neighbours, weights)
     chosen.sort_indices()
     index = index_of(points)
@@ -109,7 +103,7 @@ def _either_end(chosen: Sparse, labels: Array | None) -> Graph:
 
 
 def _coordinates(points: ArrayLike) -> Array:
-    """Return checked points as a fresh ``(n, dimensions)`` array, scaled to lie within [-1, 1]."""
+    """Return checked points as an ``(n, dimensions)`` array, in a unit that is not extreme."""
     if issparse(points):
         raise TypeError("points must be a dense array of real numbers; call toarray() on them")
     array = as_numbers(points, "points")
@@ -121,59 +115,14 @@ def _coordinates(points: ArrayLike) -> Array:
             "one row of coordinates for each point"
         )
     check_node_count(len(array))
-    if not np.isfinite(array).all():
+    largest = max(abs(float(array.min(initial=0))), float(array.max(initial=0)))
+    if not np.isfinite(largest):
         place = np.argwhere(~np.isfinite(array))[0].tolist()
         raise ValueError(
             f"points must be finite, but points{place} is {array[tuple(place)]}; drop that point "
             "or fill it in"
         )
-    coordinates = (array if array.ndim == 2 else array[:, None]).astype(np.float64)
-    # Weights do not depend on the unit of length. Scaling by a power of two is exact, and keeps
-    # squared distances from overflowing or vanishing.
-    _, exponent = np.frexp(np.abs(coordinates).max(initial=0.0))
-    np.ldexp(coordinates, -exponent, out=coordinates)
-    return coordinates
-
-
-def _nearest_others(points: Array, k: int) -> tuple[Array, Array]:
-    """Return the distances and rows of each point's k nearest others, nearest first."""
-    from scipy.spatial import KDTree  # Slow to import, and needed nowhere else.
-
-    n = len(points)
-    tree = KDTree(points, balanced_tree=False)
-    # Queries in the tree's own order find their leaves in cache. That order also brings the copies
-    # of a point together, and they share one query: each would scan all the others.
-    ordered = points.take(tree.indices, axis=0)
-    differs = np.ones(n, dtype=bool)
-    differs[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
-    query_of = np.empty(n, dtype=np.intp)
-    query_of[tree.indices] = np.cumsum(differs) - 1
-    distances, neighbours = _search(tree, ordered.compress(differs, axis=0), k + 1)
-    if differs.all() and np.array_equal(neighbours[:, 0], tree.indices):
-        return distances[:, 1:].take(query_of, axis=0), neighbours[:, 1:].take(query_of, axis=0)
-
-    # Among its copies a point need not come first, or be found at all; then the last one goes.
-    distances, neighbours = distances[query_of], neighbours[query_of]
-    others = neighbours != np.arange(n)[:, None]
-    others[others.all(axis=1), -1] = False
-    return distances[others].reshape(n, k), neighbours[others].reshape(n, k)
-
-
-def _search(tree: KDTree, points: Array, k: int) -> tuple[Array, Array]:
-    """Query a k-d tree on threads of our own. After Ctrl-C, SciPy's would write to freed arrays."""
-    distances, neighbours = np.empty((len(points), k)), np.empty((len(points), k), np.int32)
-    count = max(_COORDINATES_AT_ONCE // max(points.shape[1], 8), 1)
-
-    def search(first: int) -> None:
-        part = slice(first, first + count)
-        distances[part], neighbours[part] = tree.query(points[part], k)
-
-    if len(points) <= count:
-        search(0)
-        return distances, neighbours
-    pool = ThreadPoolExecutor(get_num_threads())
-    try:
-        list(pool.map(search, range(0, len(points), count)))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return distances, neighbours
+    coordinates = np.ascontiguousarray(array if array.ndim == 2 else array[:, None], float)
+    # Weights do not depend on the unit of length, and scaling by a power of two is exact.
+    _, exponent = np.frexp(largest)
+    return coordinates if abs(exponent) <= _SAFE_EXPONENT else np.ldexp(coordinates, -exponent)

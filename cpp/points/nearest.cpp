@@ -1,0 +1,209 @@
+// Each leaf of a k-d tree searches as one block, from itself outwards. In few dimensions the boxes
+// rule out nearly all others, and in many it becomes a blocked search through all points.
+//
+// The tree holds only the sketch, in float32 if it has many axes. A sketch's distance, less what
+// rounding can have added, is a lower bound, and only a point that it cannot rule out is measured
+// in full. So the result is that of float64, whatever the sketch.
+#include "points/nearest.hpp"
+
+#include <cfloat>
+#include <cmath>
+#include <limits>
+
+#include "points/tree.hpp"
+#include "simd/isa.hpp"
+
+namespace specgcn {
+namespace {
+
+// Up to here a float64 sketch costs little, and tells apart the points of clusters however tight.
+constexpr Offset kMostDoubleAxes = 5;
+// Axes for each block that is searched without a look at its own box, which rarely helps in many.
+constexpr Offset kAxesPerBlock = 6, kMostUnboxedBlocks = 8;
+// A float32 sketch is scaled to about this size, which leaves its squares the widest range.
+constexpr int kSketchExponent = 40;
+
+// The sketch as the tree holds it: (sketch - centre) * unit, rounded to T.
+template <class T>
+struct Sketch {
+  const Cloud& cloud;
+  double unit;
+
+  // Then its distances are the true ones.
+  bool is_exact() const { return sizeof(T) == 8 && cloud.sketch == cloud.points; }
+
+  T operator()(Offset row, Offset axis) const {
+    const double value = cloud.sketch[row * cloud.axes + axis];
+    return sizeof(T) == 8 ? value : (value - cloud.centre[axis]) * unit;
+  }
+};
+
+template <class T>
+class Search {
+ public:
+  using Node = typename Tree<T>::Node;
+
+  Search(const Sketch<T>& sketch, const Tree<T>& tree, Index k)
+      : cloud_(sketch.cloud), sketch_(sketch), tree_(tree), k_(k),
+        coordinates_(kSeekers * cloud_.axes), found_(Offset{kSeekers} * k) {}
+
+  void run(Offset block, double* squares, Index* rows) {
+    first_ = block * kSeekers;
+    const int count = static_cast<int>(std::min<Offset>(kSeekers, cloud_.count - first_));
+    for (int seeker = 0; seeker < kSeekers; ++seeker) {
+      const Offset place = first_ + std::min(seeker, count - 1);
+      for (Offset axis = 0; axis < cloud_.axes; ++axis)
+        coordinates_[axis * kSeekers + seeker] = tree_.point(place)[axis];
+      limits_[seeker] = seeker < count ? std::numeric_limits<T>::infinity() : 0;
+      if (!sketch_.is_exact()) slack_[seeker] = rounding_near(place);
+    }
+    std::ranges::fill(found_, Found{INFINITY, 0});
+    visit(tree_.root());
+    for (int seeker = 0; seeker < count; ++seeker) {
+      const Offset at = Offset{tree_.row(first_ + seeker)} * k_;
+      for (Index i = 0; i < k_; ++i) {
+        squares[at + i] = found_[Offset{seeker} * k_ + i].square;
+        rows[at + i] = tree_.row(found_[Offset{seeker} * k_ + i].place);
+      }
+    }
+  }
+
+ private:
+  struct Found {
+    double square;
+    Index place;
+  };
+
+  const double* full(Offset place) const {
+    return cloud_.points + tree_.row(place) * cloud_.dimensions;
+  }
+
+  // How far projecting and rounding can have moved this point and one near it, together.
+  double rounding_near(Offset place) const {
+    const auto length = [](const auto* x, Offset count) {
+      double sum = 0;
+      for (Offset i = 0; i < count; ++i) sum += 1.0 * x[i] * x[i];
+      return std::sqrt(sum);
+    };
+    double moved = std::numeric_limits<T>::epsilon() * length(tree_.point(place), cloud_.axes);
+    if (cloud_.sketch != cloud_.points)
+      moved += DBL_EPSILON * cloud_.dimensions * cloud_.axes * sketch_.unit *
+               length(full(place), cloud_.dimensions);
+    return 2 * moved + std::sqrt(cloud_.axes * std::numeric_limits<T>::min());
+  }
+
+  // A point that is nearer to the seeker than `square` is under this in the sketch.
+  T limit_for(int seeker, double square) const {
+    if (sketch_.is_exact() || square == 0) return square;
+    const double reach = std::sqrt(square) * sketch_.unit + slack_[seeker];
+    const double rounding = (cloud_.axes + 8) * (std::numeric_limits<T>::epsilon() +
+                                                 4 * DBL_EPSILON * cloud_.dimensions);
+    return reach * reach * (1 + rounding);
+  }
+
+  void visit(Node node) {
+    const Offset blocks = node.last - node.first, own = first_ / kSeekers;
+    const bool holds_seekers = node.first <= own && own < node.last;
+    if (!holds_seekers && !kernels_.box_is_near(seekers(), tree_.low(node), tree_.high(node)))
+      return;
+    if (blocks == 1 ||
+        (!holds_seekers && blocks <= std::min(cloud_.axes / kAxesPerBlock, kMostUnboxedBlocks))) {
+      for (Offset block = node.first; block < node.last; ++block) scan(block);
+      return;
+    }
+    const bool left_first = holds_seekers ? own < node.middle() : gap(node.left()) < gap(node.right());
+    visit(left_first ? node.left() : node.right());
+    visit(left_first ? node.right() : node.left());
+  }
+
+  // The squared distance from the first seeker to the middle of a box, times four.
+  T gap(Node node) const {
+    const T *low = tree_.low(node), *high = tree_.high(node), *own = tree_.point(first_);
+    T sum = 0;
+    for (Offset axis = 0; axis < cloud_.axes; ++axis) {
+      const T offset = low[axis] + high[axis] - 2 * own[axis];
+      sum += offset * offset;
+    }
+    return sum;
+  }
+
+  void scan(Offset block) {
+    if (block % 8 == 0) poll_interrupt();
+    const Offset begin = block * kSeekers;
+    const int count = static_cast<int>(std::min<Offset>(kSeekers, cloud_.count - begin));
+    alignas(kCacheLine) T squares[kSeekers * kSeekers];
+    std::uint32_t near[kSeekers];
+    kernels_.distances(seekers(), tree_.point(begin), count, squares, near);
+    for (int p = 0; p < count; ++p) {
+      if (begin == first_) near[p] &= ~(1u << p);
+      for (std::uint32_t bits = near[p]; bits; bits &= bits - 1) {
+        const int seeker = std::countr_zero(bits);
+        if (const T square = squares[p * kSeekers + seeker]; square < limits_[seeker])
+          offer(seeker, begin + p, square);
+      }
+    }
+  }
+
+  void offer(int seeker, Offset place, double square) {
+    if (!sketch_.is_exact())
+      square = kernels<double>().squared_distance(full(first_ + seeker), full(place),
+                                                  cloud_.dimensions);
+    Found* const list = &found_[Offset{seeker} * k_];
+    Index i = k_ - 1;
+    if (square >= list[i].square) return;
+    for (; i > 0 && square < list[i - 1].square; --i) list[i] = list[i - 1];
+    list[i] = {square, static_cast<Index>(place)};
+    limits_[seeker] = limit_for(seeker, list[k_ - 1].square);
+  }
+
+  Seekers<T> seekers() const { return {coordinates_.data(), limits_, cloud_.axes}; }
+
+  const TypedKernels<T>& kernels_ = kernels<T>();
+  const Cloud& cloud_;
+  const Sketch<T>& sketch_;
+  const Tree<T>& tree_;
+  const Index k_;
+  Offset first_ = 0;  // the place of the first seeker
+  Array<T> coordinates_;
+  std::vector<Found> found_;  // for each seeker its best k, nearest first
+  alignas(kCacheLine) T limits_[kSeekers];
+  double slack_[kSeekers];
+};
+
+template <class T>
+void search_all(const Sketch<T>& sketch, Index k, int threads, double* squares, Index* rows) {
+  const Cloud& cloud = sketch.cloud;
+  const Tree<T> tree(cloud.count, cloud.axes, threads, sketch);
+  std::atomic<Offset> next{0};
+  parallel(threads, [&](Team& team) {
+    Search<T> search(sketch, tree, k);
+    for (Offset block; (block = next++) < tree.root().last; team.poll())
+      search.run(block, squares, rows);
+  });
+}
+
+double unit_for_float32(const Cloud& cloud) {
+  double largest = 0x1p-500;
+  for (Offset row = 0; row < cloud.count; ++row) {
+    double of_row = 0;
+    for (Offset axis = 0; axis < cloud.axes; ++axis)
+      of_row += std::abs(cloud.sketch[row * cloud.axes + axis] - cloud.centre[axis]);
+    largest = std::max(largest, of_row);
+  }
+  return std::ldexp(1.0, kSketchExponent - std::ilogb(largest));
+}
+
+}  // namespace
+
+std::pair<Array<double>, Array<Index>> nearest_others(const Cloud& cloud, Index k, int threads) {
+  Array<double> squares(Offset{cloud.count} * k);
+  Array<Index> rows(squares.size());
+  threads = threads_for(32.0 * cloud.count * (k + cloud.axes), threads);
+  if (cloud.axes <= kMostDoubleAxes)
+    search_all<double>({cloud, 1}, k, threads, squares.data(), rows.data());
+  else
+    search_all<float>({cloud, unit_for_float32(cloud)}, k, threads, squares.data(), rows.data());
+  return {std::move(squares), std::move(rows)};
+}
+
+}  // namespace specgcn

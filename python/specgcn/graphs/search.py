@@ -1,0 +1,76 @@
+"""The exact search for nearest neighbours, guided by the few axes along which the points vary.
+
+The core rules points out by a sketch, and measures the rest in full. So a poor choice of axes
+costs time, but never a neighbour.
+"""
+
+import numpy as np
+
+from .. import _core
+from .._inputs import Array
+
+# Points that suggest the axes, and other points that judge them.
+_SAMPLES, _JUDGES = 160, 16
+# Smaller clouds are searched sooner than their axes are found.
+_LEAST_POINTS, _LEAST_DIMENSIONS = 1500, 8
+# The share of the squared distance between neighbours that the sketch may miss. More makes it
+# narrower, and rules out fewer points.
+_MISSED_SHARE = 0.1
+
+
+def nearest_others(points: Array, k: int) -> tuple[Array, Array]:
+    """Return the squared distances and the rows of each point's k nearest others, nearest first."""
+    sketch = points
+    if len(points) >= _LEAST_POINTS and points.shape[1] >= _LEAST_DIMENSIONS:
+        axes = _main_axes(points)
+        if axes is not None:
+            sketch = _core.matmul(points, axes.T)
+    sample = sketch[:: len(sketch) // _JUDGES + 1]
+    centre = np.sort(sample, axis=0)[len(sample) // 2]  # Outliers would move a mean.
+    squares, rows = _core.nearest_others(points, sketch, centre, k)
+    return squares.reshape(-1, k), rows.reshape(-1, k)
+
+
+def _main_axes(points: Array) -> Array | None:
+    """Return orthonormal rows that hold most of the way between neighbours, if a few do."""
+    n, dimensions = points.shape
+    rows = np.random.default_rng(0).choice(n, _SAMPLES + _JUDGES, replace=False)
+    sample, judges = points[rows[:_SAMPLES]], rows[_SAMPLES:]
+    centre = sample.mean(axis=0)
+    axes = _orthonormal(_principal_directions(sample - centre)[: dimensions // 2])
+    # Judges that the axes do not span mean that no search for their neighbours is needed.
+    if _kept_by(axes, points[judges] - centre) is None:
+        return None
+    # |x - y|^2, less the judge's own |x|^2, which does not change who is nearest.
+    scores = _core.matmul(points, -2 * points[judges].T.copy()).T
+    scores += np.einsum("ij,ij->i", points, points)
+    scores[range(_JUDGES), judges] = np.inf
+    count = _kept_by(axes, points[scores.argmin(axis=1)] - points[judges])
+    return None if count is None else axes[:count]
+
+
+def _principal_directions(sample: Array) -> Array:
+    """Return rows along which a centred sample varies, the most first."""
+    is_tall = len(sample) > sample.shape[1]
+    left = sample.T if is_tall else sample
+    directions = _core.symmetric_eigen(_core.matmul(left, left.T), None)[1].T
+    return directions if is_tall else _core.matmul(directions[: _SAMPLES // 2], sample)
+
+
+def _orthonormal(rows: Array) -> Array:
+    """Apply Gram and Schmidt's method twice, up to the first row that adds no direction."""
+    for i, row in enumerate(rows):
+        for _ in range(2):
+            before = np.sqrt(np.einsum("i,i", row, row))
+            row -= np.einsum("k,ki->i", np.einsum("ki,i->k", rows[:i], row), rows[:i])
+        if not (length := np.sqrt(np.einsum("i,i", row, row))) > before / 2 > 1e-100:
+            return rows[:i]
+        row /= length
+    return rows
+
+
+def _kept_by(axes: Array, steps: Array) -> int | None:
+    """Return how many of the axes it takes to hold enough of these vectors, if any number does."""
+    held = np.square(_core.matmul(steps, axes.T)).sum(axis=0).cumsum()
+    enough = held >= (1 - _MISSED_SHARE) * np.square(steps).sum()
+    return int(enough.argmax()) + 1 if enough.any() else None
