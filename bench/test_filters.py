@@ -18,7 +18,7 @@ BANK_FILTERS = 6
 PYGSP_SIGNAL_BYTES = 40e6
 
 FILTER = f"Degree-{DEGREE} filter"
-TARGETS = {"mean": 3, "worst": 1}
+TARGETS = {"mean": 3, "worst": 1.2}
 if os.environ.get("SPECGCN_ISA") == "x86-64-v3":
     FILTER, TARGETS = f"{FILTER}, AVX2", {"mean": 2}
 

@@ -16,7 +16,7 @@ EIGENVALUE_TOL = 1e-6
 EIGSH_TOLERANCES = np.logspace(-1, -7, 13).tolist()
 TINY_NODES, TINY_EDGES, TINY_DEGREE = 34, 78, 3
 
-FIRST_CALL = Row("First call, adjacency in", "SciPy, normalisation included", ("scipy",), 4, 1.5)
+FIRST_CALL = Row("First call, adjacency in", "SciPy, normalisation included", ("scipy",), 7, 3)
 LAMBDA_MAX = Row("`lambda_max` to 1e-6", "SciPy's Laplacian and `eigsh`", ("scipy",), 3, 1)
 RENORMALIZE = "Renormalised adjacency and one product"
 RENORMALIZE_ROWS = [

@@ -97,7 +97,7 @@ void check_neighbourhoods(const Pattern& pattern, Offset heads) {
 
 // A filter leaves a form for scaled signals on the plan. It must not serve a caller without scales.
 void check_unscaled_form(const Operator& op) {
-  const Traversal& plan = op.pattern().plan(1);
+  const Traversal& plan = op.pattern().traversal(Layout::kPlan, 1);
   op.prepared<double>(plan, true, 1);
   if (op.prepared<double>(plan, false, 1).scale.empty()) return;
   std::printf("an unscaled caller got the form for scaled signals\n");

@@ -55,8 +55,8 @@ def start(threads):
 
 
 def address(array):
-    """A pointer to an array's first value, which keeps the array alive."""
-    return array.ctypes.data_as(ctypes.c_void_p)
+    """A pointer to an array's first value, which keeps the array alive. A pointer stays itself."""
+    return array.ctypes.data_as(ctypes.c_void_p) if isinstance(array, np.ndarray) else array
 
 
 def aligned_empty(shape, dtype):
@@ -83,7 +83,7 @@ class Handle:
     """A CSR matrix, optimised for row-major signals of one width.
 
     The methods return a call with its arguments already converted, so that a loop over such
-    calls spends next to nothing in Python.
+    calls spends next to nothing in Python. In place of a signal they take a pointer to set later.
     """
 
     def __init__(self, matrix, width):
@@ -117,9 +117,9 @@ class Handle:
         return call
 
     def product(self, alpha, x, beta, y):
-        """y = alpha M x + beta y. In place of an array, y may be a pointer to set later."""
+        """y = alpha M x + beta y."""
         matrix = NON_TRANSPOSE, self.real(alpha), self.handle, self.descriptor
-        x, beta, y = address(x), self.real(beta), address(y) if isinstance(y, np.ndarray) else y
+        x, beta, y = address(x), self.real(beta), address(y)
         if self.width == 1:
             return self._bind("mkl_sparse_?_mv", *matrix, x, beta, y)
         width = self.width
@@ -127,16 +127,16 @@ class Handle:
 
     def copy(self, x, y):
         """y = x."""
-        return self._bind("cblas_?copy", x.size, address(x), 1, address(y), 1, returns=None)
+        return self._bind("cblas_?copy", self.n_rows * self.width, address(x), 1, address(y), 1, returns=None)
 
     def scale(self, alpha, x, y):
         """y = alpha x."""
-        arguments = x.size, self.real(alpha), address(x), 1, self.real(0), address(y), 1
+        arguments = self.n_rows * self.width, self.real(alpha), address(x), 1, self.real(0), address(y), 1
         return self._bind("cblas_?axpby", *arguments, returns=None)
 
     def axpy(self, alpha, x, y):
         """y += alpha x."""
-        arguments = x.size, self.real(alpha), address(x), 1, address(y), 1
+        arguments = self.n_rows * self.width, self.real(alpha), address(x), 1, address(y), 1
         return self._bind("cblas_?axpy", *arguments, returns=None)
 
     def transpose(self, x, y):

@@ -1,6 +1,6 @@
 """Tuned MKL: T_k = 2 M T_k-1 - T_k-2 as one product with alpha = 2 and beta = -1, axpy for sums.
 
-Buffers, the result's too, are aligned and made once. There are two layouts. "mkl" multiplies the
+Buffers are aligned and made once, as is a filter's result. There are two layouts. "mkl" multiplies the
 row-major signal with `mm`. "mkl-columns" transposes it and takes each column through the whole
 recurrence with `mv`, which wins where one column fits in cache and the signal does not.
 """
@@ -106,19 +106,21 @@ class TunedMKL:
         return self._handles[width]
 
     def _layouts(self, signal, leading, steps):
-        """Bind `steps(handle, x, out)` in each layout; the result is `(*leading, *X.shape)`."""
+        """Bind `steps(handle, x, out)` in each layout; the result is `(*leading, *X.shape)`.
+
+        One signal goes into a buffer that is made once. Several go into a new array at each call.
+        """
         x, count = aligned_copy(signal), leading[0] if leading else 1
-        out = _touched((count, *x.shape), x.dtype)
-        by_rows = list(steps(self._handle(_width(x)), x, out))
-        calls = {"mkl": functools.partial(_run, by_rows, out if leading else out[0])}
+        out = Result((count, *x.shape), x.dtype, renewed=bool(leading))
+        by_rows = list(steps(self._handle(_width(x)), x, [out.part(i) for i in range(count)]))
+        calls = {"mkl": lambda: out.filled_by(by_rows)}
         if self._columns_may_win(x):
             handle, columns = self._handle(1), aligned_copy(x.T)
-            out = _touched((count, *columns.shape), x.dtype)
+            flipped = Result((count, *columns.shape), x.dtype, renewed=bool(leading))
             by_columns = [handle.transpose(x, columns)]
             for j, column in enumerate(columns):
-                by_columns += steps(handle, column, out[:, j])
-            view = out.swapaxes(1, 2)
-            calls["mkl-columns"] = functools.partial(_run, by_columns, view if leading else view[0])
+                by_columns += steps(handle, column, [flipped.part(i, j) for i in range(count)])
+            calls["mkl-columns"] = lambda: flipped.filled_by(by_columns).mT
         return calls
 
     def _columns_may_win(self, x):
@@ -139,14 +141,29 @@ def _width(signal):
     return signal.size // len(signal)
 
 
-def _touched(shape, dtype):
-    array = aligned_empty(shape, dtype)
-    array.fill(0)
-    return array
+class Result:
+    """An array that MKL's bound calls fill, through pointers that follow it if it is renewed."""
 
+    def __init__(self, shape, dtype, renewed):
+        self._array, self._renewed, self._parts = aligned_empty(shape, dtype), renewed, []
+        self._shape, self._dtype = shape, dtype
 
-def _run(steps, result):
-    for step in steps:
-        if status := step():
-            require_success(status)
-    return result
+    def part(self, *index):
+        """A pointer to `array[index]`."""
+        pointer = ctypes.c_void_p(self._array[index].ctypes.data)
+        self._parts.append((pointer, pointer.value - self._array.ctypes.data))
+        return pointer
+
+    def filled_by(self, steps):
+        """Run the steps. The array loses its leading axis unless it is renewed."""
+        if self._renewed:
+            result = aligned_empty(self._shape, self._dtype)
+            start = result.ctypes.data
+            for pointer, offset in self._parts:
+                pointer.value = start + offset
+        else:
+            result = self._array[0]
+        for step in steps:
+            if status := step():
+                require_success(status)
+        return result

@@ -59,7 +59,7 @@ auto to_arrays(const Operator& op) {
 
 Array<Index> planned_order(const Operator& op, int threads) {
   require(op.pattern().rows <= op.pattern().columns);
-  return op.pattern().plan(threads).order;
+  return op.pattern().traversal(Layout::kPlan, threads).order;
 }
 
 std::unique_ptr<Operator> with_column_divisors(const Operator& op, const Tensor<double>& divisors) {

@@ -85,7 +85,7 @@ struct EdgeLayers {
 
   template <class Body>
   void for_each_chunk(Body body) const {
-    const Traversal& traversal = pattern.plain(threads);
+    const Traversal& traversal = pattern.traversal(Layout::kPlain, threads);
     const double work = traversal.cost.back() * (1 + channels * heads * sizeof(T) / 64.0);
     for_each_share(traversal, threads_for(work / kSharingCost, threads),
                    [&](Index number) { body(traversal.chunks[number]); });

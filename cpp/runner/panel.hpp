@@ -8,6 +8,9 @@
 
 namespace specgcn {
 
+// The gathers that a prefetch runs ahead by: enough to cover a trip to memory.
+constexpr Offset kLookaheadBytes = 8192;
+
 // What all threads of a call share.
 template <class T>
 struct Call {
@@ -18,8 +21,8 @@ struct Call {
   T* outputs;
   Offset rows, columns, width;
   Halo* halo;
-  Offset prefetch_end;
-  bool stream;
+  bool prefetch;
+  Offset stored;  // entries, with the padding
 
   T* in_caller(Slot slot) const {
     if (table.is_input(slot))
@@ -125,8 +128,12 @@ class Panel {
       rows.d = static_cast<T>(step.terms[1].factor);
       rows.w = signal(step.terms[1].slot);
     }
-    rows.prefetch_end = call_.prefetch_end;
-    if (call_.stream && stage_is_new_) stream(rows.x);
+    if (const Offset bytes = stride_ * sizeof(T); call_.prefetch && bytes >= kLeastPrefetchedBytes) {
+      rows.lookahead = std::max<Offset>(kLookaheadBytes / bytes, kSliceRows);
+      rows.prefetch_end = call_.stored - kSliceRows * (rows.lookahead + 1);
+    } else if (call_.prefetch && stage_is_new_ && !call_.halo) {
+      stream(rows.x);
+    }
     kernels_.step(rows, chunk);
   }
 

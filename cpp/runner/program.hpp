@@ -49,6 +49,11 @@ inline std::vector<Lifetime> lifetimes(const Table& table) {
   return lives;
 }
 
+inline bool is_copy(const Table& table, const Step& step, const std::vector<Lifetime>& lives) {
+  return !step.has_product() && step.terms.size() == 1 && step.terms[0].factor == 1 &&
+         table.is_input(step.terms[0].slot) && lives[step.out].last_read < 0;
+}
+
 // With `packed`, every slot lives in a buffer, and buffers are reused as slots die. Without, inputs
 // and outputs stay in the caller's arrays.
 inline Program arrange(const Table& table, bool packed) {
@@ -80,8 +85,7 @@ inline Program arrange(const Table& table, bool packed) {
 
   for (int i = 0; i < std::ssize(table.steps); ++i) {
     const Step& step = table.steps[i];
-    if (!step.has_product() && step.terms.size() == 1 && step.terms[0].factor == 1 &&
-        table.is_input(step.terms[0].slot) && lives[step.out].last_read < 0) {
+    if (is_copy(table, step, lives)) {
       append({Action::kCopy, i}, false);
       continue;
     }

@@ -3,8 +3,9 @@
 #include <stdexcept>
 
 #include "runner/panel.hpp"
-#include "runner/strategy.hpp"
 #include "runner/sweep.hpp"
+#include "runner/tuner.hpp"
+#include "runtime/contention.hpp"
 #include "simd/isa.hpp"
 
 namespace specgcn {
@@ -25,6 +26,48 @@ Offset buffer_size(Offset rows, Offset stride) {
   return size < kPage ? round_up(size, kLine) : round_up(size, kPage) + 21 * kLine;
 }
 
+bool has_only_products(const Table& table) {
+  const std::vector<Lifetime> lives = lifetimes(table);
+  return std::ranges::all_of(table.steps, [&](const Step& step) {
+    return step.has_product() || is_copy(table, step, lives);
+  });
+}
+
+template <class T>
+void run_program(const Call<T>& call, const Choices& choices, Strategy strategy) {
+  const Traversal& traversal = *call.form.traversal;
+  const Program& program = call.program;
+  Halo* const halo = call.halo;
+  Offset columns = strategy.panel ? strategy.panel : call.width;
+  const Offset size = buffer_size<T>(call.columns, choices.stride(strategy, columns));
+  Array<T> buffers(size * program.buffers * (strategy.panel_each ? strategy.threads : 1));
+  const int stages = program.stage_count();
+  const Offset waves = ceil_div(stages, choices.wave_depth(strategy, program.buffers));
+  Sweep sweep(traversal, stages, static_cast<int>(ceil_div(stages, waves)),
+              halo || (strategy.threads > 1 && !strategy.panel_each));
+  if (halo) columns = halo->ready(columns);
+
+  std::atomic<Offset> untaken{0};
+  parallel(strategy.threads, [&](Team& everyone) {
+    // A crew works on one panel at a time.
+    Team alone = everyone.alone();
+    Team& crew = strategy.panel_each ? alone : everyone;
+    T* own = buffers.data() + (strategy.panel_each ? everyone.rank() * size * program.buffers : 0);
+    for (Offset pass = 0;; ++pass) {
+      const Offset first = (strategy.panel_each ? untaken++ : pass) * columns;
+      if (first >= call.width) break;
+      const Offset count = std::min(columns, call.width - first);
+      Panel<T> panel(call, own, size, first, count, choices.stride(strategy, count));
+      if (traversal.renumbers()) {
+        if (crew.rank() == 0) panel.clear_padding_rows();
+        crew.barrier();
+      }
+      sweep.run(crew, pass, panel);
+    }
+    if (strategy.panel_each) everyone.barrier();  // where the caller's thread can hear Ctrl-C
+  });
+}
+
 }  // namespace
 
 template <class T>
@@ -39,49 +82,29 @@ void run_table(const Operator& op, const Table& table, const T* inputs, T* outpu
     return;
   }
 
-  const Workload work{pattern.rows, pattern.entries(), width,
-                      sizeof(T),    table.products(),  table.inputs + table.outputs};
-  const bool packed = halo || (square && worth_packing(work));
-  const Traversal& traversal =
-      halo     ? pattern.plan(threads)
-      : packed ? pattern.traversal_for(work.products * work.product_cost(), threads)
-               : pattern.plain(threads);
-  const Prepared<T>& form = op.prepared<T>(traversal, packed, threads);
-  const Program program = arrange(table, packed);
-  Strategy strategy =
-      choose_strategy(work, traversal, program, packed, !form.values.empty(), threads);
-  if (halo) strategy.panel_each = strategy.stream = false;
+  Shape shape{width, sizeof(T), op.weights->kind, table.products(), table.inputs + table.outputs,
+              has_only_products(table), 1, Planning::kOrder};
+  const double work = std::max(1, shape.products) * shape.product_cost();
+  shape.threads = threads_for((pattern.entries() + 3.0 * pattern.rows) * work / 2, threads);
+  if (!halo) shape.planning = pattern.planning_after(work);
+  const Choices choices{pattern, shape, halo || must_pack(pattern, shape), halo != nullptr};
+  Tuner* const tuner = halo || choices.is_trivial()
+                           ? nullptr
+                           : pattern.tuner.get(std::make_shared<Tuner>).get();
+  Strategy strategy = tuner ? tuner->choose(choices) : choices.guess();
+  const auto K=[](const char*n,int d){const char*s=getenv(n);return s&&*s?atoi(s):d;};//KNOB
+  if (K("G",0)) { strategy=choices.guess(); strategy.layout=Layout(K("L",int(strategy.layout))); strategy.panel=std::min<Offset>(width,K("P",strategy.panel*sizeof(T))/sizeof(T)); strategy.panel_each=K("E",strategy.panel_each); strategy.waves=K("W",1); strategy.threads=K("T",strategy.threads); strategy.prefetch=K("F",strategy.prefetch);}//KNOB
 
-  const Offset ahead = strategy.prefetch ? traversal.stored(pattern) - kLookahead - kSliceRows : 0;
-  const Offset rows = pattern.rows, columns = pattern.columns;
-  const Call<T> call{table,   program, form, inputs, outputs,        rows,
-                     columns, width,   halo, ahead,  strategy.stream};
-  const Offset size =
-      buffer_size<T>(square ? columns : rows, strategy.stride(strategy.panel, sizeof(T)));
-  Array<T> buffers(size * program.buffers * (strategy.panel_each ? strategy.threads : 1));
-  Sweep sweep(traversal, program.stage_count(), strategy.depth,
-              halo || (strategy.threads > 1 && !strategy.panel_each));
-  if (halo) strategy.panel = halo->ready(strategy.panel);
-  const Offset panels = ceil_div(width, strategy.panel);
-
-  parallel(strategy.threads, [&](Team& everyone) {
-    // A crew works on one panel at a time.
-    const int crews = strategy.panel_each ? everyone.size() : 1;
-    const int crew_number = everyone.rank() % crews;
-    Team crew = strategy.panel_each ? everyone.alone() : everyone;
-    T* own = buffers.data() + crew_number * size * program.buffers;
-    const Offset end = panels * (crew_number + 1) / crews;
-    for (Offset number = panels * crew_number / crews; number < end; ++number) {
-      const Offset first = number * strategy.panel, count = std::min(strategy.panel, width - first);
-      Panel<T> panel(call, own, size, first, count, strategy.stride(count, sizeof(T)));
-      if (traversal.planned()) {
-        if (crew.rank() == 0) panel.clear_padding_rows();
-        crew.barrier();
-      }
-      sweep.run(crew, number, panel);
-    }
-    if (strategy.panel_each) everyone.barrier();  // where the caller's thread can hear Ctrl-C
-  });
+  const Traversal& traversal = pattern.traversal(strategy.layout, threads);
+  const Program program = arrange(table, strategy.panel > 0);
+  const Call<T> call{table, program, op.prepared<T>(traversal, choices.is_packed, threads),
+                     inputs, outputs, pattern.rows, pattern.columns, width, halo, strategy.prefetch,
+                     traversal.stored(pattern)};
+  const auto start = Clock::now();
+  run_program(call, choices, strategy);
+  if (K("G",0)) return;//KNOB
+  if (K("SHOW",0)) printf("L%d T%d P%d E%d W%d F%d %.3f\n",int(strategy.layout),strategy.threads,int(strategy.panel*sizeof(T)),strategy.panel_each,strategy.waves,strategy.prefetch,1e3*std::chrono::duration<double>(Clock::now() - start).count()),fflush(stdout);//KNOB
+  if (tuner) tuner->record(choices, strategy, std::chrono::duration<double>(Clock::now() - start).count());
 }
 
 template void run_table(const Operator&, const Table&, const float*, float*, Offset, int, Halo*);

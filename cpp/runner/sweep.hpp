@@ -44,31 +44,35 @@ class Sweep {
   // If the panel has ghosts, they travel while the chunks that do not read them run.
   template <class Panel>
   void run(Team& team, Offset pass, Panel& panel) {
-    const bool alone = team.size() == 1 && !panel.has_halo();
+    const bool alone = taken_.empty();
+    // The team can shrink at any barrier, so shares are found anew.
     const auto share = [&](int rank) {
-      return std::max(traversal_.boundary, share_begin(traversal_, rank, team.size()));
+      const auto begin = [&](int of) {
+        return std::max(traversal_.boundary, share_begin(traversal_, of, team.size()));
+      };
+      return std::pair(begin(rank), begin(rank + 1));
     };
     const auto try_chunk = [&](int stage, Index chunk) {
       if (!alone && !take(chunk, pass * stages_ + stage)) return;
       panel(stage, traversal_.chunks[chunk]);
       team.poll();
     };
-    const Index begin = share(team.rank()), end = share(team.rank() + 1);
-    // A thread that finishes early helps its neighbour, from the far end of that one's share.
-    const int neighbour = (team.rank() + 1) % team.size();
-    const Index help_begin = share(neighbour), help_end = share(neighbour + 1);
 
     for (int first = 0; first < stages_; first += depth_) {
       const int last = std::min(first + depth_, stages_);
       if (last - first > 1) {
+        const auto [begin, end] = share(team.rank());
         run_wave(traversal_, begin, end, first, last, try_chunk);
         if (alone) continue;
         team.barrier();
       }
       for (int stage = first; stage < last; ++stage) {
         const bool exchanging = team.rank() == 0 && panel.start_exchange(stage);
+        const auto [begin, end] = share(team.rank());
         for (Index chunk = begin; chunk < end; ++chunk) try_chunk(stage, chunk);
         if (alone) continue;
+        // A thread that finishes early helps its neighbour, from the far end of that one's share.
+        const auto [help_begin, help_end] = share((team.rank() + 1) % team.size());
         for (Index chunk = help_end; chunk-- > help_begin;) try_chunk(stage, chunk);
         if (exchanging) panel.finish_exchange();
         team.barrier();

@@ -19,7 +19,7 @@ class Workspace {
 
   Workspace(const Operator& op, Offset width, bool can_scale, bool planned, int threads)
       : op_(op), width_(width), can_scale_(can_scale), requested_(threads) {
-    adopt(planned ? op.pattern().plan(threads) : op.pattern().plain(threads));
+    adopt(op.pattern().traversal(planned ? Layout::kPlan : Layout::kPlain, threads));
   }
 
   const Prepared<double>& form() const { return *form_; }
@@ -39,7 +39,7 @@ class Workspace {
 
   void move_to_plan(std::initializer_list<Vector*> vectors) {
     if (traversal().planned()) return;
-    adopt(op_.pattern().plan(requested_));
+    adopt(op_.pattern().traversal(Layout::kQuickPlan, requested_));
     for (Vector* vector : vectors)
       if (!vector->empty())
         *vector = tabulate([&](Offset row, Offset column) {

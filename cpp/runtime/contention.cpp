@@ -24,14 +24,12 @@ constexpr int kRepaymentShare = 5;
 constexpr Duration kShortestPause = 40ms, kLongestPause = 640ms;
 
 // Threads race on these without a lock, which a fork could inherit. At worst a stall goes uncounted.
-std::atomic<unsigned> stall_count{0};
 std::atomic<int> limit{INT_MAX};
 std::atomic<Duration> debt{}, pause{};
 std::atomic<Clock::time_point> debt_since{}, pause_end{};
 
 void report(Duration stall, Clock::time_point now, int size) {
   if (stall < kShortestStall) return;
-  ++stall_count;
   const bool is_paused = now < pause_end.load();
   if (is_paused && size > limit) return;
   // Nothing is repaid during a pause, so that one stall soon after it brings the next.
@@ -64,8 +62,6 @@ Reading read_clocks(Clock::time_point now) {
 }  // namespace
 
 int uncontended_threads() { return Clock::now() < pause_end.load() ? limit.load() : INT_MAX; }
-
-unsigned stalls() { return stall_count; }
 
 void start_watching(Clock::time_point asked_to_start, int size) {
   const auto now = Clock::now();

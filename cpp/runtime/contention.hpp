@@ -13,9 +13,6 @@ using Clock = std::chrono::steady_clock;
 // The most threads that should wait for each other now. Without contention it is INT_MAX.
 int uncontended_threads();
 
-// Counts the times that a thread was found to have lost its core. A timing across one is worthless.
-unsigned stalls();
-
 // Each thread of a team of `size` calls the first as it starts, and the second before it waits.
 void start_watching(Clock::time_point asked_to_start, int size);
 void look_for_stall(int size);

@@ -11,25 +11,23 @@ namespace {
 constexpr int64_t kMoveLookahead = 16;
 
 // source(i) and target(i) give the rows, so that each kind of move gets a loop without branches.
-template <class T, class Tile, class Source, class Target>
-SPECGCN_INLINE void move_tile(const RowMove<T> move, Tile tile, int64_t begin, int64_t end,
-                              Source source, Target target) {
+template <class T, class Tiles, class Source, class Target>
+SPECGCN_INLINE void move_tiles(const RowMove<T> move, Tiles tiles, int64_t begin, int64_t end,
+                               Source source, Target target) {
+  using Tile = typename Tiles::Tile;
   using V = Vector<T, Tile::Lanes>;
-  const auto from = [&](int64_t i) {
-    return move.from + source(i) * move.from_stride + tile.first;
-  };
-  const auto to = [&](int64_t i) { return move.to + target(i) * move.to_stride + tile.first; };
+  const auto from = [&](int64_t i) { return move.from + source(i) * move.from_stride; };
+  const auto to = [&](int64_t i) { return move.to + target(i) * move.to_stride; };
   const T one = 1;
   const T* scale = move.scale ? move.scale + begin : &one;
   for (int64_t i = begin; i < end; ++i, scale += move.scale != nullptr) {
-    if (sizeof(V) >= 32 && i + kMoveLookahead < end) {
-      const T* ahead = move.to_rows ? to(i + kMoveLookahead) : from(i + kMoveLookahead);
-      SPECGCN_UNROLL for (int v = 0; v < Tile::Count; ++v) __builtin_prefetch(ahead + tile.at(v));
-      __builtin_prefetch(ahead + tile.span - 1);
-    }
-    tile.repeat([&, factor = *scale, from = from(i), to = to(i)](Tile part) SPECGCN_FUSED {
+    const int64_t next = i + kMoveLookahead < end ? i + kMoveLookahead : i;
+    const T* ahead = move.to_rows ? to(next) : from(next);
+    tiles.each([&, factor = *scale, from = from(i), to = to(i)](Tile tile) SPECGCN_FUSED {
+      if (sizeof(V) >= 32) __builtin_prefetch(ahead + tile.first + tile.span - 1);
       SPECGCN_UNROLL for (int v = 0; v < Tile::Count; ++v) {
-        const int64_t at = part.first - tile.first + tile.at(v);
+        const int64_t at = tile.first + tile.at(v);
+        if (sizeof(V) >= 32 && v * sizeof(V) % 64 == 0) __builtin_prefetch(ahead + at);
         store(to + at, factor * load<V>(from + at));
       }
     });
@@ -42,13 +40,13 @@ void move_rows(const RowMove<T>& move, int64_t begin, int64_t end) {
   const auto listed = [rows = move.to_rows ? move.to_rows : move.from_rows](int64_t i) {
     return rows[i];
   };
-  for_each_tile<T>(move.width, [&](auto tile) SPECGCN_APART {
+  with_tiles<T, kTileVectors>(move.width, [&](auto tiles) SPECGCN_APART {
     if (move.from_rows)
-      move_tile(move, tile, begin, end, listed, same);
+      move_tiles(move, tiles, begin, end, listed, same);
     else if (move.to_rows)
-      move_tile(move, tile, begin, end, same, listed);
+      move_tiles(move, tiles, begin, end, same, listed);
     else
-      move_tile(move, tile, begin, end, same, same);
+      move_tiles(move, tiles, begin, end, same, same);
   });
 }
 

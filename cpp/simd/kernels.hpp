@@ -17,8 +17,8 @@ inline constexpr int kLongestPlainRow = 128;
 // Larger chunks pad their slices less and cost fewer calls; smaller ones keep neighbouring rows
 // together and balance threads better.
 inline constexpr int kMostChunkRows = 1024;
-// Entries by which a step can fetch rows of x ahead: enough to cover a trip to memory.
-inline constexpr int kLookahead = 256;
+// Narrower rows share cache lines, and gain less from a prefetch than it costs.
+inline constexpr int kLeastPrefetchedBytes = 32;
 
 // Consecutive rows: [begin, sliced) stored one after another as in CSR, then [sliced, end) in
 // slices. Each row or slice is a group, and group g holds entries offsets[g] to offsets[g + 1].
@@ -41,8 +41,14 @@ struct RowStep {
   Values kind;
   // By group, or null: each row of this slice reads the columns just after those of the row before.
   const uint8_t* consecutive;
-  // Entries before this one prefetch, so `indices` must go on for kLookahead + kSliceRows more.
-  int64_t prefetch_end;
+  // Then firsts[entry / kSliceRows] is indices[entry], in an eighth of the memory.
+  const int32_t* firsts;
+  // Where each row lies in r, g and the signals; null if in its own place. For a single signal they
+  // must stay within the chunk.
+  const int32_t* places;
+  // Entries before `prefetch_end` fetch the row of x that is due `lookahead` entries later, so
+  // `indices` must go on for kSliceRows * (lookahead + 1) more.
+  int64_t prefetch_end, lookahead;
   const T *r, *g;
   T a, b, c, d;
   const T *x, *z, *w;

@@ -55,57 +55,55 @@ SPECGCN_INLINE void store(T* to, V vector) {
   __builtin_memcpy(to, &vector, sizeof(V));
 }
 
-// The most vectors of one row that are held in registers at once.
+// The vectors that a flat pass takes at a time.
 constexpr int kTileVectors = 4;
 
-// Columns [first, first + repeats * span) of a row, taken `span` at a time in Count vectors. Where
-// the span is no multiple of Lanes, the last vector overlaps the one before it. So no width needs a
-// mask or a scalar tail, and nothing outside the row is touched.
-template <int LanesPerVector, int Vectors>
+// Columns [first, first + span) of a row, in Count vectors. Where the span is no multiple of Lanes,
+// the last vector overlaps the one before it. So no width needs a mask or a scalar tail, and
+// nothing outside the row is touched.
+template <int LanesPerVector, int Vectors, bool IsRow>
 struct Tile {
   static constexpr int Lanes = LanesPerVector, Count = Vectors;
-  int64_t first, span, repeats;
+  // The vectors are exactly a row, as in a panel, so all addresses follow at compile time.
+  static constexpr bool kIsRow = IsRow;
+  int64_t first, span;
 
   SPECGCN_INLINE int64_t at(int vector) const {
-    return vector > 0 && vector == Count - 1 ? span - Lanes : vector * Lanes;
-  }
-
-  // Calls visit(tile) on each span in turn. Only a full tile has more than one.
-  template <class Visit>
-  SPECGCN_INLINE void repeat(Visit visit) const {
-    if constexpr (Count < kTileVectors) return visit(*this);
-    for (int64_t i = 0; i < repeats; ++i) visit(Tile{first + i * span, span, 1});
+    return !IsRow && vector > 0 && vector == Count - 1 ? span - Lanes : vector * Lanes;
   }
 };
 
-// Calls visit(tile) with the one tile that fits `span` columns.
-template <class T, int Lanes = kLanes<T>, class Visit>
-SPECGCN_INLINE void visit_tile(int64_t first, int64_t span, int64_t repeats, Visit visit) {
-  if constexpr (Lanes > 1) {
-    if (span < Lanes) return visit_tile<T, Lanes / 2>(first, span, repeats, visit);
-    if constexpr (Lanes == kLanes<T>) {
-      if (span > 3 * Lanes) return visit(Tile<Lanes, 4>{first, span, repeats});
-      if (span > 2 * Lanes) return visit(Tile<Lanes, 3>{first, span, repeats});
-    }
-    if (span > Lanes) return visit(Tile<Lanes, 2>{first, span, repeats});
-  }
-  visit(Tile<Lanes, 1>{first, span, repeats});
-}
+// A row of `width` columns, as `count` tiles. They do not overlap, so a step can work in place.
+template <int Lanes, int Count, bool Several, bool IsRow = false>
+struct Tiles {
+  using Tile = specgcn::Tile<Lanes, Count, IsRow>;
+  int64_t width, count;
 
-// Covers `width` columns with tiles that do not overlap, so that a step can work in place. Only a
-// row that is narrower than a vector gets narrow vectors.
-template <class T, class Visit>
-SPECGCN_INLINE void for_each_tile(int64_t width, Visit visit) {
-  constexpr int64_t kFull = kTileVectors * kLanes<T>;
-  for (int64_t first = 0; first < width;) {
-    const int64_t rest = width - first;
-    int64_t span = rest < kFull ? rest : kFull;
-    int64_t repeats = rest / span;
-    const int64_t left = rest - span * repeats;
-    if (left > 0 && left < kLanes<T> && --repeats == 0) span = kFull / 2, repeats = 1;
-    visit_tile<T>(first, span, repeats, visit);
-    first += span * repeats;
+  template <class Visit>
+  SPECGCN_INLINE void each(Visit visit) const {
+    if constexpr (!Several) return visit(Tile{0, width});
+    for (int64_t first = 0, later = count - 1; later >= 0; --later) {
+      const int64_t room = width - first - later * (Count - 1) * Lanes;
+      const int64_t span = room < Count * Lanes ? room : Count * Lanes;
+      visit(Tile{first, span});
+      first += span;
+    }
   }
+};
+
+// Calls visit(tiles) with the fewest tiles of up to Most vectors that cover `width` columns. Only a
+// row that is narrower than a vector gets narrow vectors.
+template <class T, int Most, int Lanes = kLanes<T>, int Count = Most, class Visit>
+SPECGCN_INLINE void with_tiles(int64_t width, Visit visit) {
+  if constexpr (Lanes > 1)
+    if (width < Lanes) return with_tiles<T, Most, Lanes / 2, (Lanes > 2 ? 2 : 1)>(width, visit);
+  const int64_t vectors = (width + Lanes - 1) / Lanes, count = (vectors + Most - 1) / Most;
+  if constexpr (Count > 1)
+    if (vectors <= count * (Count - 1)) return with_tiles<T, Most, Lanes, Count - 1>(width, visit);
+  if constexpr ((Count & (Count - 1)) == 0 && (Count == 1 || Lanes == kLanes<T>))
+    if (width == Count * Lanes) return visit(Tiles<Lanes, Count, false, true>{width, 1});
+  if constexpr (Count > 1)
+    visit(Tiles<Lanes, Count, (Lanes == kLanes<T> && 2 * Count > Most)>{width, count});
 }
 
 }  // namespace

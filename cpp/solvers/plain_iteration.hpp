@@ -14,7 +14,7 @@ class PlainIteration final : public Method {
  public:
   PlainIteration(std::shared_ptr<const System> given, int threads)
       : Method(std::move(given)), walk_(walk_of(*system, threads)) {
-    traversal = &system->pattern().quick_plan(threads);
+    traversal = &system->pattern().traversal(Layout::kQuickPlan, threads);
     form_ = &walk_.prepared<double>(*traversal, false, threads);
     adopt_order(traversal->order, threads);
     diagonal_ = by_row(threads, [&](Index node) { return system->diagonal[node]; });

@@ -5,13 +5,14 @@
 #include <string>
 
 #include "runtime/random.hpp"
+#include "sparse/ordering.hpp"
 
 namespace specgcn {
 namespace {
 
-// What a plan costs, in one-column products that it would have sped up. An operator that is called
+// What slices and a thorough order cost, in one-column products that they would have sped up. An operator that is called
 // again is likely to be called often, so earlier work counts several times over.
-constexpr double kPlanCost = 100;
+constexpr double kSlicingCost = 60, kOrderCost = 1000;
 constexpr double kRepeatWeight = 4;
 
 // The sum of term(row) over all rows, in unsigned arithmetic, so in any order.
@@ -59,10 +60,26 @@ Matrix entries_where(const Matrix& matrix, Keep keep) {
 
 }  // namespace
 
-const Traversal& Pattern::traversal_for(double work, int threads) const {
-  if (plan_.ready()) return plan(threads);
+const Traversal& Pattern::traversal(Layout layout, int threads) const {
+  return traversals_[static_cast<int>(layout)].get([&] {
+    if (layout == Layout::kPlain) return plain_traversal(*this, threads);
+    Array<Index> order = layout == Layout::kSorted ? given_order(*this)
+                         : layout == Layout::kQuickPlan
+                             ? quick_order(*this)
+                             : local_order().rows;
+    return planned_traversal(*this, layout, std::move(order), threads);
+  });
+}
+
+const LocalOrder& Pattern::local_order() const {
+  return local_order_.get([&] { return thorough_order(*this); });
+}
+
+Planning Pattern::planning_after(double work) const {
+  if (local_order_.ready()) return Planning::kOrder;
   const auto before = static_cast<double>(work_done_.fetch_add(std::llround(work)));
-  return kRepeatWeight * before + work >= kPlanCost ? plan(threads) : plain(threads);
+  const double budget = kRepeatWeight * before + work;
+  return budget >= kOrderCost ? Planning::kOrder : budget >= kSlicingCost ? Planning::kSlices : Planning::kNone;
 }
 
 Offset Pattern::diagonal_entries(int threads) const {

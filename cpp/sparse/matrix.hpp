@@ -14,6 +14,11 @@ namespace specgcn {
 
 using Complex = std::complex<double>;
 
+class Tuner;
+
+// What a pattern may spend on its traversals: nothing, slices in a quick order, or a thorough one.
+enum class Planning { kNone, kSlices, kOrder };
+
 // Index arrays and their traversals. All operators of a graph share one, and so share its plan.
 class Pattern : public Csr {
  public:
@@ -22,23 +27,22 @@ class Pattern : public Csr {
   Offset diagonal_entries(int threads) const;
   Offset longest_row() const;
 
-  const Traversal& plain(int threads) const {
-    return plain_.get([&] { return plain_traversal(*this, threads); });
-  }
-  const Traversal& plan(int threads) const {
-    return plan_.get([&] { return planned_traversal(*this, Planning::kThorough, threads); });
-  }
-  // For the solvers, whose sums depend on the order, so that they cannot wait for work to repay it.
-  const Traversal& quick_plan(int threads) const {
-    return quick_plan_.get([&] { return planned_traversal(*this, Planning::kQuick, threads); });
-  }
+  const Traversal& traversal(Layout layout, int threads) const;
 
-  // The traversal for a call of `work` one-column products: the plan, once the work has repaid it.
-  const Traversal& traversal_for(double work, int threads) const;
+  // The planning that the work asked of the pattern has repaid, with this call's `work` in one-column
+  // products.
+  Planning planning_after(double work) const;
+  // Whether the plan's order has far fewer cache misses than the given one.
+  bool is_scattered() const { return local_order().is_far_better; }
+
+  Lazy<std::shared_ptr<Tuner>> tuner;  // the runner's timings of calls
 
  private:
+  const LocalOrder& local_order() const;
+
   Lazy<Offset> diagonal_entries_;
-  Lazy<Traversal> plain_, plan_, quick_plan_;
+  Lazy<LocalOrder> local_order_;
+  Lazy<Traversal> traversals_[kLayouts];
   mutable std::atomic<Offset> work_done_{0};
 };
 

@@ -40,7 +40,7 @@ Prepared<T> prepare(const Operator& op, const Traversal& traversal, bool with_va
   const auto by_row = [&](auto value_of) {
     Array<T> values(csr.rows);
     parallel_rows(csr.rows, 0, threads, [&](Offset row) {
-      values[row] = static_cast<T>(value_of(traversal.source_row(row)));
+      values[row] = static_cast<T>(value_of(traversal.node_at(row)));
     });
     return values;
   };
@@ -70,6 +70,8 @@ Prepared<T> prepare(const Operator& op, const Traversal& traversal, bool with_va
   form.step.offsets = (traversal.planned() ? traversal.offsets : csr.indptr).data();
   form.step.indices = (traversal.planned() ? traversal.indices : csr.indices).data();
   form.step.consecutive = traversal.consecutive.data();
+  form.step.firsts = traversal.firsts.data();
+  form.step.places = traversal.renumbers() ? nullptr : data_or_null(traversal.order);
   form.step.values = form.values.data();
   form.step.kind = with_values ? std::max(op.weights->kind, Values::kReal) : Values::kNone;
   form.step.r = data_or_null(form.r);
@@ -86,7 +88,7 @@ const Prepared<T>& Operator::prepared(const Traversal& traversal, bool can_scale
   const bool unweighted = weights->kind == Values::kNone;
   const bool scaled = unweighted && can_scale && !right.empty();
   const bool with_values = !unweighted || (!scaled && !right.empty());
-  const auto& form = forms.of[traversal.planned()][scaled];
+  const auto& form = forms.of[static_cast<int>(traversal.layout)][scaled];
   return form.get([&] { return prepare<T>(*this, traversal, with_values, threads); });
 }
 

@@ -67,7 +67,7 @@ class Operator : public Factors {
  private:
   template <class T>
   struct Forms {
-    Lazy<Prepared<T>> of[2][2];  // by whether the traversal is planned, and the signals scaled
+    Lazy<Prepared<T>> of[kLayouts][2];  // and by whether the signals are scaled
   };
   std::tuple<Forms<float>, Forms<double>> forms_;
 };

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "sparse/traversal.hpp"
+#include "sparse/communities.hpp"
 
 namespace specgcn {
 
@@ -13,7 +13,16 @@ constexpr Offset kCachedRows = 4096;
 // Another order scatters the moves into and out of panels, so it must have this many times fewer
 // misses. A large graph asks for less, since a breadth-first order also lets it run in waves.
 constexpr double kGainIfSmall = 1.5, kGainIfLarge = 1.02;
+// Each row misses once in any order. With few more than that, communities have nothing to gain, and
+// they must gain this much to make up for the waves that they rule out.
+constexpr double kFewMisses = 3, kGainOfCommunities = 1.1;
 constexpr Offset kLargeRows = 8 * kCachedRows;
+
+inline Array<Index> given_order(const Csr& csr) {
+  Array<Index> order(csr.rows);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
 
 // For loops over the rows order[i], up to `end`: fetches the next ones, and lets Ctrl-C in.
 inline void look_ahead(const Csr& csr, const Array<Index>& order, Offset i, Offset end) {
@@ -63,19 +72,24 @@ inline Offset count_misses(const Csr& csr, const Array<Index>& order) {
   return misses;
 }
 
-// The given order or a breadth-first one, whichever a simulated cache prefers. It depends on the
-// pattern alone. If there are ghosts, the rows that read them come first.
-inline Array<Index> local_order(const Csr& csr) {
-  Array<Index> given(csr.rows);
-  std::iota(given.begin(), given.end(), 0);
-  if (csr.columns > csr.rows) return breadth_first(csr, given);
-  if (csr.rows <= kCachedRows) return given;
+// The given order, a breadth-first one or that of communities, whichever a simulated cache prefers.
+// If there are ghosts, the rows that read them come first.
+inline LocalOrder thorough_order(const Csr& csr) {
+  Array<Index> best = given_order(csr);
+  if (csr.columns > csr.rows) return {breadth_first(csr, best)};
+  if (csr.rows <= kCachedRows) return {best};
   // The second search starts where the first ended, on the rim, so its levels are narrower.
-  Array<Index> levels = breadth_first(csr, given);
+  Array<Index> levels = breadth_first(csr, best);
   std::ranges::reverse(levels);
-  levels = breadth_first(csr, levels);
-  const double gain = csr.rows < kLargeRows ? kGainIfSmall : kGainIfLarge;
-  return count_misses(csr, given) <= gain * count_misses(csr, levels) ? given : levels;
+  const Offset as_given = count_misses(csr, best);
+  Offset fewest = as_given;
+  const auto consider = [&](Array<Index> order, double least_gain) {
+    const Offset misses = count_misses(csr, order);
+    if (misses * least_gain < fewest) fewest = misses, best = std::move(order);
+  };
+  consider(breadth_first(csr, levels), csr.rows < kLargeRows ? kGainIfSmall : kGainIfLarge);
+  if (fewest > kFewMisses * csr.rows) consider(community_order(csr, best), kGainOfCommunities);
+  return {std::move(best), 2 * fewest < as_given};
 }
 
 // In a sample of the rows, the mean share of neighbours whose number is over `distance` away.
@@ -90,11 +104,10 @@ inline double far_share(const Csr& csr, Offset distance) {
   return shares / std::max(rows, 1.0);
 }
 
-// The same choice as local_order's, at a fraction of the cost: from a sample and a single search. A
+// The same choice as thorough_order's, at a fraction of the cost: from a sample and a single search. A
 // graph with hubs keeps its order, since no other has much locality.
 inline Array<Index> quick_order(const Csr& csr) {
-  Array<Index> given(csr.rows);
-  std::iota(given.begin(), given.end(), 0);
+  const Array<Index> given = given_order(csr);
   const auto is_hub = [&](Index row) { return csr.length(row) > kLongestPlainRow; };
   const bool is_scattered = csr.rows >= kLargeRows / 2 && far_share(csr, kCachedRows) > 1.0 / 3 &&
                             std::ranges::none_of(given, is_hub);

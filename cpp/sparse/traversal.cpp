@@ -4,8 +4,6 @@
 #include <array>
 #include <numeric>
 
-#include "sparse/ordering.hpp"
-
 namespace specgcn {
 namespace {
 
@@ -55,16 +53,23 @@ void find_reach(const Csr& csr, Traversal& traversal, int threads, Columns colum
 }
 
 // A stable counting sort, longest first. Hubs, and the rows left over by whole slices, stay plain.
-void sort_by_length(const Csr& csr, Chunk& chunk, Array<Index>& order) {
+// Without padding, a slice's rows must be of one length, so each length leaves some over.
+void sort_by_length(const Csr& csr, Chunk& chunk, Array<Index>& order, bool padded) {
   const auto bucket = [&](Index row) {
     return kLongestPlainRow + 1 - std::min<Offset>(csr.length(row), kLongestPlainRow + 1);
   };
   const std::vector<Index> rows(order.begin() + chunk.begin, order.begin() + chunk.end);
-  std::array<Index, kLongestPlainRow + 2> starts{};
+  std::array<Index, kLongestPlainRow + 2> starts{}, spare{}, plain{};
   for (Index row : rows) ++starts[bucket(row)];
-  chunk.sliced = chunk.end - (chunk.end - chunk.begin - starts[0]) / kSliceRows * kSliceRows;
-  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), chunk.begin);
-  for (Index row : rows) order[starts[bucket(row)]++] = row;
+  for (std::size_t i = 0; i < starts.size(); ++i)
+    starts[i] -= spare[i] = i == 0 ? starts[i] : padded ? 0 : starts[i] % kSliceRows;
+  std::exclusive_scan(spare.begin(), spare.end(), plain.begin(), chunk.begin);
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), plain.back() + spare.back());
+  chunk.sliced = chunk.end - (chunk.end - starts[0]) / kSliceRows * kSliceRows;
+  for (Index row : rows) {
+    const Offset i = bucket(row);
+    order[spare[i]-- > 0 ? plain[i]++ : starts[i]++] = row;
+  }
 }
 
 void lay_out_groups(const Csr& csr, Traversal& traversal) {
@@ -80,12 +85,15 @@ void lay_out_groups(const Csr& csr, Traversal& traversal) {
 
 void mark_consecutive(const Csr& csr, Traversal& traversal, int threads) {
   traversal.consecutive = Array<std::uint8_t>(traversal.offsets.size() - 1);
+  traversal.firsts = Array<Index>(traversal.indices.size() / kSliceRows + 1);
   parallel_rows(std::ssize(traversal.consecutive), csr.rows, threads, [&](Offset group) {
     const Index* columns = traversal.indices.data() + traversal.offsets[group];
     const Offset count = traversal.offsets[group + 1] - traversal.offsets[group];
     Offset i = 0;
     while (i < count && (i % kSliceRows == 0 || columns[i] - 1 == columns[i - 1])) ++i;
-    traversal.consecutive[group] = i == count;
+    traversal.consecutive[group] = i == count && count % kSliceRows == 0;
+    for (i = 0; traversal.consecutive[group] && i < count; i += kSliceRows)
+      traversal.firsts[(traversal.offsets[group] + i) / kSliceRows] = columns[i];
   });
 }
 
@@ -108,19 +116,23 @@ Traversal plain_traversal(const Csr& csr, int threads) {
   return traversal;
 }
 
-Traversal planned_traversal(const Csr& csr, Planning effort, int threads) {
+Traversal planned_traversal(const Csr& csr, Layout layout, Array<Index> order, int threads) {
   Traversal traversal;
-  traversal.order = effort == Planning::kQuick ? quick_order(csr) : local_order(csr);
+  traversal.layout = layout;
+  traversal.order = std::move(order);
+  const bool renumbers = traversal.renumbers();
   cut_into_chunks(csr, traversal);
   parallel_rows(std::ssize(traversal.chunks), csr.rows, threads, [&](Offset number) {
-    sort_by_length(csr, traversal.chunks[number], traversal.order);
+    sort_by_length(csr, traversal.chunks[number], traversal.order, renumbers);
   });
   lay_out_groups(csr, traversal);
 
-  Array<Index> position(csr.columns);
-  std::iota(position.begin() + csr.rows, position.end(), csr.rows);
-  for (Index i = 0; i < csr.rows; ++i) position[traversal.order[i]] = i;
-  for (Index i = 0; i < std::ssize(traversal.chunks) && csr.columns > csr.rows; ++i) {
+  Array<Index> position(layout == Layout::kSorted ? 0 : csr.columns);
+  if (!position.empty()) {
+    std::iota(position.begin() + csr.rows, position.end(), csr.rows);
+    for (Index i = 0; i < csr.rows; ++i) position[traversal.order[i]] = i;
+  }
+  for (Index i = 0; renumbers && i < std::ssize(traversal.chunks) && csr.columns > csr.rows; ++i) {
     const auto rows = traversal.order.begin();
     if (std::any_of(rows + traversal.chunks[i].begin, rows + traversal.chunks[i].end,
                     [&](Index row) { return csr.reads_ghosts(row); }))
@@ -129,9 +141,12 @@ Traversal planned_traversal(const Csr& csr, Planning effort, int threads) {
   auto& indices = traversal.indices = Array<Index>(traversal.offsets.back());
   for_each_place(
       csr, traversal, threads,
-      [&](Offset place, Offset, Offset entry) { indices[place] = position[csr.indices[entry]]; },
+      [&](Offset place, Offset, Offset entry) {
+        indices[place] = renumbers ? position[csr.indices[entry]] : csr.indices[entry];
+      },
       [&](Offset place) { indices[place] = csr.columns; });
   mark_consecutive(csr, traversal, threads);
+  if (!renumbers && csr.rows != csr.columns) return traversal;
 
   find_reach(csr, traversal, threads, [&](Offset number) {
     const Chunk& chunk = traversal.chunks[number];
@@ -139,8 +154,9 @@ Traversal planned_traversal(const Csr& csr, Planning effort, int threads) {
     const Offset end = group[chunk.sliced - chunk.begin + (chunk.end - chunk.sliced) / kSliceRows];
     Reach columns{chunk.begin, chunk.begin};
     for (Offset place = *group; place < end; ++place) {
-      columns.first = std::min(columns.first, indices[place]);
-      columns.last = std::max(columns.last, indices[place] >= csr.rows ? 0 : indices[place]);
+      const Index row = layout == Layout::kLocal ? position[indices[place]] : indices[place];
+      columns.first = std::min(columns.first, row);
+      columns.last = std::max(columns.last, row >= csr.rows ? 0 : row);
     }
     return columns;
   });

@@ -34,7 +34,25 @@ struct Reach {
   Index first, last;
 };
 
+// The rows in an order that spares the cache; see ordering.hpp.
+struct LocalOrder {
+  Array<Index> rows;
+  bool is_far_better = false;  // than the given one
+};
+
+enum class Layout {
+  kPlain,  // the Csr as it is
+  // These leave the signals where they are, and only visit the rows in another order.
+  kSorted,  // by length, within each chunk
+  kLocal,   // the same after the plan's order
+  // These renumber the nodes, so signals must be moved into their order.
+  kQuickPlan,
+  kPlan,
+};
+inline constexpr int kLayouts = 5;
+
 struct Traversal {
+  Layout layout = Layout::kPlain;
   std::vector<Chunk> chunks;
   std::vector<Reach> reach;  // empty for a rectangular pattern
   std::vector<Offset> cost;  // of all chunks before each one, and then of all
@@ -42,25 +60,27 @@ struct Traversal {
 
   Index boundary = 0;  // the leading chunks, which alone read ghosts; see Halo
 
-  // Empty in a plain traversal, which uses the arrays of its Csr. In a plan, row i is row order[i]
-  // of the Csr, and slices are padded with the index `columns`, a signal row that must hold zeros.
+  // Empty in a plain traversal, which uses the arrays of its Csr. In the others, row i is row
+  // order[i] of the Csr. A plan's slices are padded with the index `columns`, a signal row that must hold zeros.
   Array<Index> order;
   Array<Offset> offsets;
   Array<Index> indices;
   Array<std::uint8_t> consecutive;  // by group; see RowStep
+  Array<Index> firsts;
 
   bool planned() const { return !order.empty(); }
+  bool renumbers() const { return layout >= Layout::kQuickPlan; }
   Offset source_row(Offset row) const { return planned() ? order[row] : row; }
+  // The node that a row of a signal belongs to.
+  Offset node_at(Offset row) const { return renumbers() ? order[row] : row; }
   Offset stored(const Csr& csr) const { return planned() ? offsets.back() : csr.entries(); }
 };
 
 Traversal plain_traversal(const Csr& csr, int threads);
 
-enum class Planning { kQuick, kThorough };
-
-// Renumbers a pattern for locality, sorts each chunk's rows by length and slices them. It must be
-// square, but for columns of ghosts, which keep their numbers.
-Traversal planned_traversal(const Csr& csr, Planning effort, int threads);
+// Takes the rows in `order`, sorts each chunk's by length and slices them. Unless it is only sorted,
+// the pattern must be square, but for columns of ghosts, which keep their numbers.
+Traversal planned_traversal(const Csr& csr, Layout layout, Array<Index> order, int threads);
 
 // The first chunk of a thread's share.
 inline Index share_begin(const Traversal& traversal, int rank, int size) {
