@@ -48,6 +48,7 @@ def pytest_addoption(parser):
     add("--peers", type=listed(choices=peers.ALL), help=f"any of {','.join(peers.ALL)}")
     add("--budget", type=float, default=0.06, help="seconds of timed calls per side and case")
     add("--max-signal-mb", type=float, default=280, help="leave out cases with larger signals")
+    add("--quarter", action="store_true", help="each graph and width in one weighting and type")
     add("--max-entries", type=float, default=1e8, help="the largest graph of --work=entries")
     add("--matrix", action="store_true", help="print every case's ratio and times")
     add("--chart", type=Path, help="write a PNG chart of the ratios to this path")
@@ -100,6 +101,10 @@ def is_wanted(item, options):
     elif item.get_closest_marker("full") and not options.full:
         return False
     case, marker = case_of(item), item.get_closest_marker("result_signals")
+    if options.quarter and case and case.width and not item.get_closest_marker("float64"):
+        turn = graphs.names().index(case.graph) + sum(w < case.width for w in FULL_AXES["widths"])
+        if turn % 4 != 2 * (case.weights == "weighted") + (case.dtype == "float64"):
+            return False
     signals = max(1, marker.args[0] / RESULT_CAPS) if marker else 1
     return not case or signals * case.signal_bytes <= options.max_signal_mb * 1e6
 

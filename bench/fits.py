@@ -27,6 +27,8 @@ def dataset(name):
     """A generated set, or one from $SPECGCN_DATA; None if that is not set."""
     if name == "large":
         return _generated()
+    if name == "medium":
+        return _generated(40_000, 300_000, 100, 10)
     if not os.environ.get("SPECGCN_DATA"):
         return None
     if name in ("cora", "pubmed"):
@@ -45,7 +47,7 @@ def _without_loops(d):
 
 
 def _generated(n=170_000, edges=1_200_000, features=128, classes=40):
-    """The size and split of ogbn-arxiv, with uneven degrees and edges mostly within a class."""
+    """By default like ogbn-arxiv in size and split. Degrees vary, and edges favour a class."""
     rng = np.random.default_rng(0)
     shuffle, labels = rng.permutation(n), np.empty(n, int)
     labels[shuffle] = np.arange(n) % classes

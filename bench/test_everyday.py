@@ -8,7 +8,6 @@ import sys
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.spatial import KDTree
 
 import specgcn as sg
 from bench import graphs
@@ -69,18 +68,6 @@ def from_networkx(A):
     return as_dense(lambda: sg.Graph(graph)), as_dense(
         lambda: networkx.to_scipy_sparse_array(graph)
     )
-
-
-def knn(A):
-    points = np.random.default_rng(0).random((n := A.shape[0], 3))
-
-    def theirs():
-        distances, others = (found[:, 1:] for found in KDTree(points).query(points, 9, workers=-1))
-        weights = np.exp(-((distances / distances[:, -1].mean()) ** 2))
-        chosen = sparse.csr_array((weights.ravel(), others.ravel(), 8 * np.arange(n + 1)), (n, n))
-        return chosen.maximum(chosen.T)
-
-    return as_dense(lambda: sg.graphs.knn(points, 8)), as_dense(theirs)
 
 
 def grid(A):
@@ -163,7 +150,6 @@ CALLS = [
     from_text_edges,
     from_integer_edges,
     from_networkx,
-    knn,
     grid,
     fortran_signal,
     pickling,

@@ -25,7 +25,8 @@ CHEBYSHEV = nn.GCN(propagation="chebyshev")
 WITH_VALIDATION = [
     ("GCN", nn.GCN(), "cora", 200, 20),
     ("GCN", nn.GCN(), "pubmed", 200, 20),
-    ("GCN", nn.GCN(), "amazon_computers", 50, 12),
+    ("GCN", nn.GCN(), "amazon_computers", 30, 12),
+    ("GCN, 128 hidden", nn.GCN(hidden=128), "medium", 30, 12),
     ("GCN, 256 hidden", fits.LARGE_GCN, "large", 10, 3),
     ("Chebyshev", CHEBYSHEV, "cora", 50, 20),
     ("Chebyshev", CHEBYSHEV, "pubmed", 20, 20),

@@ -25,11 +25,13 @@ std::vector<py::ssize_t> with_rows(const py::array& array, Offset rows) {
 
 // With a stack of signals (count, columns, ...), each is multiplied, and the results are stacked.
 py::array product(const Matrix& matrix, const py::array& entries, const py::array& signal,
-                  bool stacked, int threads) {
+                  bool stacked, int threads, double rate, std::uint64_t seed, const std::optional<Tensor<Index>>& ids) {
+  require(rate >= 0 && rate < 1, "a dropout rate must be at least 0 and below 1");
   return with_real_type(signal, [&]<class T>(T) {
     const Tensor<T> values(entries), all(signal);
     require(values.ndim() > 0 && values.ndim() <= 2 && values.shape(0) == matrix.pattern->entries(),
             "there must be a value for each entry");
+    require(!ids || ids->size() == values.size());
     const Offset count = stacked ? all.shape(0) : 1;
     const Tensor<T> x(stacked ? py::object(all[py::int_(0)]) : py::object(all));
     const auto layers = layers_for(matrix, x, values.ndim() == 2 ? values.shape(1) : 1, threads);
@@ -39,7 +41,7 @@ py::array product(const Matrix& matrix, const py::array& entries, const py::arra
     const Offset from = x.size(), to = matrix.pattern->rows * layers.channels * layers.heads;
     without_gil([&] {
       for (Offset i = 0; i < count; ++i)
-        layers.product(values.data(), all.data() + i * from, out.data + i * to);
+        layers.product(values.data(), all.data() + i * from, out.data + i * to, {rate, seed}, ids ? ids->data() : nullptr);
     });
     return out.array;
   });
@@ -148,7 +150,7 @@ Sample sampled(const Matrix& matrix, const Tensor<Offset>& rows, Offset fanout,
 
 void bind_graph_layers(py::module_& module) {
   module.def("product", product, "pattern"_a, "values"_a, "x"_a, "stacked"_a = false,
-             "threads"_a = 0);
+             "threads"_a = 0, "rate"_a = 0, "seed"_a = 0, "ids"_a = py::none());
   module.def("sampled_product", sampled_product, "pattern"_a, "left"_a, "right"_a, "heads"_a,
              "threads"_a = 0);
   module.def("maximum", maximum, "pattern"_a, "x"_a);

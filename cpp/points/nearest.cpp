@@ -20,6 +20,11 @@ namespace {
 constexpr Offset kMostDoubleAxes = 5;
 // Axes for each block that is searched without a look at its own box, which rarely helps in many.
 constexpr Offset kAxesPerBlock = 6, kMostUnboxedBlocks = 8;
+// From this many axes on, inner products are faster than differences. They serve a block while what
+// they may lose is under this share of each seeker's limit.
+constexpr Offset kLeastProductAxes = 12;
+constexpr double kMostLostShare = 0.02;
+constexpr Index kLongestSortedList = 48;
 // A float32 sketch is scaled to about this size, which leaves its squares the widest range.
 constexpr int kSketchExponent = 40;
 
@@ -32,6 +37,11 @@ struct Sketch {
   // Then its distances are the true ones.
   bool is_exact() const { return sizeof(T) == 8 && cloud.sketch == cloud.points; }
 
+  // The most that a sum over the axes is off by, as a share of the sum of its terms' sizes.
+  double rounding() const {
+    return (cloud.axes + 8) * (std::numeric_limits<T>::epsilon() + 4 * DBL_EPSILON * cloud.dimensions);
+  }
+
   T operator()(Offset row, Offset axis) const {
     const double value = cloud.sketch[row * cloud.axes + axis];
     return sizeof(T) == 8 ? value : (value - cloud.centre[axis]) * unit;
@@ -39,12 +49,17 @@ struct Sketch {
 };
 
 template <class T>
+double squared_length(const T* x, Offset count) {
+  return kernels<T>().dot(x, x, nullptr, count);
+}
+
+template <class T>
 class Search {
  public:
   using Node = typename Tree<T>::Node;
 
-  Search(const Sketch<T>& sketch, const Tree<T>& tree, Index k)
-      : cloud_(sketch.cloud), sketch_(sketch), tree_(tree), k_(k),
+  Search(const Sketch<T>& sketch, const Tree<T>& tree, const Array<T>& norms, Index k)
+      : cloud_(sketch.cloud), sketch_(sketch), tree_(tree), norms_(norms), k_(k),
         coordinates_(kSeekers * cloud_.axes), found_(Offset{kSeekers} * k) {}
 
   void run(Offset block, double* squares, Index* rows) {
@@ -54,9 +69,11 @@ class Search {
       const Offset place = first_ + std::min(seeker, count - 1);
       for (Offset axis = 0; axis < cloud_.axes; ++axis)
         coordinates_[axis * kSeekers + seeker] = tree_.point(place)[axis];
-      limits_[seeker] = seeker < count ? std::numeric_limits<T>::infinity() : 0;
+      limits_[seeker] = seeker < count ? INFINITY : -INFINITY;
       if (!sketch_.is_exact()) slack_[seeker] = rounding_near(place);
+      own_norms_[seeker] = norms_[place];
     }
+    by_products_ = cloud_.axes >= kLeastProductAxes;
     std::ranges::fill(found_, Found{INFINITY, 0});
     visit(tree_.root());
     for (int seeker = 0; seeker < count; ++seeker) {
@@ -80,15 +97,10 @@ class Search {
 
   // How far projecting and rounding can have moved this point and one near it, together.
   double rounding_near(Offset place) const {
-    const auto length = [](const auto* x, Offset count) {
-      double sum = 0;
-      for (Offset i = 0; i < count; ++i) sum += 1.0 * x[i] * x[i];
-      return std::sqrt(sum);
-    };
-    double moved = std::numeric_limits<T>::epsilon() * length(tree_.point(place), cloud_.axes);
+    double moved = std::numeric_limits<T>::epsilon() * std::sqrt(squared_length(tree_.point(place), cloud_.axes));
     if (cloud_.sketch != cloud_.points)
       moved += DBL_EPSILON * cloud_.dimensions * cloud_.axes * sketch_.unit *
-               length(full(place), cloud_.dimensions);
+               std::sqrt(squared_length(full(place), cloud_.dimensions));
     return 2 * moved + std::sqrt(cloud_.axes * std::numeric_limits<T>::min());
   }
 
@@ -96,9 +108,7 @@ class Search {
   T limit_for(int seeker, double square) const {
     if (sketch_.is_exact() || square == 0) return square;
     const double reach = std::sqrt(square) * sketch_.unit + slack_[seeker];
-    const double rounding = (cloud_.axes + 8) * (std::numeric_limits<T>::epsilon() +
-                                                 4 * DBL_EPSILON * cloud_.dimensions);
-    return reach * reach * (1 + rounding);
+    return reach * reach * (1 + sketch_.rounding());
   }
 
   void visit(Node node) {
@@ -133,8 +143,11 @@ class Search {
     const int count = static_cast<int>(std::min<Offset>(kSeekers, cloud_.count - begin));
     alignas(kCacheLine) T squares[kSeekers * kSeekers];
     std::uint32_t near[kSeekers];
-    kernels_.distances(seekers(), tree_.point(begin), count, squares, near);
-    for (int p = 0; p < count; ++p) {
+    kernels_.distances(seekers(), tree_.point(begin), &norms_[begin], count, squares, near);
+    std::uint32_t wanted = 0;
+    for (int p = 0; p < count; ++p) wanted |= std::uint32_t{near[p] != 0} << p;
+    for (; wanted; wanted &= wanted - 1) {
+      const int p = std::countr_zero(wanted);
       if (begin == first_) near[p] &= ~(1u << p);
       for (std::uint32_t bits = near[p]; bits; bits &= bits - 1) {
         const int seeker = std::countr_zero(bits);
@@ -149,24 +162,41 @@ class Search {
       square = kernels<double>().squared_distance(full(first_ + seeker), full(place),
                                                   cloud_.dimensions);
     Found* const list = &found_[Offset{seeker} * k_];
-    Index i = k_ - 1;
-    if (square >= list[i].square) return;
-    for (; i > 0 && square < list[i - 1].square; --i) list[i] = list[i - 1];
-    list[i] = {square, static_cast<Index>(place)};
-    limits_[seeker] = limit_for(seeker, list[k_ - 1].square);
+    if (square >= list[0].square) return;
+    replace_farthest(list, {square, static_cast<Index>(place)});
+    limits_[seeker] = limit_for(seeker, list[0].square);
+    if (by_products_) by_products_ = 4 * sketch_.rounding() * own_norms_[seeker] < kMostLostShare * limits_[seeker];
   }
 
-  Seekers<T> seekers() const { return {coordinates_.data(), limits_, cloud_.axes}; }
+  // A short list is kept sorted, which is also a heap, and has fewer branches to mispredict.
+  void replace_farthest(Found* list, Found found) const {
+    Offset i = 0;
+    if (k_ <= kLongestSortedList) {
+      for (; i + 1 < k_ && list[i + 1].square > found.square; ++i) list[i] = list[i + 1];
+    } else {
+      for (Offset child; (child = 2 * i + 1) < k_; list[i] = list[child], i = child) {
+        child += child + 1 < k_ && list[child + 1].square > list[child].square;
+        if (list[child].square <= found.square) break;
+      }
+    }
+    list[i] = found;
+  }
+
+  Seekers<T> seekers() const {
+    return {coordinates_.data(), limits_, by_products_ ? own_norms_ : nullptr, cloud_.axes};
+  }
 
   const TypedKernels<T>& kernels_ = kernels<T>();
   const Cloud& cloud_;
   const Sketch<T>& sketch_;
   const Tree<T>& tree_;
+  const Array<T>& norms_;
   const Index k_;
   Offset first_ = 0;  // the place of the first seeker
   Array<T> coordinates_;
-  std::vector<Found> found_;  // for each seeker its best k, nearest first
-  alignas(kCacheLine) T limits_[kSeekers];
+  std::vector<Found> found_;  // for each seeker its best k, as a heap with the farthest first
+  alignas(kCacheLine) T limits_[kSeekers], own_norms_[kSeekers];
+  bool by_products_ = false;
   double slack_[kSeekers];
 };
 
@@ -174,9 +204,14 @@ template <class T>
 void search_all(const Sketch<T>& sketch, Index k, int threads, double* squares, Index* rows) {
   const Cloud& cloud = sketch.cloud;
   const Tree<T> tree(cloud.count, cloud.axes, threads, sketch);
+  // Shortened by what rounding can add to a distance that is made of them.
+  Array<T> norms(cloud.count);
+  parallel_rows(cloud.count, cloud.count * cloud.axes, threads, [&](Offset place) {
+    norms[place] = cloud.axes < kLeastProductAxes ? 0 : squared_length(tree.point(place), cloud.axes) * (1 - 2 * sketch.rounding());
+  });
   std::atomic<Offset> next{0};
   parallel(threads, [&](Team& team) {
-    Search<T> search(sketch, tree, k);
+    Search<T> search(sketch, tree, norms, k);
     for (Offset block; (block = next++) < tree.root().last; team.poll())
       search.run(block, squares, rows);
   });

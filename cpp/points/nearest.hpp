@@ -15,7 +15,7 @@ struct Cloud {
   const double *sketch, *centre;
 };
 
-// For each point, the squared distances and the rows of its k nearest others, nearest first. Ties
+// For each point, the squared distances and the rows of its k nearest others, the farthest first. Ties
 // are broken by the cloud alone.
 std::pair<Array<double>, Array<Index>> nearest_others(const Cloud& cloud, Index k, int threads);
 

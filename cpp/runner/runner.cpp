@@ -70,6 +70,31 @@ void run_program(const Call<T>& call, const Choices& choices, Strategy strategy)
 
 }  // namespace
 
+Choices choices_for(const Operator& op, const Table& table, Offset width, Offset element_bytes,
+                    int threads, bool has_halo) {
+  const Pattern& pattern = op.pattern();
+  Shape shape{width, element_bytes, op.weights->kind, table.products(), table.inputs + table.outputs,
+              has_only_products(table), 1, Planning::kOrder};
+  const double work = std::max(1, shape.products) * shape.product_cost();
+  shape.threads = threads_for(pattern.product_work() * work / 2, threads);
+  if (!has_halo) shape.planning = pattern.planning_after(work);
+  return {pattern, shape, has_halo || must_pack(pattern, shape), has_halo};
+}
+
+template <class T>
+double run_by(const Strategy& strategy, const Choices& choices, const Operator& op, const Table& table,
+              const T* inputs, T* outputs, Halo* halo) {
+  const Pattern& pattern = op.pattern();
+  const Traversal& traversal = pattern.traversal(strategy.layout, choices.shape.threads);
+  const Program program = arrange(table, strategy.panel > 0);
+  const Call<T> call{table, program, op.prepared<T>(traversal, choices.is_packed, choices.shape.threads),
+                     inputs, outputs, pattern.rows, pattern.columns, choices.shape.width, halo,
+                     strategy.prefetch, traversal.stored(pattern)};
+  const auto start = Clock::now();
+  run_program(call, choices, strategy);
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
 template <class T>
 void run_table(const Operator& op, const Table& table, const T* inputs, T* outputs, Offset width,
                int threads, Halo* halo) {
@@ -81,32 +106,18 @@ void run_table(const Operator& op, const Table& table, const T* inputs, T* outpu
     if (halo) halo->ready(width);
     return;
   }
-
-  Shape shape{width, sizeof(T), op.weights->kind, table.products(), table.inputs + table.outputs,
-              has_only_products(table), 1, Planning::kOrder};
-  const double work = std::max(1, shape.products) * shape.product_cost();
-  shape.threads = threads_for((pattern.entries() + 3.0 * pattern.rows) * work / 2, threads);
-  if (!halo) shape.planning = pattern.planning_after(work);
-  const Choices choices{pattern, shape, halo || must_pack(pattern, shape), halo != nullptr};
-  Tuner* const tuner = halo || choices.is_trivial()
-                           ? nullptr
-                           : pattern.tuner.get(std::make_shared<Tuner>).get();
+  const Choices choices = choices_for(op, table, width, sizeof(T), threads, halo);
+  Tuner* const tuner =
+      halo || choices.is_trivial() ? nullptr : pattern.tuner.get(std::make_shared<Tuner>).get();
   Strategy strategy = tuner ? tuner->choose(choices) : choices.guess();
   const auto K=[](const char*n,int d){const char*s=getenv(n);return s&&*s?atoi(s):d;};//KNOB
-  if (K("G",0)) { strategy=choices.guess(); strategy.layout=Layout(K("L",int(strategy.layout))); strategy.panel=std::min<Offset>(width,K("P",strategy.panel*sizeof(T))/sizeof(T)); strategy.panel_each=K("E",strategy.panel_each); strategy.waves=K("W",1); strategy.threads=K("T",strategy.threads); strategy.prefetch=K("F",strategy.prefetch);}//KNOB
-
-  const Traversal& traversal = pattern.traversal(strategy.layout, threads);
-  const Program program = arrange(table, strategy.panel > 0);
-  const Call<T> call{table, program, op.prepared<T>(traversal, choices.is_packed, threads),
-                     inputs, outputs, pattern.rows, pattern.columns, width, halo, strategy.prefetch,
-                     traversal.stored(pattern)};
-  const auto start = Clock::now();
-  run_program(call, choices, strategy);
-  if (K("G",0)) return;//KNOB
-  if (K("SHOW",0)) printf("L%d T%d P%d E%d W%d F%d %.3f\n",int(strategy.layout),strategy.threads,int(strategy.panel*sizeof(T)),strategy.panel_each,strategy.waves,strategy.prefetch,1e3*std::chrono::duration<double>(Clock::now() - start).count()),fflush(stdout);//KNOB
-  if (tuner) tuner->record(choices, strategy, std::chrono::duration<double>(Clock::now() - start).count());
+  if (K("G",0)) { strategy=choices.guess(); strategy.layout=Layout(K("L",int(strategy.layout))); strategy.panel=std::min<Offset>(width,K("P",strategy.panel*sizeof(T))/sizeof(T)); strategy.panel_each=K("E",strategy.panel_each); strategy.waves=K("W",1); strategy.threads=K("T",strategy.threads); strategy.prefetch=K("F",strategy.prefetch); run_by(strategy, choices, op, table, inputs, outputs, halo); return;}//KNOB
+  const double seconds = run_by(strategy, choices, op, table, inputs, outputs, halo);
+  if (K("SHOW",0)) printf("L%d T%d P%d E%d W%d F%d %.3f\n",int(strategy.layout),strategy.threads,int(strategy.panel*sizeof(T)),strategy.panel_each,strategy.waves,strategy.prefetch,1e3*seconds),fflush(stdout);//KNOB
+  if (tuner) tuner->record(choices, strategy, seconds);
 }
 
+template double run_by(const Strategy&, const Choices&, const Operator&, const Table&, const float*, float*, Halo*);
 template void run_table(const Operator&, const Table&, const float*, float*, Offset, int, Halo*);
 template void run_table(const Operator&, const Table&, const double*, double*, Offset, int, Halo*);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runner/halo.hpp"
+#include "runner/strategy.hpp"
 #include "sparse/operator.hpp"
 #include "spectral/table.hpp"
 
@@ -13,5 +14,13 @@ namespace specgcn {
 template <class T>
 void run_table(const Operator& op, const Table& table, const T* inputs, T* outputs, Offset width,
                int threads, Halo* halo);
+
+// Its two halves, between which a strategy is chosen. The second returns the seconds that it took,
+// without those for any traversal that it had to make.
+Choices choices_for(const Operator& op, const Table& table, Offset width, Offset element_bytes,
+                    int threads, bool has_halo);
+template <class T>
+double run_by(const Strategy& strategy, const Choices& choices, const Operator& op, const Table& table,
+              const T* inputs, T* outputs, Halo* halo);
 
 }  // namespace specgcn

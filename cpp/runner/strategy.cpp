@@ -18,7 +18,7 @@ constexpr int kDeepWave = 10, kDeepestWave = 64, kReachesForWave = 8;
 constexpr double kFewestGathersPerMove = 2, kEnoughGathersPerMove = 6;
 
 double gathers_per_move(const Csr& csr, const Shape& shape) {
-  return shape.products * (static_cast<double>(csr.entries()) / csr.rows + 3) / shape.signals;
+  return shape.products * csr.product_work() / csr.rows / shape.signals;
 }
 
 bool is_local(const Traversal& traversal) {
@@ -42,7 +42,7 @@ Strategy Choices::guess() const {
   if (is_trivial() && !is_packed) return {Layout::kPlain, 1, 0, false, false};
   Strategy strategy = is_packed ? packed() : in_place();
   if (!strategy.panel_each && shape.products > 1) {
-    const double step = (pattern.entries() + 3.0 * pattern.rows) * shape.product_cost();
+    const double step = pattern.product_work() * shape.product_cost();
     strategy.threads = static_cast<int>(std::clamp<double>(step / kSharedStepWork, 1, shape.threads));
   }
   // Rows that another core has just written may be as far away as memory.
@@ -127,7 +127,7 @@ bool Choices::is_possible(const Strategy& strategy) const {
   if (strategy.layout == Layout::kLocal)
     return can_move && shape.only_products && shape.planning == Planning::kOrder &&
            shape.row_bytes() >= kLine;
-  if (strategy.panel == 0) return true;
+  if (strategy.panel == 0) return !is_packed && !strategy.panel_each;
   if (!is_packed && !(can_move && gathers_per_move(pattern, shape) >= kFewestGathersPerMove))
     return false;
   const Offset bytes = strategy.panel * shape.element_bytes;

@@ -47,7 +47,21 @@ SPECGCN_INLINE void product_tile(const DenseBlock<T>& block, int64_t row, int64_
   }
   const int64_t down = block.a_row_stride, across = block.a_column_stride, step = block.b_stride;
   const T *a = block.a + row * down, *b = block.b + column;
-  for (int64_t left = block.inner; left > 0; --left, a += across, b += step) {
+  const int64_t stride = block.out_stride;
+  T* out = block.out + row * stride + column;
+  SPECGCN_UNROLL for (int r = 0; r < Rows; ++r) {
+    SPECGCN_UNROLL for (int v = 0; v < Vectors; v += 64 / kVectorBytes)
+        __builtin_prefetch(out + r * stride + v * kLanes<T>, 1);
+  }
+  // Tall factors come from memory in runs that are too short for the processor to foresee. So each
+  // step fetches what is due later: the next rows of A or, if A is transposed, both next blocks.
+  const bool is_transposed = across != 1;
+  const T* next_a = a + (is_transposed ? block.inner * across : block.rows > kProductRows ? kProductRows * down : 0);
+  const int64_t pace = is_transposed ? across : Rows;
+  const int64_t to_next_b = is_transposed * block.inner * step + row / Rows % Vectors * kLanes<T>;
+  for (int64_t left = block.inner; left > 0; --left, a += across, b += step, next_a += pace) {
+    __builtin_prefetch(next_a);
+    __builtin_prefetch(b + to_next_b);
     V factors[Vectors];
     SPECGCN_UNROLL for (int v = 0; v < Vectors; ++v) factors[v] = load<V>(b + v * kLanes<T>);
     SPECGCN_UNROLL for (int r = 0; r < Rows; ++r) {
@@ -55,8 +69,6 @@ SPECGCN_INLINE void product_tile(const DenseBlock<T>& block, int64_t row, int64_
           multiply_add<T>(a[r * down] - V{}, factors[v], sums[r][v]);
     }
   }
-  const int64_t stride = block.out_stride;
-  T* out = block.out + row * stride + column;
   SPECGCN_UNROLL for (int r = 0; r < Rows; ++r) {
     SPECGCN_UNROLL for (int v = 0; v < Vectors; ++v)
         store(out + r * stride + v * kLanes<T>, sums[r][v]);

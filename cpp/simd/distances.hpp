@@ -1,7 +1,7 @@
 // Squared distances from a block of seekers, one to a lane, to points and to boxes.
 //
-// They are sums of squared differences. The usual |x|^2 - 2 x.y + |y|^2 would lose the distance
-// between close points that are far from the origin.
+// Sums of squared differences keep the distance between close points that are far from the origin.
+// |x|^2 - 2 x.y + |y|^2 does not, but takes half the arithmetic.
 #pragma once
 
 #include "simd/dense.hpp"
@@ -27,8 +27,8 @@ SPECGCN_INLINE uint32_t lanes_below(Vector<T> a, Vector<T> b) {
 }
 
 // `Points` points against two vectors of seekers at a time, with all sums in registers.
-template <int Points, class T>
-SPECGCN_INLINE void distance_tile(const Seekers<T> seekers, const T* points, T* squares,
+template <int Points, bool ByProducts, class T>
+SPECGCN_INLINE void distance_tile(const Seekers<T> seekers, const T* points, const T* norms, T* squares,
                                   uint32_t* near) {
   using V = Vector<T>;
   SPECGCN_UNROLL for (int p = 0; p < Points; ++p) near[p] = 0;
@@ -39,14 +39,16 @@ SPECGCN_INLINE void distance_tile(const Seekers<T> seekers, const T* points, T* 
       const V pair[] = {load<V>(own), load<V>(own + kLanes<T>)};
       SPECGCN_UNROLL for (int p = 0; p < Points; ++p) {
         SPECGCN_UNROLL for (int v = 0; v < 2; ++v) {
-          const V difference = pair[v] - points[p * seekers.dimensions + axis];
-          sums[p][v] = multiply_add<T>(difference, difference, sums[p][v]);
+          const V other = points[p * seekers.dimensions + axis] - V{};
+          sums[p][v] = ByProducts ? multiply_add<T>(pair[v], other, sums[p][v])
+                                  : multiply_add<T>(pair[v] - other, pair[v] - other, sums[p][v]);
         }
       }
     }
     SPECGCN_UNROLL for (int p = 0; p < Points; ++p) {
       SPECGCN_UNROLL for (int v = 0; v < 2; ++v) {
         const int lane = first + v * kLanes<T>;
+        if (ByProducts) sums[p][v] = load<V>(seekers.norms + lane) + norms[p] - 2 * sums[p][v];
         store(squares + p * kSeekers + lane, sums[p][v]);
         near[p] |= lanes_below<T>(sums[p][v], load<V>(seekers.limits + lane)) << lane;
       }
@@ -55,14 +57,18 @@ SPECGCN_INLINE void distance_tile(const Seekers<T> seekers, const T* points, T* 
 }
 
 template <class T>
-void distances(const Seekers<T>& seekers, const T* points, int count, T* squares, uint32_t* near) {
-  constexpr int kPoints = 4;  // eight sums hide the latency of two multipliers
+void distances(const Seekers<T>& seekers, const T* points, const T* norms, int count, T* squares,
+               uint32_t* near) {
   int p = 0;
-  for (; p + kPoints <= count; p += kPoints)
-    distance_tile<kPoints>(seekers, points + p * seekers.dimensions, squares + p * kSeekers,
-                           near + p);
-  for (; p < count; ++p)
-    distance_tile<1>(seekers, points + p * seekers.dimensions, squares + p * kSeekers, near + p);
+  const auto run = [&]<int Points, bool ByProducts>() SPECGCN_FUSED {
+    for (; p + Points <= count; p += Points)
+      distance_tile<Points, ByProducts>(seekers, points + p * seekers.dimensions, norms + p,
+                                        squares + p * kSeekers, near + p);
+  };
+  // Eight sums hide the latency of two multipliers.
+  if (seekers.norms) run.template operator()<4, true>();
+  run.template operator()<4, false>();
+  run.template operator()<1, false>();
 }
 
 template <class T>

@@ -158,10 +158,10 @@ struct PanelKernels {
 inline constexpr int kSeekers = 32;
 
 // `coordinates` has a row of kSeekers values for each dimension, and `limits` one squared distance for
-// each seeker.
+// each seeker. With their squared `norms`, distances come from inner products.
 template <class T>
 struct Seekers {
-  const T *coordinates, *limits;
+  const T *coordinates, *limits, *norms;
   int64_t dimensions;
 };
 
@@ -192,7 +192,7 @@ struct TypedKernels {
 
   // For each of `count` points, a row of squared distances from the seekers, and a bit for each
   // seeker whose limit it is under.
-  void (*distances)(const Seekers<T>&, const T* points, int count, T* squares, uint32_t* near);
+  void (*distances)(const Seekers<T>&, const T* points, const T* norms, int count, T* squares, uint32_t* near);
   // Whether the box between two corners is under any seeker's limit.
   bool (*box_is_near)(const Seekers<T>&, const T* low, const T* high);
   T (*squared_distance)(const T* x, const T* y, int64_t dimensions);

@@ -76,10 +76,9 @@ struct RowStepKernel {
     if constexpr (Tile::Lanes == 1) return run_single(shared, chunk);
     else
       sum_rows(shared, tiles, chunk, [&](auto&& block, Tile tile, int64_t row) SPECGCN_FUSED {
-        if (step.places)
-          block.finish(step, tile, [&](int i) { return int64_t{step.places[row + i]}; });
-        else
-          block.finish(step, tile, [&](int i) { return row + i; });
+        // Whole rows in their own places are worth a second copy, which computes no addresses.
+        if (Tile::kIsRow && !step.places) return block.finish(step, tile, [&](int i) { return row + i; });
+        block.finish(step, tile, [&](int i) { return step.places ? step.places[row + i] : row + i; });
       });
   }
 

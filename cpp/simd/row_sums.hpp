@@ -12,6 +12,8 @@ namespace {
 // Bytes by which a prefetching step claims its output ahead, from memory or from another core.
 constexpr int64_t kWriteAhead = 2048;
 
+// Entries by which the matrix is fetched ahead. Among gathers, the processor loses track of it.
+constexpr int64_t kEntriesAhead = 512;
 // Which of two neighbouring indices is the low half of their word.
 constexpr int kLowHalf = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 
@@ -80,6 +82,8 @@ struct Block {
     const int32_t* ahead = step.indices + step.lookahead * (Stride / (Stride > 1 ? Groups : 1));
     const bool straddles = (uintptr_t(x) | width(step) * sizeof(T)) % (Count > 1 ? 64 : sizeof(V));
     for (int64_t entry = begin; entry < end; entry += Stride) {
+      if (Stride > 1 && !Consecutive) __builtin_prefetch(step.indices + entry + kEntriesAhead);
+      if (Stride > 1 && Kind == Values::kReal) __builtin_prefetch(step.values + entry + kEntriesAhead);
       if (kPrefetches && entry < step.prefetch_end) {
         SPECGCN_UNROLL for (int group = 0; group < Groups; ++group)
             prefetch(x + ahead[entry + group] * width(step), tile, straddles);

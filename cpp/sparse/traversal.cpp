@@ -9,8 +9,6 @@ namespace {
 
 // A chunk of long rows ends early, at about this many entries, so that threads can share them.
 constexpr Offset kChunkEntries = 16384;
-// What finishing a row costs, in entries.
-constexpr Offset kRowCost = 3;
 
 void cut_into_chunks(const Csr& csr, Traversal& traversal) {
   traversal.cost = {0};

@@ -12,6 +12,9 @@
 
 namespace specgcn {
 
+// What finishing a row costs, in entries.
+inline constexpr Offset kRowCost = 3;
+
 // The index arrays of a CSR matrix, with sorted, distinct and valid columns in each row.
 struct Csr {
   Index rows = 0, columns = 0;
@@ -19,6 +22,7 @@ struct Csr {
   Array<Index> indices;
 
   Offset entries() const { return indptr.back(); }
+  double product_work() const { return static_cast<double>(entries() + kRowCost * rows); }
   Offset length(Offset row) const { return indptr[row + 1] - indptr[row]; }
   std::span<const Index> neighbours(Offset row) const {
     return {indices.data() + indptr[row], static_cast<std::size_t>(length(row))};

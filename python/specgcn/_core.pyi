@@ -193,7 +193,7 @@ def cross_entropy(
     logits: _Array, rows: _Array, labels: _Array, with_gradient: bool
 ) -> tuple[float, int, _Array]: ...
 def product(
-    pattern: Matrix, values: _Array, x: _Array, stacked: bool = False, threads: int = 0
+    pattern: Matrix, values: _Array, x: _Array, stacked: bool = False, threads: int = 0, rate: float = 0, seed: int = 0, ids: _Array | None = None
 ) -> _Array: ...
 def sampled_product(
     pattern: Matrix, left: _Array, right: _Array, heads: int, threads: int = 0

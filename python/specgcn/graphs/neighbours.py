@@ -49,7 +49,7 @@ def knn(points: ArrayLike, k: int) -> Graph:
             f"its own neighbour; got k={k}"
         )
     squares, neighbours = nearest_others(coordinates, k)
-    scale = np.sqrt(squares[:, -1]).mean() or 1.0  # If the mean is 0 then so is every distance.
+    scale = np.sqrt(squares[:, 0]).mean() or 1.0  # If the mean is 0 then so is every distance.
     weights = np.maximum(np.exp(squares / -scale / scale), _SMALLEST_WEIGHT)
     chosen = adjacency_of_rows(np.full(n, k), neighbours, weights)
     chosen.sort_indices()

@@ -19,7 +19,7 @@ _MISSED_SHARE = 0.1
 
 
 def nearest_others(points: Array, k: int) -> tuple[Array, Array]:
-    """Return the squared distances and the rows of each point's k nearest others, nearest first."""
+    """Return the squared distances and the rows of each point's k nearest others, the k-th first."""
     sketch = points
     if len(points) >= _LEAST_POINTS and points.shape[1] >= _LEAST_DIMENSIONS:
         axes = _main_axes(points)

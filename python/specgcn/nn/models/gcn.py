@@ -67,7 +67,10 @@ class GCN(Model):
         if self.propagation != "renormalized":
             return super().batch(X, context, rows, seed)
         blocks, nodes, places = context.narrowing(rows, self.layers)
-        return X if nodes is None else rows_of(X, nodes), blocks, places
+        X = X if nodes is None else rows_of(X, nodes)
+        # Validation has no dropout, so its first product is the same in every epoch.
+        blocks[0] = blocks[0].with_constant(X)
+        return X, blocks, places
 
     def _identity(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         """Weights that pass a smooth signal on as it is. Random ones would fade it with depth."""
