@@ -21,7 +21,7 @@ struct Call {
   T* outputs;
   Offset rows, columns, width;
   Halo* halo;
-  bool prefetch;
+  bool prefetch, stream;
   Offset stored;  // entries, with the padding
 
   T* in_caller(Slot slot) const {
@@ -128,12 +128,11 @@ class Panel {
       rows.d = static_cast<T>(step.terms[1].factor);
       rows.w = signal(step.terms[1].slot);
     }
-    if (const Offset bytes = stride_ * sizeof(T); call_.prefetch && bytes >= kLeastPrefetchedBytes) {
-      rows.lookahead = std::max<Offset>(kLookaheadBytes / bytes, kSliceRows);
+    if (call_.prefetch) {
+      rows.lookahead = std::max<Offset>(kLookaheadBytes / (stride_ * sizeof(T)), kSliceRows);
       rows.prefetch_end = call_.stored - kSliceRows * (rows.lookahead + 1);
-    } else if (call_.prefetch && stage_is_new_ && !call_.halo) {
-      stream(rows.x);
     }
+    if (call_.stream && stage_is_new_) stream(rows.x);
     kernels_.step(rows, chunk);
   }
 

@@ -89,7 +89,7 @@ double run_by(const Strategy& strategy, const Choices& choices, const Operator& 
   const Program program = arrange(table, strategy.panel > 0);
   const Call<T> call{table, program, op.prepared<T>(traversal, choices.is_packed, choices.shape.threads),
                      inputs, outputs, pattern.rows, pattern.columns, choices.shape.width, halo,
-                     strategy.prefetch, traversal.stored(pattern)};
+                     strategy.prefetch, strategy.stream, traversal.stored(pattern)};
   const auto start = Clock::now();
   run_program(call, choices, strategy);
   return std::chrono::duration<double>(Clock::now() - start).count();

@@ -46,12 +46,11 @@ Strategy Choices::guess() const {
     strategy.threads = static_cast<int>(std::clamp<double>(step / kSharedStepWork, 1, shape.threads));
   }
   // Rows that another core has just written may be as far away as memory.
-  const auto [own, shared] = cache_sizes();
-  const bool is_shared = strategy.threads > 1 && !strategy.panel_each && strategy.panel > 0;
-  const Offset bytes = (strategy.panel ? strategy.panel : shape.width) * shape.element_bytes;
-  strategy.prefetch =
-      !is_local(traversal(strategy.layout)) && bytes * pattern.columns > (is_shared ? own / 4 : shared) &&
-      (bytes >= kLine / 2 || bytes * pattern.columns <= 2 * own);
+  const Offset own = cache_sizes().own;
+  const bool is_shared = strategy.threads > 1 && !strategy.panel_each && shape.products > 1 && !is_local(traversal(strategy.layout));
+  strategy.prefetch = row_bytes(strategy) >= kLeastPrefetchedBytes &&
+                      row_bytes(strategy) * pattern.columns > (is_shared ? own / 4 : 4 * own);
+  strategy.stream = can_stream(strategy);
   return strategy;
 }
 
@@ -93,6 +92,8 @@ std::vector<Strategy> Choices::variants_of(const Strategy& strategy) const {
     Strategy other = strategy;
     change(other);
     other.panel = std::min(other.panel, shape.width);
+    other.prefetch = other.prefetch && row_bytes(other) >= kLeastPrefetchedBytes;
+    other.stream = other.stream && can_stream(other);
     if (other != strategy && is_possible(other)) variants.push_back(other);
   };
   const Offset line = kLine / shape.element_bytes, panel = std::bit_ceil<std::uint64_t>(strategy.panel);
@@ -100,6 +101,7 @@ std::vector<Strategy> Choices::variants_of(const Strategy& strategy) const {
   if (strategy.panel && !is_packed) add([&](Strategy& s) { s = in_place(); });
   if (!strategy.panel && shape.row_bytes() <= 2 * kLine) add([&](Strategy& s) { s = packed(); });
   add([](Strategy& s) { s.prefetch = !s.prefetch; });
+  add([](Strategy& s) { s.stream = !s.stream; });
   if (strategy.panel) {
     add([&](Strategy& s) {
       s.threads = shape.threads;
@@ -139,6 +141,12 @@ bool Choices::is_possible(const Strategy& strategy) const {
          has_room(strategy.panel * strategy.threads);
 }
 
+bool Choices::can_stream(const Strategy& strategy) const {
+  return strategy.threads > 1 && strategy.panel > 0 && !strategy.panel_each && !has_halo &&
+         row_bytes(strategy) < kLeastPrefetchedBytes &&
+         row_bytes(strategy) * pattern.rows <= 2 * cache_sizes().own && !is_local(traversal(strategy.layout));
+}
+
 bool Choices::has_room(Offset columns) const {
   return columns <= shape.width || 3 * columns * shape.element_bytes * pattern.rows <= kFreeWorkSpace;
 }
@@ -154,7 +162,7 @@ int Choices::wave_depth(const Strategy& strategy, int buffers) const {
   const Traversal& rows = traversal(strategy.layout);
   if (!strategy.waves || shape.products < 2 || !is_local(rows)) return 1;
   const double entry_bytes = 4 + (shape.values != Values::kNone) * shape.element_bytes;
-  const double per_row = std::max(3, buffers) * (strategy.panel ? strategy.panel : shape.width) * shape.element_bytes +
+  const double per_row = std::max(3, buffers) * row_bytes(strategy) +
                          4 + entry_bytes * pattern.entries() / pattern.rows;
   if (per_row * pattern.rows < cache_sizes().own) return 1;
   const double reaches = cache_sizes().shared / (strategy.threads * rows.mean_reach * per_row);

@@ -30,6 +30,7 @@ struct Strategy {
   bool panel_each = false;  // each thread takes its own panels, or else all share each panel's rows
   bool waves = true;        // several stages go over the rows together, if the pattern allows
   bool prefetch = false;    // rows of x are fetched before they are gathered
+  bool stream = false;      // each thread reads all of a narrow x in order before it gathers
 
   bool operator==(const Strategy&) const = default;
 };
@@ -60,6 +61,10 @@ struct Choices {
   Strategy packed() const;
   Strategy in_place() const;
   bool is_possible(const Strategy& strategy) const;
+  bool can_stream(const Strategy& strategy) const;
+  Offset row_bytes(const Strategy& strategy) const {
+    return (strategy.panel ? stride(strategy, strategy.panel) : shape.width) * shape.element_bytes;
+  }
   bool has_room(Offset columns) const;
 };
 

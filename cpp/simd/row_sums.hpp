@@ -82,8 +82,10 @@ struct Block {
     const int32_t* ahead = step.indices + step.lookahead * (Stride / (Stride > 1 ? Groups : 1));
     const bool straddles = (uintptr_t(x) | width(step) * sizeof(T)) % (Count > 1 ? 64 : sizeof(V));
     for (int64_t entry = begin; entry < end; entry += Stride) {
-      if (Stride > 1 && !Consecutive) __builtin_prefetch(step.indices + entry + kEntriesAhead);
-      if (Stride > 1 && Kind == Values::kReal) __builtin_prefetch(step.values + entry + kEntriesAhead);
+      if (Stride > 1) {
+        __builtin_prefetch(Consecutive ? step.firsts + uint64_t(entry) / kSliceRows + kEntriesAhead : step.indices + entry + kEntriesAhead);
+        if (Kind == Values::kReal) __builtin_prefetch(step.values + entry + kEntriesAhead);
+      }
       if (kPrefetches && entry < step.prefetch_end) {
         SPECGCN_UNROLL for (int group = 0; group < Groups; ++group)
             prefetch(x + ahead[entry + group] * width(step), tile, straddles);
@@ -145,9 +147,11 @@ struct Block {
       each([&](V& sum, int group, int v) SPECGCN_FUSED { sum += factor * load<V>(signal + at(group, v)); });
     };
     if (kPrefetches && step.prefetch_end > 0) {
-      const T* ahead = step.out + (step.places ? 0 : kWriteAhead / sizeof(T));
-      SPECGCN_UNROLL for (int group = 0; group < Groups; ++group)
-          prefetch<1>(ahead + at(group, 0), tile, false);
+      const int64_t ahead = step.places ? 0 : kWriteAhead / sizeof(T);
+      SPECGCN_UNROLL for (int group = 0; group < Groups; ++group) {
+        prefetch<1>(step.out + ahead + at(group, 0), tile, false);
+        if (step.w) prefetch(step.w + ahead + at(group, 0), tile, false);
+      }
     }
     if (step.r)
       each([&](V& sum, int group, int) SPECGCN_FUSED { sum *= step.a * per_row(step.r + row(group)); });
