@@ -16,7 +16,7 @@ from specgcn import nn
 pytestmark = pytest.mark.full
 
 BUSY = Row("Filters and fits on busy cores", "ourselves on one thread", (), mean=0.9, worst=0.8)
-TURNS, TURN_SECONDS = 4, 0.5
+TURNS, TURN_SECONDS = 6, 0.4
 
 
 @pytest.fixture

@@ -16,20 +16,20 @@ using Signal = std::vector<double>;
 constexpr Index kNodes = 600;
 int failures = 0;
 
-// A ring with chords and one hub.
-std::shared_ptr<Matrix> graph(bool weighted) {
-  std::vector<std::set<Index>> links(kNodes);
-  for (Index i = 1; i < kNodes; ++i)
-    for (Index j : {i - 1, Index(scramble(i) % i), i % 3 ? i - 1 : 0})
+// A path with random chords and one hub, or a band.
+std::shared_ptr<Matrix> graph(bool weighted, Index nodes = kNodes, bool is_band = false) {
+  std::vector<std::set<Index>> links(nodes);
+  for (Index i = 1; i < nodes; ++i)
+    for (Index j : {i - 1, is_band ? std::max(i - 50, 0) : Index(scramble(i) % i), i % 3 || is_band ? i - 1 : 0})
       links[i].insert(j), links[j].insert(i);
   std::vector<Index> indptr{0}, indices;
   Signal data;
-  for (Index i = 0; i < kNodes; ++i) {
+  for (Index i = 0; i < nodes; ++i) {
     for (Index j : links[i]) indices.push_back(j), data.push_back(1 + weighted * ((i + j) % 5));
     indptr.push_back(indices.size());
   }
   return std::make_shared<Matrix>(
-      validated(RawCsr<Index, double>{kNodes, kNodes, indptr, indices, data}, {true, false}, 0));
+      validated(RawCsr<Index, double>{nodes, nodes, indptr, indices, data}, {true, false}, 0));
 }
 
 template <class T>
@@ -104,6 +104,27 @@ void check_unscaled_form(const Operator& op) {
   ++failures;
 }
 
+// Which strategies a call meets depends on timings, so this visits all that it could.
+void check_strategies(const Operator& op, const Table& table, Offset width) {
+  const auto x = noise<float>(op.pattern().rows * width, 0);
+  Choices choices = choices_for(op, table, width, sizeof(float), 2, false);
+  choices.shape.threads = 2;
+  std::vector<Strategy> strategies;
+  std::vector<float> first;
+  for (Planning planning : {Planning::kNone, Planning::kOrder}) {
+    choices.shape.planning = planning;
+    strategies = {choices.guess()};
+    for (std::size_t i = 0; i < strategies.size(); ++i) {
+      std::vector<float> y(x.size() * table.outputs, NAN);
+      run_by(strategies[i], choices, op, table, x.data(), y.data(), nullptr);
+      if (first.empty()) first = y;
+      if (y != first) std::printf("width %d: strategy %zu changes bits\n", int(width), i), ++failures;
+      for (const Strategy& other : choices.variants_of(strategies[i]))
+        if (std::ranges::count(strategies, other) == 0) strategies.push_back(other);
+    }
+  }
+}
+
 template <class T>
 void check_dense_product(Offset columns) {
   constexpr Offset kRows = 23, kInner = 37;
@@ -136,6 +157,16 @@ int main() {
     for (Offset heads = 1; heads <= 9; ++heads)
       check_neighbourhoods<float>(op.pattern(), heads),
           check_neighbourhoods<double>(op.pattern(), heads);
+  }
+  for (bool is_band : {false, true}) {
+    const Index nodes = is_band ? 24000 : 4500;
+    const Operator op(laplacian(graph(false, nodes, is_band), Normalization::kSymmetric, 0));
+    const Recurrence recurrence = Recurrence::chebyshev(0, 2);
+    for (Offset width : {1, is_band ? 17 : 37}) {
+      check_strategies(op, basis_table(recurrence, std::vector{1}), width);
+      check_strategies(op, basis_table(recurrence, std::vector{0, 1, 2}), width);
+      check_strategies(op, filter_table(recurrence, Signal(is_band ? 4 : 7, 0.5), 1), width);
+    }
   }
   std::printf("%d failures\n", failures);
   return failures > 0;

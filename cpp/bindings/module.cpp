@@ -2,6 +2,7 @@
 
 #include "bindings/tensors.hpp"
 #include "runtime/cgroup.hpp"
+#include "runtime/contention.hpp"
 #include "runtime/machine.hpp"
 #include "simd/scans.hpp"
 
@@ -55,6 +56,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("choose_threads", [](int count) { chosen_threads = count; }, "count"_a);
   module.def("chosen_threads", [] { return chosen_threads.load(); });
   module.def("available_threads", [] { return available_threads(0); });
+  module.def("uncontended_threads", uncontended_threads);
   module.def("available_memory", available_memory);
   module.def("recycle_blocks", recycle_blocks, "on"_a);
   module.def("cgroup_limits", limits_under, "root"_a);

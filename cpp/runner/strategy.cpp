@@ -67,7 +67,7 @@ Strategy Choices::in_place() const {
 // A line to each thread if the cache has room for all. Or else panels for deep waves, or of the two
 // lines that memory delivers together.
 Strategy Choices::packed() const {
-  const Layout layouts[] = {Layout::kPlain, Layout::kQuickPlan, Layout::kPlan};
+  const Layout layouts[] = {Layout::kPlain, Layout::kGivenPlan, Layout::kQuickPlan, Layout::kPlan};
   const auto with_panel = [&](Offset bytes, bool each) {
     return Strategy{layouts[static_cast<int>(shape.planning)], shape.threads,
                     std::min(shape.width, bytes / shape.element_bytes), each};

@@ -10,7 +10,7 @@ namespace specgcn {
 
 // Products after which an iteration moves to the plan. Sums over chunks round differently there, so
 // the move happens at this count whether or not the plan exists already.
-inline constexpr int kProductsBeforePlan = 50;
+inline constexpr int kProductsBeforePlan = 20;
 
 // Passes over float64 vectors of `width` columns, with sums that no thread count changes.
 class Workspace {

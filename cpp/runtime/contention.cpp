@@ -1,10 +1,12 @@
 #include "runtime/contention.hpp"
 
 #include <time.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <climits>
+#include <fstream>
 
 namespace specgcn {
 namespace {
@@ -46,6 +48,15 @@ void report(Duration stall, Clock::time_point now, int size) {
   limit = std::max(1, size / 2);
 }
 
+// Linux counts the threads that want a core, which saves most tries. It cannot tell whether an idle
+// core is one that we may use.
+bool may_have_idle_core() {
+  double load;
+  long runnable = 0;
+  std::ifstream("/proc/loadavg") >> load >> load >> load >> runnable;
+  return runnable < sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 struct Reading {
   Clock::time_point wall;
   Duration running;
@@ -61,7 +72,16 @@ Reading read_clocks(Clock::time_point now) {
 
 }  // namespace
 
-int uncontended_threads() { return Clock::now() < pause_end.load() ? limit.load() : INT_MAX; }
+int uncontended_threads() {
+  if (limit == INT_MAX) return INT_MAX;
+  if (const auto now = Clock::now(); now >= pause_end.load()) {
+    if (may_have_idle_core())
+      limit = INT_MAX;
+    else
+      debt_since = pause_end = now + kShortestPause;
+  }
+  return limit;
+}
 
 void start_watching(Clock::time_point asked_to_start, int size) {
   const auto now = Clock::now();

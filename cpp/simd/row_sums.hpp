@@ -65,6 +65,12 @@ struct Block {
     if (straddles) __builtin_prefetch(row + tile.span - 1, ForWriting);
   }
 
+  template <bool Consecutive>
+  static SPECGCN_INLINE void fetch_entries(const RowStep<T>& step, uint64_t entry) {
+    __builtin_prefetch((Consecutive ? step.firsts + entry / kSliceRows : step.indices + entry) + kEntriesAhead);
+    if (Kind == Values::kReal) __builtin_prefetch(step.values + entry + kEntriesAhead);
+  }
+
   static SPECGCN_INLINE V times_i(V pairs) {
     V turned{};
     SPECGCN_UNROLL for (int lane = 0; lane < Tile::Lanes; ++lane) turned[lane] = pairs[lane ^ 1];
@@ -79,13 +85,11 @@ struct Block {
     Block real{};
     [[maybe_unused]] Block imaginary{};
     const T* x = step.x + tile.first;
+    if (Stride == 1) fetch_entries<false>(step, begin);
     const int32_t* ahead = step.indices + step.lookahead * (Stride / (Stride > 1 ? Groups : 1));
     const bool straddles = (uintptr_t(x) | width(step) * sizeof(T)) % (Count > 1 ? 64 : sizeof(V));
     for (int64_t entry = begin; entry < end; entry += Stride) {
-      if (Stride > 1) {
-        __builtin_prefetch(Consecutive ? step.firsts + uint64_t(entry) / kSliceRows + kEntriesAhead : step.indices + entry + kEntriesAhead);
-        if (Kind == Values::kReal) __builtin_prefetch(step.values + entry + kEntriesAhead);
-      }
+      if (Stride > 1) fetch_entries<Consecutive>(step, entry);
       if (kPrefetches && entry < step.prefetch_end) {
         SPECGCN_UNROLL for (int group = 0; group < Groups; ++group)
             prefetch(x + ahead[entry + group] * width(step), tile, straddles);

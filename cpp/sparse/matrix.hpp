@@ -16,8 +16,8 @@ using Complex = std::complex<double>;
 
 class Tuner;
 
-// What a pattern may spend on its traversals: nothing, slices in a quick order, or a thorough one.
-enum class Planning { kNone, kSlices, kOrder };
+// What a pattern may spend on its traversals: nothing, slices, a quick order or a thorough one.
+enum class Planning { kNone, kSlices, kSearch, kOrder };
 
 // Index arrays and their traversals. All operators of a graph share one, and so share its plan.
 class Pattern : public Csr {
@@ -27,7 +27,8 @@ class Pattern : public Csr {
   Offset diagonal_entries(int threads) const;
   Offset longest_row() const;
 
-  const Traversal& traversal(Layout layout, int threads) const;
+  // Plans whose orders turn out to be the given one are one traversal.
+  const Traversal& traversal(Layout layout, int threads) const { return *shared(layout, threads); }
 
   // The planning that the work asked of the pattern has repaid, with this call's `work` in one-column
   // products.
@@ -39,10 +40,11 @@ class Pattern : public Csr {
 
  private:
   const LocalOrder& local_order() const;
+  const std::shared_ptr<const Traversal>& shared(Layout layout, int threads) const;
 
   Lazy<Offset> diagonal_entries_;
   Lazy<LocalOrder> local_order_;
-  Lazy<Traversal> traversals_[kLayouts];
+  Lazy<std::shared_ptr<const Traversal>> traversals_[kLayouts];
   mutable std::atomic<Offset> work_done_{0};
 };
 

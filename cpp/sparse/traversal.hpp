@@ -50,10 +50,11 @@ enum class Layout {
   kSorted,  // by length, within each chunk
   kLocal,   // the same after the plan's order
   // These renumber the nodes, so signals must be moved into their order.
-  kQuickPlan,
-  kPlan,
+  kGivenPlan,  // sorted by length, with padded slices
+  kQuickPlan,  // the same after a quick order
+  kPlan,       // or after a thorough one
 };
-inline constexpr int kLayouts = 5;
+inline constexpr int kLayouts = 6;
 
 struct Traversal {
   Layout layout = Layout::kPlain;
@@ -73,7 +74,7 @@ struct Traversal {
   Array<Index> firsts;
 
   bool planned() const { return !order.empty(); }
-  bool renumbers() const { return layout >= Layout::kQuickPlan; }
+  bool renumbers() const { return layout >= Layout::kGivenPlan; }
   Offset source_row(Offset row) const { return planned() ? order[row] : row; }
   // The node that a row of a signal belongs to.
   Offset node_at(Offset row) const { return renumbers() ? order[row] : row; }
