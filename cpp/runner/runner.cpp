@@ -109,11 +109,8 @@ void run_table(const Operator& op, const Table& table, const T* inputs, T* outpu
   const Choices choices = choices_for(op, table, width, sizeof(T), threads, halo);
   Tuner* const tuner =
       halo || choices.is_trivial() ? nullptr : pattern.tuner.get(std::make_shared<Tuner>).get();
-  Strategy strategy = tuner ? tuner->choose(choices) : choices.guess();
-  const auto K=[](const char*n,int d){const char*s=getenv(n);return s&&*s?atoi(s):d;};//KNOB
-  if (K("G",0)) { strategy=choices.guess(); strategy.layout=Layout(K("L",int(strategy.layout))); strategy.panel=std::min<Offset>(width,K("P",strategy.panel*sizeof(T))/sizeof(T)); strategy.panel_each=K("E",strategy.panel_each); strategy.waves=K("W",1); strategy.threads=K("T",strategy.threads); strategy.prefetch=K("F",strategy.prefetch); run_by(strategy, choices, op, table, inputs, outputs, halo); return;}//KNOB
+  const Strategy strategy = tuner ? tuner->choose(choices) : choices.guess();
   const double seconds = run_by(strategy, choices, op, table, inputs, outputs, halo);
-  if (K("SHOW",0)) printf("L%d T%d P%d E%d W%d F%d %.3f\n",int(strategy.layout),strategy.threads,int(strategy.panel*sizeof(T)),strategy.panel_each,strategy.waves,strategy.prefetch,1e3*seconds),fflush(stdout);//KNOB
   if (tuner) tuner->record(choices, strategy, seconds);
 }
 

@@ -18,11 +18,12 @@ using Duration = Clock::duration;
 constexpr Duration kShortestStall = 700us;
 // A thread's own clock costs a microsecond to read, so a reading serves for this long.
 constexpr Duration kReadingLife = 250us;
-// Stalls add up to a debt, which a fifth of the time that passes pays off. No single one reaches
-// the limit, since an idle machine has them too.
-constexpr Duration kLongestStall = 4ms, kMostDebt = 7ms;
+// Stalls add up to a debt, which a fifth of the time that passes pays off. No single one reaches a
+// limit, since an idle machine has them too. The higher limit holds if the system says that it has
+// cores to spare: two threads may then just have woken on the same one.
+constexpr Duration kLongestStall = 4ms, kMostDebtIfCrowded = 7ms, kMostDebt = 40ms;
 constexpr int kRepaymentShare = 5;
-// Each try of more threads on a busy machine costs a stall, so the pauses between tries double.
+// Each try of more threads runs up the debt again, so the pauses between tries grow.
 constexpr Duration kShortestPause = 40ms, kLongestPause = 640ms;
 
 // Threads race on these without a lock, which a fork could inherit. At worst a stall goes uncounted.
@@ -30,31 +31,27 @@ std::atomic<int> limit{INT_MAX};
 std::atomic<Duration> debt{}, pause{};
 std::atomic<Clock::time_point> debt_since{}, pause_end{};
 
-void report(Duration stall, Clock::time_point now, int size) {
-  if (stall < kShortestStall) return;
-  const bool is_paused = now < pause_end.load();
-  if (is_paused && size > limit) return;
-  // Nothing is repaid during a pause, so that one stall soon after it brings the next.
-  const Duration repaid = std::max(now - debt_since.load(), Duration{}) / kRepaymentShare;
-  const Duration owed = std::max(debt.load() - repaid, Duration{}) + std::min(stall, kLongestStall);
-  debt = std::min(owed, kMostDebt);
-  debt_since = now;
-  if (owed < kMostDebt) return;
-  if (now - pause_end.load() > kLongestPause)
-    pause = kShortestPause;
-  else if (!is_paused)
-    pause = std::min(2 * pause.load(), kLongestPause);
-  debt_since = pause_end = now + pause.load();
-  limit = std::max(1, size / 2);
-}
-
-// Linux counts the threads that want a core, which saves most tries. It cannot tell whether an idle
-// core is one that we may use.
-bool may_have_idle_core() {
+// The cores less the threads that want one, as Linux counts them. They may be cores that we cannot use.
+long spare_cores() {
   double load;
   long runnable = 0;
   std::ifstream("/proc/loadavg") >> load >> load >> load >> runnable;
-  return runnable < sysconf(_SC_NPROCESSORS_ONLN);
+  return sysconf(_SC_NPROCESSORS_ONLN) - runnable;
+}
+
+void report(Duration stall, Clock::time_point now, int size) {
+  if (stall < kShortestStall || size > limit) return;
+  const Duration repaid = (now - debt_since.exchange(now)) / kRepaymentShare;
+  const Duration owed = debt = std::max(debt.load() - repaid, Duration{}) + std::min(stall, kLongestStall);
+  if (owed < kMostDebtIfCrowded) return;
+  const bool is_crowded = spare_cores() < 0;
+  if (!is_crowded && owed < kMostDebt) return;
+  // On a crowded machine, the count of spare cores will say when to try again.
+  const bool is_repeated = !is_crowded && now - pause_end.load() < kLongestPause;
+  pause = is_repeated ? std::min(4 * pause.load(), kLongestPause) : kShortestPause;
+  pause_end = now + pause.load();
+  debt = Duration{};
+  limit = std::max(1, size / 2);
 }
 
 struct Reading {
@@ -75,10 +72,8 @@ Reading read_clocks(Clock::time_point now) {
 int uncontended_threads() {
   if (limit == INT_MAX) return INT_MAX;
   if (const auto now = Clock::now(); now >= pause_end.load()) {
-    if (may_have_idle_core())
-      limit = INT_MAX;
-    else
-      debt_since = pause_end = now + kShortestPause;
+    pause_end = now + kShortestPause;
+    if (spare_cores() > 0) limit = INT_MAX;
   }
   return limit;
 }
