@@ -57,7 +57,9 @@ def test_busy_filter(compare_when_busy, graph, width):
     compare_when_busy(case, lambda: sg.chebyshev_filter(operator, case.signal, terms))
 
 
-@pytest.mark.parametrize(("name", "hidden"), [("cora", 16), ("amazon_computers", 16), ("medium", 128)])
+@pytest.mark.parametrize(
+    ("name", "hidden"), [("cora", 16), ("amazon_computers", 16), ("medium", 128)]
+)
 def test_busy_fit(compare_when_busy, name, hidden):
     data = fits.dataset(name) or pytest.skip("needs SPECGCN_DATA")
     compare_when_busy(Case(name), fits.ours(nn.GCN(hidden=hidden), data, 30))

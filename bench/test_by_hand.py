@@ -21,7 +21,10 @@ SIZES = {"tiny": 100, "large": 100_000}
 @functools.lru_cache(maxsize=1)
 def mesh(n):
     """A weighted grid's adjacency and Laplacian, masses, and a signal."""
-    rng, upper = np.random.default_rng(0), sparse.triu(graphs.grid(4 * n), format="csr").astype(float)
+    rng, upper = (
+        np.random.default_rng(0),
+        sparse.triu(graphs.grid(4 * n), format="csr").astype(float),
+    )
     upper.data = rng.uniform(0.5, 1.5, upper.nnz)
     A = upper + upper.T
     K = sparse.diags_array(A.sum(axis=1), format="csr") - A

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 import specgcn as sg
 from specgcn.graphs import grid, knn, path, ring
+from specgcn.graphs.search import nearest_others
 
 
 @pytest.mark.parametrize("n", [0, 1, 2, 3, 10])
@@ -40,6 +41,60 @@ def test_knn_against_all_pairs(shape, k):
     expected = (chosen | chosen.T) * np.exp(-((distances / kth.mean()) ** 2))
     assert_allclose(dense(knn(points, k)), expected, rtol=1e-10)
     assert_array_equal(points, signal(shape))
+
+
+def cloud(kind):
+    """Points on which a sketch in float32, or along a few axes, would choose wrongly."""
+    rng = np.random.default_rng(0)
+    points = rng.standard_normal((1601, 40))
+    flat = points[:, :4] @ rng.standard_normal((4, 40))
+    far = 1e3 * rng.standard_normal((3, 40))[np.arange(1601) % 3]
+    rare = flat.copy()
+    rare[::200] += points[::200]
+    return {
+        "full rank": points,
+        "low rank": flat + 0.01 * points,
+        "wider than the sample": points[:, :9] @ rng.standard_normal((9, 201)),
+        "rare axes": rare,
+        "tight clusters": points[:500] * 1e-5 + far[:500],
+        "loose clusters": points[:500] + far[:500],
+        "far from the origin": flat + 1e8,
+        "an outlier": np.r_[points[:500], np.full((1, 40), 1e30)],
+        "nearly equal distances": np.eye(300) + 1e-9 * rng.standard_normal((300, 300)),
+    }[kind]
+
+
+@pytest.mark.parametrize(
+    ("kind", "k"),
+    [
+        ("full rank", 60),
+        ("low rank", 7),
+        ("wider than the sample", 3),
+        ("rare axes", 7),
+        ("tight clusters", 7),
+        ("loose clusters", 7),
+        ("far from the origin", 7),
+        ("an outlier", 7),
+        ("nearly equal distances", 7),
+    ],
+)
+def test_neighbours_are_those_of_float64(isa, kind, k):
+    points = cloud(kind)
+    distances = cdist(points, points, "sqeuclidean")
+    np.fill_diagonal(distances, np.inf)
+    expected = np.sort(distances, axis=1)[:, :k]
+    squares, rows = nearest_others(points, k)
+    assert_allclose(np.sort(np.take_along_axis(distances, rows, 1)), expected, rtol=1e-13)
+    assert_allclose(squares[:, 0], expected[:, -1], rtol=1e-13)
+    assert (np.diff(np.sort(rows)) > 0).all()
+
+
+@pytest.mark.parametrize("dimensions", [2, 30])
+def test_knn_of_a_great_many_copies(dimensions):
+    """A search that met every tie would take hours."""
+    G = knn(np.tile(signal((2, dimensions)), (50_000, 1)), 3)
+    assert (G.adjacency().tocsr().data == 1).all()
+    assert G.degrees.min() >= 3
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])

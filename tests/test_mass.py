@@ -122,3 +122,12 @@ def test_the_bunny(data):
 def test_refusals(matrix, mass, message):
     with pytest.raises(ValueError, match=message):
         sg.Operator(matrix, mass=mass)
+
+
+@pytest.mark.parametrize("has_mass", [False, True])
+def test_short_heat_on_a_laplacian_matrix_needs_no_search_for_eigenvalues(has_mass, monkeypatch):
+    K, m = sg.graphs.grid(9, 8).laplacian("combinatorial").tocsr(), np.linspace(1, 2, 72)
+    monkeypatch.delattr(sg._core, "extreme_eigenvalue")
+    L, x = sg.Operator(K, mass=m if has_mass else None), np.sin(np.arange(72))
+    expected = sg.reference.heat(K.toarray(), x, 2, mass=m if has_mass else 1)
+    assert abs(sg.heat(L, x, 2) - expected).max() < 1e-6

@@ -59,10 +59,10 @@ def test_the_program_may_end_while_a_daemon_thread_works(run_python, call):
 def test_ctrl_c_in_knn_can_be_caught(run_python):
     result = run_python("""
         import os, signal, threading, time
-        import numpy as np, scipy.spatial, specgcn as sg
+        import numpy as np, specgcn as sg
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sg.set_num_threads(2)
-        points = np.random.default_rng(0).random((60_000, 16))
+        points = np.random.default_rng(0).random((300_000, 32))
         threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             sg.graphs.knn(points, 30)
@@ -71,6 +71,27 @@ def test_ctrl_c_in_knn_can_be_caught(run_python):
         time.sleep(0.2)
     """)
     assert result.stdout.split() == ["interrupted", "1"]
+
+
+@on_linux
+@pytest.mark.skipif(not _core.openmp, reason="built without OpenMP")
+def test_threads_that_get_no_core_are_dropped_and_no_bit_changes(run_python):
+    """Four threads on one core. Some leave in the middle of a call."""
+    result = run_python("""
+        import os
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        import numpy as np, specgcn as sg
+        L, X = sg.graphs.grid(300, 300).laplacian(), np.random.default_rng(0).random((90_000, 5))
+        sg.set_num_threads(1)
+        expected, fewest = sg.chebyshev_filter(L, X, np.ones(200)), 4
+        sg.set_num_threads(4)
+        for _ in range(100):
+            assert np.array_equal(sg.chebyshev_filter(L, X, np.ones(200)), expected)
+            if (fewest := min(fewest, sg._core.uncontended_threads())) == 1:
+                break
+        print(fewest)
+    """)
+    assert int(result.stdout) < 4
 
 
 def test_a_fit_changes_no_thread_count_even_while_it_runs():

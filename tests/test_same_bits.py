@@ -83,14 +83,14 @@ def test_widths_that_are_split_into_panels(name):
 def test_a_plan_changes_no_bit_at_any_width(isa, dtype, weighted):
     """A plan is used from 256 rows on. This graph has slices, rows left over by them, and a hub.
 
-    A new operator plans in its first call if that is work enough, as a filter on the widest signals
-    is. Two products stay on plain rows the longest.
+    A new operator slices its rows in its first call if that is work enough, as a filter is. Lone
+    products stay on plain rows the longest.
     """
     sg.set_num_threads(1)
     build, X = fresh_laplacians(awkward(weighted, 261)), signal((261, 130), dtype)
     planned = build()
     planned.backend.core.plan()
-    for call in ("filter", "propagate"):
+    for call in ("filter", "propagate", "product"):
         for width in range(1, 131):
             actual, expected = (CALLS[call](sg, L, X[:, :width]) for L in (planned, build()))
             assert_same_bits(actual, expected, f"{call}, width {width}:")
@@ -134,6 +134,27 @@ def test_the_first_call_and_the_hundredth():
     expected = sg.chebyshev_filter(L, x, COEFFICIENTS)
     for call in range(2, 101):
         assert_same_bits(sg.chebyshev_filter(L, x, COEFFICIENTS), expected, f"call {call}:")
+
+
+@each_graph
+@pytest.mark.parametrize(("call", "width"), [("product", 24), ("basis", 17), ("filter", 40)])
+def test_calls_that_try_one_strategy_after_another(name, call, width):
+    L, X = sg.Graph(large(name)).laplacian(), columns(width, "float32")
+    expected = CALLS[call](sg, L, X)
+    L.backend.core.plan()
+    for number in range(2, 20):
+        assert_same_bits(CALLS[call](sg, L, X), expected, f"call {number}:")
+
+
+def test_the_plan_brings_shuffled_communities_together():
+    rng, n, size = np.random.default_rng(0), 30_000, 300
+    sources = rng.integers(n, size=8 * n)
+    targets = sources // size * size + rng.integers(size, size=8 * n)
+    targets[:n] = rng.integers(n, size=n)
+    shuffle = rng.permutation(n)
+    G = sg.Graph.from_edges(shuffle[sources], shuffle[targets], nodes=n)
+    places = np.argsort(G.laplacian().backend.core.plan())[shuffle]
+    assert np.mean(abs(places[sources] - places[targets]) < 2048) > 0.8
 
 
 def test_python_threads_share_a_new_operator_while_it_plans():

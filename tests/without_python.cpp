@@ -20,7 +20,8 @@ int failures = 0;
 std::shared_ptr<Matrix> graph(bool weighted, Index nodes = kNodes, bool is_band = false) {
   std::vector<std::set<Index>> links(nodes);
   for (Index i = 1; i < nodes; ++i)
-    for (Index j : {i - 1, is_band ? std::max(i - 50, 0) : Index(scramble(i) % i), i % 3 || is_band ? i - 1 : 0})
+    for (Index j : {i - 1, is_band ? std::max(i - 50, 0) : Index(scramble(i) % i),
+                    i % 3 || is_band ? i - 1 : 0})
       links[i].insert(j), links[j].insert(i);
   std::vector<Index> indptr{0}, indices;
   Signal data;
@@ -118,7 +119,8 @@ void check_strategies(const Operator& op, const Table& table, Offset width) {
       std::vector<float> y(x.size() * table.outputs, NAN);
       run_by(strategies[i], choices, op, table, x.data(), y.data(), nullptr);
       if (first.empty()) first = y;
-      if (y != first) std::printf("width %d: strategy %zu changes bits\n", int(width), i), ++failures;
+      if (y != first)
+        std::printf("width %d: strategy %zu changes bits\n", int(width), i), ++failures;
       for (const Strategy& other : choices.variants_of(strategies[i]))
         if (std::ranges::count(strategies, other) == 0) strategies.push_back(other);
     }

@@ -127,11 +127,21 @@ class Handle:
 
     def copy(self, x, y):
         """y = x."""
-        return self._bind("cblas_?copy", self.n_rows * self.width, address(x), 1, address(y), 1, returns=None)
+        return self._bind(
+            "cblas_?copy", self.n_rows * self.width, address(x), 1, address(y), 1, returns=None
+        )
 
     def scale(self, alpha, x, y):
         """y = alpha x."""
-        arguments = self.n_rows * self.width, self.real(alpha), address(x), 1, self.real(0), address(y), 1
+        arguments = (
+            self.n_rows * self.width,
+            self.real(alpha),
+            address(x),
+            1,
+            self.real(0),
+            address(y),
+            1,
+        )
         return self._bind("cblas_?axpby", *arguments, returns=None)
 
     def axpy(self, alpha, x, y):

@@ -33,8 +33,12 @@ auto nearest_of(const Tensor<double>& points, const Tensor<double>& sketch,
   require(points.ndim() == 2 && sketch.ndim() == 2 && sketch.shape(0) == points.shape(0) &&
           centre.size() == sketch.shape(1) && points.shape(0) <= INT32_MAX && 0 < k &&
           k < points.shape(0) && centre.size() > 0);
-  const Cloud cloud{static_cast<Index>(points.shape(0)), points.shape(1), points.data(),
-                    sketch.shape(1), sketch.data(), centre.data()};
+  const Cloud cloud{static_cast<Index>(points.shape(0)),
+                    points.shape(1),
+                    points.data(),
+                    sketch.shape(1),
+                    sketch.data(),
+                    centre.data()};
   return without_gil([&] { return nearest_others(cloud, k, kDefaultThreads); });
 }
 

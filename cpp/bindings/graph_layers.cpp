@@ -25,7 +25,8 @@ std::vector<py::ssize_t> with_rows(const py::array& array, Offset rows) {
 
 // With a stack of signals (count, columns, ...), each is multiplied, and the results are stacked.
 py::array product(const Matrix& matrix, const py::array& entries, const py::array& signal,
-                  bool stacked, int threads, double rate, std::uint64_t seed, const std::optional<Tensor<Index>>& ids) {
+                  bool stacked, int threads, double rate, std::uint64_t seed,
+                  const std::optional<Tensor<Index>>& ids) {
   require(rate >= 0 && rate < 1, "a dropout rate must be at least 0 and below 1");
   return with_real_type(signal, [&]<class T>(T) {
     const Tensor<T> values(entries), all(signal);
@@ -41,7 +42,8 @@ py::array product(const Matrix& matrix, const py::array& entries, const py::arra
     const Offset from = x.size(), to = matrix.pattern->rows * layers.channels * layers.heads;
     without_gil([&] {
       for (Offset i = 0; i < count; ++i)
-        layers.product(values.data(), all.data() + i * from, out.data + i * to, {rate, seed}, ids ? ids->data() : nullptr);
+        layers.product(values.data(), all.data() + i * from, out.data + i * to, {rate, seed},
+                       ids ? ids->data() : nullptr);
     });
     return out.array;
   });

@@ -16,10 +16,12 @@ struct EdgeLayers {
 
   // out[i] = the sum over the entries (i, j) of values[i, j] x[j], head by head.
   // The values go through dropout on the way, by their `ids` if there are any.
-  void product(const T* values, const T* x, T* out, Dropout dropout = {}, const Index* ids = nullptr) const {
+  void product(const T* values, const T* x, T* out, Dropout dropout = {},
+               const Index* ids = nullptr) const {
     for_each_chunk([&](const Chunk& chunk) {
       if (dropout.rate == 0) return multiply(values, x, out, chunk);
-      const Offset begin = pattern.indptr[chunk.begin] * heads, end = pattern.indptr[chunk.end] * heads;
+      const Offset begin = pattern.indptr[chunk.begin] * heads,
+                   end = pattern.indptr[chunk.end] * heads;
       Array<T> kept(end - begin);
       Pointwise<T> pass = dropout.pass(Map::kIdentity, values, kept.data() - begin);
       pass.ids = ids;

@@ -39,7 +39,8 @@ struct Sketch {
 
   // The most that a sum over the axes is off by, as a share of the sum of its terms' sizes.
   double rounding() const {
-    return (cloud.axes + 8) * (std::numeric_limits<T>::epsilon() + 4 * DBL_EPSILON * cloud.dimensions);
+    return (cloud.axes + 8) *
+           (std::numeric_limits<T>::epsilon() + 4 * DBL_EPSILON * cloud.dimensions);
   }
 
   T operator()(Offset row, Offset axis) const {
@@ -59,8 +60,13 @@ class Search {
   using Node = typename Tree<T>::Node;
 
   Search(const Sketch<T>& sketch, const Tree<T>& tree, const Array<T>& norms, Index k)
-      : cloud_(sketch.cloud), sketch_(sketch), tree_(tree), norms_(norms), k_(k),
-        coordinates_(kSeekers * cloud_.axes), found_(Offset{kSeekers} * k) {}
+      : cloud_(sketch.cloud),
+        sketch_(sketch),
+        tree_(tree),
+        norms_(norms),
+        k_(k),
+        coordinates_(kSeekers * cloud_.axes),
+        found_(Offset{kSeekers} * k) {}
 
   void run(Offset block, double* squares, Index* rows) {
     first_ = block * kSeekers;
@@ -97,7 +103,8 @@ class Search {
 
   // How far projecting and rounding can have moved this point and one near it, together.
   double rounding_near(Offset place) const {
-    double moved = std::numeric_limits<T>::epsilon() * std::sqrt(squared_length(tree_.point(place), cloud_.axes));
+    double moved = std::numeric_limits<T>::epsilon() *
+                   std::sqrt(squared_length(tree_.point(place), cloud_.axes));
     if (cloud_.sketch != cloud_.points)
       moved += DBL_EPSILON * cloud_.dimensions * cloud_.axes * sketch_.unit *
                std::sqrt(squared_length(full(place), cloud_.dimensions));
@@ -121,7 +128,8 @@ class Search {
       for (Offset block = node.first; block < node.last; ++block) scan(block);
       return;
     }
-    const bool left_first = holds_seekers ? own < node.middle() : gap(node.left()) < gap(node.right());
+    const bool left_first =
+        holds_seekers ? own < node.middle() : gap(node.left()) < gap(node.right());
     visit(left_first ? node.left() : node.right());
     visit(left_first ? node.right() : node.left());
   }
@@ -159,13 +167,14 @@ class Search {
 
   void offer(int seeker, Offset place, double square) {
     if (!sketch_.is_exact())
-      square = kernels<double>().squared_distance(full(first_ + seeker), full(place),
-                                                  cloud_.dimensions);
+      square =
+          kernels<double>().squared_distance(full(first_ + seeker), full(place), cloud_.dimensions);
     Found* const list = &found_[Offset{seeker} * k_];
     if (square >= list[0].square) return;
     replace_farthest(list, {square, static_cast<Index>(place)});
     limits_[seeker] = limit_for(seeker, list[0].square);
-    if (by_products_) by_products_ = 4 * sketch_.rounding() * own_norms_[seeker] < kMostLostShare * limits_[seeker];
+    if (by_products_)
+      by_products_ = 4 * sketch_.rounding() * own_norms_[seeker] < kMostLostShare * limits_[seeker];
   }
 
   // A short list is kept sorted, which is also a heap, and has fewer branches to mispredict.
@@ -207,7 +216,9 @@ void search_all(const Sketch<T>& sketch, Index k, int threads, double* squares, 
   // Shortened by what rounding can add to a distance that is made of them.
   Array<T> norms(cloud.count);
   parallel_rows(cloud.count, cloud.count * cloud.axes, threads, [&](Offset place) {
-    norms[place] = cloud.axes < kLeastProductAxes ? 0 : squared_length(tree.point(place), cloud.axes) * (1 - 2 * sketch.rounding());
+    norms[place] = cloud.axes < kLeastProductAxes ? 0
+                                                  : squared_length(tree.point(place), cloud.axes) *
+                                                        (1 - 2 * sketch.rounding());
   });
   std::atomic<Offset> next{0};
   parallel(threads, [&](Team& team) {

@@ -6,7 +6,8 @@
 namespace specgcn {
 
 // `points` is (count, dimensions). `sketch` is (count, axes): the points themselves, or their
-// coordinates along fewer orthonormal axes, where no distance is longer. `centre` is amid the sketch.
+// coordinates along fewer orthonormal axes, where no distance is longer. `centre` is amid the
+// sketch.
 struct Cloud {
   Index count;
   Offset dimensions;
@@ -15,8 +16,8 @@ struct Cloud {
   const double *sketch, *centre;
 };
 
-// For each point, the squared distances and the rows of its k nearest others, the farthest first. Ties
-// are broken by the cloud alone.
+// For each point, the squared distances and the rows of its k nearest others, the farthest first.
+// Ties are broken by the cloud alone.
 std::pair<Array<double>, Array<Index>> nearest_others(const Cloud& cloud, Index k, int threads);
 
 }  // namespace specgcn

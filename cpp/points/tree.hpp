@@ -25,7 +25,10 @@ class Tree {
   // coordinate(row, axis) gives the points.
   template <class Coordinate>
   Tree(Index count, Offset axes, int threads, Coordinate coordinate)
-      : count_(count), axes_(axes), keyed_(count), points_(count * axes),
+      : count_(count),
+        axes_(axes),
+        keyed_(count),
+        points_(count * axes),
         boxes_(4 * root().last * axes) {
     for (Index row = 0; row < count; ++row) keyed_[row].row = row;
     // Level by level until there are enough branches to share.

@@ -73,8 +73,14 @@ void run_program(const Call<T>& call, const Choices& choices, Strategy strategy)
 Choices choices_for(const Operator& op, const Table& table, Offset width, Offset element_bytes,
                     int threads, bool has_halo) {
   const Pattern& pattern = op.pattern();
-  Shape shape{width, element_bytes, op.weights->kind, table.products(), table.inputs + table.outputs,
-              has_only_products(table), 1, Planning::kOrder};
+  Shape shape{width,
+              element_bytes,
+              op.weights->kind,
+              table.products(),
+              table.inputs + table.outputs,
+              has_only_products(table),
+              1,
+              Planning::kOrder};
   const double work = std::max(1, shape.products) * shape.product_cost();
   shape.threads = threads_for(pattern.product_work() * work / 2, threads);
   if (!has_halo) shape.planning = pattern.planning_after(work);
@@ -82,14 +88,23 @@ Choices choices_for(const Operator& op, const Table& table, Offset width, Offset
 }
 
 template <class T>
-double run_by(const Strategy& strategy, const Choices& choices, const Operator& op, const Table& table,
-              const T* inputs, T* outputs, Halo* halo) {
+double run_by(const Strategy& strategy, const Choices& choices, const Operator& op,
+              const Table& table, const T* inputs, T* outputs, Halo* halo) {
   const Pattern& pattern = op.pattern();
   const Traversal& traversal = pattern.traversal(strategy.layout, choices.shape.threads);
   const Program program = arrange(table, strategy.panel > 0);
-  const Call<T> call{table, program, op.prepared<T>(traversal, choices.is_packed, choices.shape.threads),
-                     inputs, outputs, pattern.rows, pattern.columns, choices.shape.width, halo,
-                     strategy.prefetch, strategy.stream, traversal.stored(pattern)};
+  const Call<T> call{table,
+                     program,
+                     op.prepared<T>(traversal, choices.is_packed, choices.shape.threads),
+                     inputs,
+                     outputs,
+                     pattern.rows,
+                     pattern.columns,
+                     choices.shape.width,
+                     halo,
+                     strategy.prefetch,
+                     strategy.stream,
+                     traversal.stored(pattern)};
   const auto start = Clock::now();
   run_program(call, choices, strategy);
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -114,7 +129,8 @@ void run_table(const Operator& op, const Table& table, const T* inputs, T* outpu
   if (tuner) tuner->record(choices, strategy, seconds);
 }
 
-template double run_by(const Strategy&, const Choices&, const Operator&, const Table&, const float*, float*, Halo*);
+template double run_by(const Strategy&, const Choices&, const Operator&, const Table&, const float*,
+                       float*, Halo*);
 template void run_table(const Operator&, const Table&, const float*, float*, Offset, int, Halo*);
 template void run_table(const Operator&, const Table&, const double*, double*, Offset, int, Halo*);
 

@@ -20,7 +20,7 @@ void run_table(const Operator& op, const Table& table, const T* inputs, T* outpu
 Choices choices_for(const Operator& op, const Table& table, Offset width, Offset element_bytes,
                     int threads, bool has_halo);
 template <class T>
-double run_by(const Strategy& strategy, const Choices& choices, const Operator& op, const Table& table,
-              const T* inputs, T* outputs, Halo* halo);
+double run_by(const Strategy& strategy, const Choices& choices, const Operator& op,
+              const Table& table, const T* inputs, T* outputs, Halo* halo);
 
 }  // namespace specgcn

@@ -43,11 +43,13 @@ Strategy Choices::guess() const {
   Strategy strategy = is_packed ? packed() : in_place();
   if (!strategy.panel_each && shape.products > 1) {
     const double step = pattern.product_work() * shape.product_cost();
-    strategy.threads = static_cast<int>(std::clamp<double>(step / kSharedStepWork, 1, shape.threads));
+    strategy.threads =
+        static_cast<int>(std::clamp<double>(step / kSharedStepWork, 1, shape.threads));
   }
   // Rows that another core has just written may be as far away as memory.
   const Offset own = cache_sizes().own;
-  const bool is_shared = strategy.threads > 1 && !strategy.panel_each && shape.products > 1 && !is_local(traversal(strategy.layout));
+  const bool is_shared = strategy.threads > 1 && !strategy.panel_each && shape.products > 1 &&
+                         !is_local(traversal(strategy.layout));
   strategy.prefetch = row_bytes(strategy) >= kLeastPrefetchedBytes &&
                       row_bytes(strategy) * pattern.columns > (is_shared ? own / 4 : 4 * own);
   strategy.stream = can_stream(strategy);
@@ -80,7 +82,8 @@ Strategy Choices::packed() const {
   }
   if (wave_depth(with_panel(kLine, false), 3) == 1) return with_panel(2 * kLine, false);
   Offset bytes = kWidestPanel;
-  while (bytes > kLine && wave_depth(with_panel(bytes, false), 3) < std::min(kDeepWave, shape.products))
+  while (bytes > kLine &&
+         wave_depth(with_panel(bytes, false), 3) < std::min(kDeepWave, shape.products))
     bytes /= 2;
   return with_panel(bytes, false);
 }
@@ -96,8 +99,10 @@ std::vector<Strategy> Choices::variants_of(const Strategy& strategy) const {
     other.stream = other.stream && can_stream(other);
     if (other != strategy && is_possible(other)) variants.push_back(other);
   };
-  const Offset line = kLine / shape.element_bytes, panel = std::bit_ceil<std::uint64_t>(strategy.panel);
-  const Offset share = std::bit_floor<std::uint64_t>(std::bit_ceil<std::uint64_t>(shape.width) / shape.threads);
+  const Offset line = kLine / shape.element_bytes,
+               panel = std::bit_ceil<std::uint64_t>(strategy.panel);
+  const Offset share =
+      std::bit_floor<std::uint64_t>(std::bit_ceil<std::uint64_t>(shape.width) / shape.threads);
   if (strategy.panel && !is_packed) add([&](Strategy& s) { s = in_place(); });
   if (!strategy.panel && shape.row_bytes() <= 2 * kLine) add([&](Strategy& s) { s = packed(); });
   add([](Strategy& s) { s.prefetch = !s.prefetch; });
@@ -111,8 +116,11 @@ std::vector<Strategy> Choices::variants_of(const Strategy& strategy) const {
     add([&](Strategy& s) { s.panel = 2 * panel; });
     add([&](Strategy& s) { s.panel = std::max(panel / 2, std::min(line, s.panel)); });
   } else if (shape.row_bytes() >= kLine) {
-    add([](Strategy& s) { s.layout = s.layout == Layout::kLocal ? Layout::kPlain : Layout::kLocal; });
-    if (shape.row_bytes() > 2 * kLine && shape.products > 1) add([&](Strategy& s) { s = packed(); });
+    add([](Strategy& s) {
+      s.layout = s.layout == Layout::kLocal ? Layout::kPlain : Layout::kLocal;
+    });
+    if (shape.row_bytes() > 2 * kLine && shape.products > 1)
+      add([&](Strategy& s) { s = packed(); });
   }
   if (wave_depth({strategy.layout, strategy.threads, strategy.panel}, 3) > 1)
     add([](Strategy& s) { s.waves = !s.waves; });
@@ -144,17 +152,20 @@ bool Choices::is_possible(const Strategy& strategy) const {
 bool Choices::can_stream(const Strategy& strategy) const {
   return strategy.threads > 1 && strategy.panel > 0 && !strategy.panel_each && !has_halo &&
          row_bytes(strategy) < kLeastPrefetchedBytes &&
-         row_bytes(strategy) * pattern.rows <= 2 * cache_sizes().own && !is_local(traversal(strategy.layout));
+         row_bytes(strategy) * pattern.rows <= 2 * cache_sizes().own &&
+         !is_local(traversal(strategy.layout));
 }
 
 bool Choices::has_room(Offset columns) const {
-  return columns <= shape.width || 3 * columns * shape.element_bytes * pattern.rows <= kFreeWorkSpace;
+  return columns <= shape.width ||
+         3 * columns * shape.element_bytes * pattern.rows <= kFreeWorkSpace;
 }
 
 // Panels are widened to whole vectors, unless that would take too much work space.
 Offset Choices::stride(const Strategy& strategy, Offset columns) const {
   const Offset line = kLine / shape.element_bytes;
-  const Offset padded = columns > line ? round_up(columns, line) : std::bit_ceil<std::uint64_t>(columns);
+  const Offset padded =
+      columns > line ? round_up(columns, line) : std::bit_ceil<std::uint64_t>(columns);
   return strategy.panel && has_room(padded) ? padded : columns;
 }
 
@@ -162,8 +173,8 @@ int Choices::wave_depth(const Strategy& strategy, int buffers) const {
   const Traversal& rows = traversal(strategy.layout);
   if (!strategy.waves || shape.products < 2 || !is_local(rows)) return 1;
   const double entry_bytes = 4 + (shape.values != Values::kNone) * shape.element_bytes;
-  const double per_row = std::max(3, buffers) * row_bytes(strategy) +
-                         4 + entry_bytes * pattern.entries() / pattern.rows;
+  const double per_row = std::max(3, buffers) * row_bytes(strategy) + 4 +
+                         entry_bytes * pattern.entries() / pattern.rows;
   if (per_row * pattern.rows < cache_sizes().own) return 1;
   const double reaches = cache_sizes().shared / (strategy.threads * rows.mean_reach * per_row);
   return static_cast<int>(std::clamp<double>(reaches - 1, 1, kDeepestWave));

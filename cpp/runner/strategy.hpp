@@ -15,7 +15,7 @@ struct Shape {
   int products, signals;  // signals: the inputs and outputs
   bool only_products;     // no step but a product reads what another wrote
   int threads;            // that its work would repay
-  Planning planning;          // that the pattern's work has repaid
+  Planning planning;      // that the pattern's work has repaid
 
   Offset row_bytes() const { return width * element_bytes; }
   // One product, in products of one column.
@@ -57,7 +57,9 @@ struct Choices {
   int wave_depth(const Strategy& strategy, int buffers) const;
 
  private:
-  const Traversal& traversal(Layout layout) const { return pattern.traversal(layout, shape.threads); }
+  const Traversal& traversal(Layout layout) const {
+    return pattern.traversal(layout, shape.threads);
+  }
   Strategy packed() const;
   Strategy in_place() const;
   bool is_possible(const Strategy& strategy) const;

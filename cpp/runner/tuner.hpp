@@ -49,7 +49,9 @@ class Tuner {
     double spent = 0, lost = 0;  // seconds, since the last renewal
     bool repeats = false;
 
-    const Timing& fastest() const { return *std::ranges::min_element(timings, {}, &Timing::seconds); }
+    const Timing& fastest() const {
+      return *std::ranges::min_element(timings, {}, &Timing::seconds);
+    }
     auto find(const Strategy& strategy) {
       return std::ranges::find(timings, strategy, &Timing::strategy);
     }

@@ -26,12 +26,14 @@ constexpr int kRepaymentShare = 5;
 // Each try of more threads runs up the debt again, so the pauses between tries grow.
 constexpr Duration kShortestPause = 40ms, kLongestPause = 640ms;
 
-// Threads race on these without a lock, which a fork could inherit. At worst a stall goes uncounted.
+// Threads race on these without a lock, which a fork could inherit. At worst a stall goes
+// uncounted.
 std::atomic<int> limit{INT_MAX};
 std::atomic<Duration> debt{}, pause{};
 std::atomic<Clock::time_point> debt_since{}, pause_end{};
 
-// The cores less the threads that want one, as Linux counts them. They may be cores that we cannot use.
+// The cores less the threads that want one, as Linux counts them. They may be cores that we cannot
+// use.
 long spare_cores() {
   double load;
   long runnable = 0;
@@ -42,7 +44,8 @@ long spare_cores() {
 void report(Duration stall, Clock::time_point now, int size) {
   if (stall < kShortestStall || size > limit) return;
   const Duration repaid = (now - debt_since.exchange(now)) / kRepaymentShare;
-  const Duration owed = debt = std::max(debt.load() - repaid, Duration{}) + std::min(stall, kLongestStall);
+  const Duration owed = debt =
+      std::max(debt.load() - repaid, Duration{}) + std::min(stall, kLongestStall);
   if (owed < kMostDebtIfCrowded) return;
   const bool is_crowded = spare_cores() < 0;
   if (!is_crowded && owed < kMostDebt) return;

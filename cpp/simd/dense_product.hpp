@@ -56,7 +56,9 @@ SPECGCN_INLINE void product_tile(const DenseBlock<T>& block, int64_t row, int64_
   // Tall factors come from memory in runs that are too short for the processor to foresee. So each
   // step fetches what is due later: the next rows of A or, if A is transposed, both next blocks.
   const bool is_transposed = across != 1;
-  const T* next_a = a + (is_transposed ? block.inner * across : block.rows > kProductRows ? kProductRows * down : 0);
+  const T* next_a = a + (is_transposed               ? block.inner * across
+                         : block.rows > kProductRows ? kProductRows * down
+                                                     : 0);
   const int64_t pace = is_transposed ? across : Rows;
   const int64_t to_next_b = is_transposed * block.inner * step + row / Rows % Vectors * kLanes<T>;
   for (int64_t left = block.inner; left > 0; --left, a += across, b += step, next_a += pace) {

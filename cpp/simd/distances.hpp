@@ -28,8 +28,8 @@ SPECGCN_INLINE uint32_t lanes_below(Vector<T> a, Vector<T> b) {
 
 // `Points` points against two vectors of seekers at a time, with all sums in registers.
 template <int Points, bool ByProducts, class T>
-SPECGCN_INLINE void distance_tile(const Seekers<T> seekers, const T* points, const T* norms, T* squares,
-                                  uint32_t* near) {
+SPECGCN_INLINE void distance_tile(const Seekers<T> seekers, const T* points, const T* norms,
+                                  T* squares, uint32_t* near) {
   using V = Vector<T>;
   SPECGCN_UNROLL for (int p = 0; p < Points; ++p) near[p] = 0;
   for (int first = 0; first < kSeekers; first += 2 * kLanes<T>) {

@@ -26,7 +26,10 @@ constexpr TypedKernels<T> kTyped{row_step<T>,
                                  neighbour_max<T>,
                                  attention_scores<T>,
                                  normalise_rows<T>,
-                                 attention_pullback<T>, distances<T>, box_is_near<T>, squared_distance<T>};
+                                 attention_pullback<T>,
+                                 distances<T>,
+                                 box_is_near<T>,
+                                 squared_distance<T>};
 
 }  // namespace
 

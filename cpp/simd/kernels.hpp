@@ -157,8 +157,8 @@ struct PanelKernels {
 // The points that search for their neighbours together: one for each bit of a word.
 inline constexpr int kSeekers = 32;
 
-// `coordinates` has a row of kSeekers values for each dimension, and `limits` one squared distance for
-// each seeker. With their squared `norms`, distances come from inner products.
+// `coordinates` has a row of kSeekers values for each dimension, and `limits` one squared distance
+// for each seeker. With their squared `norms`, distances come from inner products.
 template <class T>
 struct Seekers {
   const T *coordinates, *limits, *norms;
@@ -192,7 +192,8 @@ struct TypedKernels {
 
   // For each of `count` points, a row of squared distances from the seekers, and a bit for each
   // seeker whose limit it is under.
-  void (*distances)(const Seekers<T>&, const T* points, const T* norms, int count, T* squares, uint32_t* near);
+  void (*distances)(const Seekers<T>&, const T* points, const T* norms, int count, T* squares,
+                    uint32_t* near);
   // Whether the box between two corners is under any seeker's limit.
   bool (*box_is_near)(const Seekers<T>&, const T* low, const T* high);
   T (*squared_distance)(const T* x, const T* y, int64_t dimensions);

@@ -73,12 +73,15 @@ struct RowStepKernel {
 
   static SPECGCN_APART void run(const RowStep<T>& shared, Tiles tiles, Chunk chunk) {
     const RowStep<T> step = shared;
-    if constexpr (Tile::Lanes == 1) return run_single(shared, chunk);
+    if constexpr (Tile::Lanes == 1)
+      return run_single(shared, chunk);
     else
       sum_rows(shared, tiles, chunk, [&](auto&& block, Tile tile, int64_t row) SPECGCN_FUSED {
         // Whole rows in their own places are worth a second copy, which computes no addresses.
-        if (Tile::kIsRow && !step.places) return block.finish(step, tile, [&](int i) { return row + i; });
-        block.finish(step, tile, [&](int i) { return step.places ? step.places[row + i] : row + i; });
+        if (Tile::kIsRow && !step.places)
+          return block.finish(step, tile, [&](int i) { return row + i; });
+        block.finish(step, tile,
+                     [&](int i) { return step.places ? step.places[row + i] : row + i; });
       });
   }
 

@@ -40,14 +40,17 @@ struct Block {
 
   template <bool Consecutive>
   static SPECGCN_INLINE V gather(const RowStep<T>& step, const T* x, int64_t entry, int first) {
-    if constexpr (Consecutive) return load<V>(x + step.firsts[uint64_t(entry) / kSliceRows] + first);
+    if constexpr (Consecutive)
+      return load<V>(x + step.firsts[uint64_t(entry) / kSliceRows] + first);
     const int32_t* at = step.indices + entry + first;
     if constexpr (RowsPerVector == 1) {
       return load<V>(x + at[0] * width(step));
     } else {
       // Loads are what bounds a single signal, so indices are loaded in pairs.
       const auto pair = [&](int i) { return load<uint64_t>(at + (i & ~1)); };
-      const auto value = [&](int i) { return x[uint32_t(pair(i) >> (i % 2 == kLowHalf ? 0 : 32))]; };
+      const auto value = [&](int i) {
+        return x[uint32_t(pair(i) >> (i % 2 == kLowHalf ? 0 : 32))];
+      };
       if constexpr (RowsPerVector == 2)
         return V{value(0), value(1)};
       else if constexpr (RowsPerVector == 4)
@@ -67,7 +70,8 @@ struct Block {
 
   template <bool Consecutive>
   static SPECGCN_INLINE void fetch_entries(const RowStep<T>& step, uint64_t entry) {
-    __builtin_prefetch((Consecutive ? step.firsts + entry / kSliceRows : step.indices + entry) + kEntriesAhead);
+    __builtin_prefetch((Consecutive ? step.firsts + entry / kSliceRows : step.indices + entry) +
+                       kEntriesAhead);
     if (Kind == Values::kReal) __builtin_prefetch(step.values + entry + kEntriesAhead);
   }
 
@@ -97,7 +101,8 @@ struct Block {
       SPECGCN_UNROLL for (int group = 0; group < Groups; ++group) {
         const int64_t at = entry + group * RowsPerVector;
         SPECGCN_UNROLL for (int v = 0; v < Count; ++v) {
-          const V neighbour = gather<Consecutive>(step, x + tile.at(v), entry, group * RowsPerVector);
+          const V neighbour =
+              gather<Consecutive>(step, x + tile.at(v), entry, group * RowsPerVector);
           if constexpr (Kind == Values::kNone) {
             real.sums[group][v] += neighbour;
           } else if constexpr (Kind == Values::kReal) {
@@ -110,7 +115,8 @@ struct Block {
       }
     }
     if constexpr (Kind == Values::kComplex)
-      real.each([&](V& sum, int group, int v) SPECGCN_FUSED { sum += times_i(imaginary.sums[group][v]); });
+      real.each([&](V& sum, int group, int v)
+                    SPECGCN_FUSED { sum += times_i(imaginary.sums[group][v]); });
     return real;
   }
 
@@ -137,18 +143,20 @@ struct Block {
     return one;
   }
 
-  // Adds the other terms and writes row i of the block to place(i). All loads come before all stores,
-  // because `out` may be `z` and vectors may overlap.
+  // Adds the other terms and writes row i of the block to place(i). All loads come before all
+  // stores, because `out` may be `z` and vectors may overlap.
   template <class Place>
   SPECGCN_INLINE void finish(const RowStep<T>& step, Tile tile, Place place) {
     int64_t rows[Groups];
-    SPECGCN_UNROLL for (int group = 0; group < Groups; ++group) rows[group] = place(group * RowsPerVector);
+    SPECGCN_UNROLL for (int group = 0; group < Groups; ++group) rows[group] =
+        place(group * RowsPerVector);
     const auto row = [&](int group) SPECGCN_FUSED { return rows[group]; };
     const auto at = [&](int group, int v) SPECGCN_FUSED {
       return row(group) * width(step) + tile.first + tile.at(v);
     };
     const auto add = [&](T factor, const T* signal) SPECGCN_FUSED {
-      each([&](V& sum, int group, int v) SPECGCN_FUSED { sum += factor * load<V>(signal + at(group, v)); });
+      each([&](V& sum, int group, int v)
+               SPECGCN_FUSED { sum += factor * load<V>(signal + at(group, v)); });
     };
     if (kPrefetches && step.prefetch_end > 0) {
       const int64_t ahead = step.places ? 0 : kWriteAhead / sizeof(T);
@@ -158,7 +166,8 @@ struct Block {
       }
     }
     if (step.r)
-      each([&](V& sum, int group, int) SPECGCN_FUSED { sum *= step.a * per_row(step.r + row(group)); });
+      each([&](V& sum, int group, int)
+               SPECGCN_FUSED { sum *= step.a * per_row(step.r + row(group)); });
     else
       each([&](V& sum, int, int) SPECGCN_FUSED { sum *= step.a; });
     if (step.g)

@@ -15,7 +15,11 @@ class Communities {
  public:
   // Nodes move, and ties are broken, in the order of `nodes`. Empty `weights` are ones.
   Communities(const Csr& csr, const Array<float>& weights, const Array<Index>& nodes)
-      : csr_(csr), weights_(weights), nodes_(nodes), label_(csr.rows), pull_(csr.rows, 0),
+      : csr_(csr),
+        weights_(weights),
+        nodes_(nodes),
+        label_(csr.rows),
+        pull_(csr.rows, 0),
         met_(csr.rows + Offset{1}) {
     std::iota(label_.begin(), label_.end(), 0);
   }

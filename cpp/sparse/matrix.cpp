@@ -10,8 +10,8 @@
 namespace specgcn {
 namespace {
 
-// What each level of planning costs, in one-column products that it would have sped up. An operator that is called
-// again is likely to be called often, so earlier work counts several times over.
+// What each level of planning costs, in one-column products that it would have sped up. An operator
+// that is called again is likely to be called often, so earlier work counts several times over.
 constexpr double kSlicingCost = 20, kSearchCost = 55, kOrderCost = 1000;
 constexpr double kRepeatWeight = 4;
 
@@ -62,10 +62,14 @@ Matrix entries_where(const Matrix& matrix, Keep keep) {
 
 const std::shared_ptr<const Traversal>& Pattern::shared(Layout layout, int threads) const {
   return traversals_[static_cast<int>(layout)].get([&]() -> std::shared_ptr<const Traversal> {
-    if (layout == Layout::kPlain) return std::make_shared<Traversal>(plain_traversal(*this, threads));
-    Array<Index> order = layout == Layout::kSorted || layout == Layout::kGivenPlan ? given_order(*this)
-                         : layout == Layout::kQuickPlan ? quick_order(*this) : local_order().rows;
-    if (layout > Layout::kGivenPlan && std::ranges::is_sorted(order)) return shared(Layout::kGivenPlan, threads);
+    if (layout == Layout::kPlain)
+      return std::make_shared<Traversal>(plain_traversal(*this, threads));
+    Array<Index> order = layout == Layout::kSorted || layout == Layout::kGivenPlan
+                             ? given_order(*this)
+                         : layout == Layout::kQuickPlan ? quick_order(*this)
+                                                        : local_order().rows;
+    if (layout > Layout::kGivenPlan && std::ranges::is_sorted(order))
+      return shared(Layout::kGivenPlan, threads);
     return std::make_shared<Traversal>(planned_traversal(*this, layout, std::move(order), threads));
   });
 }
@@ -78,7 +82,8 @@ Planning Pattern::planning_after(double work) const {
   if (local_order_.ready()) return Planning::kOrder;
   const auto before = static_cast<double>(work_done_.fetch_add(std::llround(work)));
   const double budget = kRepeatWeight * before + work;
-  return static_cast<Planning>((budget >= kSlicingCost) + (budget >= kSearchCost) + (budget >= kOrderCost));
+  return static_cast<Planning>((budget >= kSlicingCost) + (budget >= kSearchCost) +
+                               (budget >= kOrderCost));
 }
 
 Offset Pattern::diagonal_entries(int threads) const {

@@ -30,8 +30,8 @@ class Pattern : public Csr {
   // Plans whose orders turn out to be the given one are one traversal.
   const Traversal& traversal(Layout layout, int threads) const { return *shared(layout, threads); }
 
-  // The planning that the work asked of the pattern has repaid, with this call's `work` in one-column
-  // products.
+  // The planning that the work asked of the pattern has repaid, with this call's `work` in
+  // one-column products.
   Planning planning_after(double work) const;
   // Whether the plan's order has far fewer cache misses than the given one.
   bool is_scattered() const { return local_order().is_far_better; }

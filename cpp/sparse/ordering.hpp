@@ -104,8 +104,8 @@ inline double far_share(const Csr& csr, Offset distance) {
   return shares / std::max(rows, 1.0);
 }
 
-// The same choice as thorough_order's, at a fraction of the cost: from a sample and a single search. A
-// graph with hubs keeps its order, since no other has much locality.
+// The same choice as thorough_order's, at a fraction of the cost: from a sample and a single
+// search. A graph with hubs keeps its order, since no other has much locality.
 inline Array<Index> quick_order(const Csr& csr) {
   const Array<Index> given = given_order(csr);
   const auto is_hub = [&](Index row) { return csr.length(row) > kLongestPlainRow; };

@@ -66,7 +66,8 @@ struct Traversal {
   Index boundary = 0;  // the leading chunks, which alone read ghosts; see Halo
 
   // Empty in a plain traversal, which uses the arrays of its Csr. In the others, row i is row
-  // order[i] of the Csr. A plan's slices are padded with the index `columns`, a signal row that must hold zeros.
+  // order[i] of the Csr. A plan's slices are padded with the index `columns`, a signal row that
+  // must hold zeros.
   Array<Index> order;
   Array<Offset> offsets;
   Array<Index> indices;
@@ -83,8 +84,8 @@ struct Traversal {
 
 Traversal plain_traversal(const Csr& csr, int threads);
 
-// Takes the rows in `order`, sorts each chunk's by length and slices them. Unless it is only sorted,
-// the pattern must be square, but for columns of ghosts, which keep their numbers.
+// Takes the rows in `order`, sorts each chunk's by length and slices them. Unless it is only
+// sorted, the pattern must be square, but for columns of ghosts, which keep their numbers.
 Traversal planned_traversal(const Csr& csr, Layout layout, Array<Index> order, int threads);
 
 // The first chunk of a thread's share.

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from .arrays import as_numbers
 from .labels import check_distinct, label_array, show_label
+from .matrices import nonzero_places
 from .tables import Nodes, is_table, labels_of
 from .types import Array
 
@@ -35,7 +36,7 @@ def adjacency_of_frame(frame: object, name: str) -> tuple[object, Array | None]:
         same_type = rows.dtype == columns.dtype
         rows = np.r_[rows, columns[new]] if same_type else label_array([*rows, *columns[new]])
         check_distinct(rows, "give the index and the header one type")
-    sources, targets = np.nonzero(values)
+    sources, targets = nonzero_places(values)
     weights = values[sources, targets]
     weights = weights.astype(np.promote_types(weights.dtype, np.float32), copy=False)
     return sp.coo_array((weights, (sources, places[targets])), (len(rows), len(rows))), rows

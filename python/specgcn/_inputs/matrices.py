@@ -35,6 +35,11 @@ def as_matrix(matrix: object, name: str) -> Any:
     return matrix if sp.issparse(matrix) else as_numbers(matrix, name)
 
 
+def nonzero_places(matrix: Array) -> tuple[Array, ...]:
+    """Return ``np.nonzero(matrix)``. NumPy is many times faster on flat flags."""
+    return np.unravel_index(np.flatnonzero(matrix != 0), matrix.shape)
+
+
 def to_core(matrix: Any, name: str, *, weights: bool) -> _core.Matrix:
     """Check and copy a sparse or dense matrix. If it holds `weights`, none may be negative."""
     matrix = as_matrix(matrix, name)
@@ -51,7 +56,7 @@ def to_core(matrix: Any, name: str, *, weights: bool) -> _core.Matrix:
 
     wide = np.complex128 if matrix.dtype.kind == "c" else np.float64
     if isinstance(matrix, np.ndarray):
-        places = np.nonzero(matrix)
+        places = nonzero_places(matrix)
         matrix = sp.csr_array((matrix[places].astype(wide), places), shape=matrix.shape)
     elif matrix.format not in ("csr", "csc"):
         entries = checked_coo(matrix)

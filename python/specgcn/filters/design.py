@@ -60,13 +60,26 @@ def _proven_interval(operator: Operator, kernels: Sequence[AnyKernel]) -> Interv
 
     That would loosen `tol`, which is relative to the kernel's largest value.
     """
-    low, high = proven_bounds(operator)
+    high = proven_bounds(operator)[1]
     # A Laplacian's largest eigenvalue is at least its largest degree, so half of its bound.
-    if operator.facts.is_semidefinite and _stay_small(kernels, high / 2, high):
-        return low, high
+    if _acts_as_laplacian(operator) and _stay_small(kernels, high / 2, high):
+        return 0.0, high
     start, end = spectral_interval(operator)
     is_laplacian = start == 0 and high <= 2 * end and holds_spectrum(operator, (0, high))
     return (0.0, high) if is_laplacian and _stay_small(kernels, end, high) else None
+
+
+def _acts_as_laplacian(operator: Operator) -> bool:
+    """Whether it is one, or a matrix whose diagonal outweighs its rows and that zeroes constants."""
+    if operator.facts.is_semidefinite:
+        return True
+    high = operator.facts.bounds[1]
+    if operator.processes or not (high > 0 and holds_spectrum(operator, (0, high))):
+        return False
+    sums = operator.apply_to_rows(
+        np.ones(operator.shape[0], complex if operator.facts.is_complex else float)
+    )
+    return bool(abs(sums).max() <= _FINEST * high)
 
 
 def _stay_small(kernels: Sequence[AnyKernel], end: float, bound: float) -> bool:

@@ -52,7 +52,10 @@ def extreme_eigenvalue(operator: Operator, query: Query) -> float:
     """Return one end of the spectrum, erring outwards. The operator remembers it."""
     twin = hermitian_twin(operator)
     if query not in twin.facts.ends:
-        twin.facts.ends[query] = twin.backend.lanczos(proven_bounds(twin), query) + 0.0  # not -0
+        # With a mass, the discs of the operator itself can end at 0 where its twin's do not.
+        lows, highs = zip(proven_bounds(twin), operator.facts.bounds, strict=True)
+        bounds = max(lows), max(*lows, min(highs))
+        twin.facts.ends[query] = twin.backend.lanczos(bounds, query) + 0.0  # not -0
     return twin.facts.ends[query]
 
 
