@@ -174,6 +174,8 @@ def _take_turn(call, warm_up, calls):
 def _first_call(call):
     wait_for_idle_pools()
     seconds, result = timed(call)
+    if seconds < SLOW_SECONDS:  # A first call's set-up would leave it too few timed ones.
+        seconds = timed(call)[0]
     return seconds, call.convert(result) if isinstance(call, Converted) else result
 
 

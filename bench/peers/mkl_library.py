@@ -88,7 +88,7 @@ class Handle:
 
     def __init__(self, matrix, width):
         self.library = library = load()
-        self.n_rows, self.width = matrix.shape[0], width
+        self.size, self.width = matrix.shape[0] * width, width
         self.letter, self.real = {
             "float32": ("s", ctypes.c_float),
             "float64": ("d", ctypes.c_double),
@@ -127,14 +127,12 @@ class Handle:
 
     def copy(self, x, y):
         """y = x."""
-        return self._bind(
-            "cblas_?copy", self.n_rows * self.width, address(x), 1, address(y), 1, returns=None
-        )
+        return self._bind("cblas_?copy", self.size, address(x), 1, address(y), 1, returns=None)
 
     def scale(self, alpha, x, y):
         """y = alpha x."""
         arguments = (
-            self.n_rows * self.width,
+            self.size,
             self.real(alpha),
             address(x),
             1,
@@ -146,7 +144,7 @@ class Handle:
 
     def axpy(self, alpha, x, y):
         """y += alpha x."""
-        arguments = self.n_rows * self.width, self.real(alpha), address(x), 1, address(y), 1
+        arguments = self.size, self.real(alpha), address(x), 1, address(y), 1
         return self._bind("cblas_?axpy", *arguments, returns=None)
 
     def transpose(self, x, y):

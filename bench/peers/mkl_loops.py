@@ -1,7 +1,7 @@
 """Tuned MKL: T_k = 2 M T_k-1 - T_k-2 as one product with alpha = 2 and beta = -1, axpy for sums.
 
-Buffers are aligned and made once, as is a filter's result. There are two layouts. "mkl" multiplies the
-row-major signal with `mm`. "mkl-columns" transposes it and takes each column through the whole
+Buffers are aligned and made once, as is a filter's result. There are two layouts. "mkl" multiplies
+the row-major signal with `mm`. "mkl-columns" transposes it and takes each column through the whole
 recurrence with `mv`, which wins where one column fits in cache and the signal does not.
 """
 

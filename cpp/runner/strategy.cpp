@@ -50,7 +50,7 @@ Strategy Choices::guess() const {
   const Offset own = cache_sizes().own;
   const bool is_shared = strategy.threads > 1 && !strategy.panel_each && shape.products > 1 &&
                          !is_local(traversal(strategy.layout));
-  strategy.prefetch = row_bytes(strategy) >= kLeastPrefetchedBytes &&
+  strategy.prefetch = row_bytes(strategy) > kNarrowRowBytes &&
                       row_bytes(strategy) * pattern.columns > (is_shared ? own / 4 : 4 * own);
   strategy.stream = can_stream(strategy);
   return strategy;
@@ -95,7 +95,7 @@ std::vector<Strategy> Choices::variants_of(const Strategy& strategy) const {
     Strategy other = strategy;
     change(other);
     other.panel = std::min(other.panel, shape.width);
-    other.prefetch = other.prefetch && row_bytes(other) >= kLeastPrefetchedBytes;
+    other.prefetch = other.prefetch && row_bytes(other) > kNarrowRowBytes;
     other.stream = other.stream && can_stream(other);
     if (other != strategy && is_possible(other)) variants.push_back(other);
   };
@@ -151,7 +151,7 @@ bool Choices::is_possible(const Strategy& strategy) const {
 
 bool Choices::can_stream(const Strategy& strategy) const {
   return strategy.threads > 1 && strategy.panel > 0 && !strategy.panel_each && !has_halo &&
-         row_bytes(strategy) < kLeastPrefetchedBytes &&
+         row_bytes(strategy) <= kNarrowRowBytes &&
          row_bytes(strategy) * pattern.rows <= 2 * cache_sizes().own &&
          !is_local(traversal(strategy.layout));
 }

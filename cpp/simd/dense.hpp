@@ -28,7 +28,7 @@ SPECGCN_INLINE void move_tiles(const RowMove<T> move, Tiles tiles, int64_t begin
       SPECGCN_UNROLL for (int v = 0; v < Tile::Count; ++v) {
         const int64_t at = tile.first + tile.at(v);
         if (sizeof(V) >= 32 && v * sizeof(V) % 64 == 0) __builtin_prefetch(ahead + at);
-        store(to + at, factor * load<V>(from + at));
+        tile.write(to + at, factor * tile.template read<V>(from + at));
       }
     });
   }

@@ -17,8 +17,8 @@ inline constexpr int kLongestPlainRow = 128;
 // Larger chunks pad their slices less and cost fewer calls; smaller ones keep neighbouring rows
 // together and balance threads better.
 inline constexpr int kMostChunkRows = 1024;
-// Narrower rows share cache lines, and gain less from a prefetch than it costs.
-inline constexpr int kLeastPrefetchedBytes = 32;
+// Rows up to this size share cache lines, and gain less from a prefetch than it costs.
+inline constexpr int kNarrowRowBytes = 16;
 
 // Consecutive rows: [begin, sliced) stored one after another as in CSR, then [sliced, end) in
 // slices. Each row or slice is a group, and group g holds entries offsets[g] to offsets[g + 1].

@@ -26,7 +26,7 @@ struct Block {
   static constexpr int Groups = Rows / RowsPerVector;
   using V = Vector<T, Tile::Lanes * RowsPerVector>;
 
-  static constexpr bool kPrefetches = Tile::Lanes * sizeof(T) * Count >= kLeastPrefetchedBytes;
+  static constexpr bool kPrefetches = Tile::Lanes * sizeof(T) * Count > kNarrowRowBytes;
 
   V sums[Groups][Count];
 
@@ -39,12 +39,13 @@ struct Block {
   }
 
   template <bool Consecutive>
-  static SPECGCN_INLINE V gather(const RowStep<T>& step, const T* x, int64_t entry, int first) {
+  static SPECGCN_INLINE V gather(const RowStep<T>& step, Tile tile, const T* x, int64_t entry,
+                                 int first) {
     if constexpr (Consecutive)
       return load<V>(x + step.firsts[uint64_t(entry) / kSliceRows] + first);
     const int32_t* at = step.indices + entry + first;
     if constexpr (RowsPerVector == 1) {
-      return load<V>(x + at[0] * width(step));
+      return tile.template read<V>(x + at[0] * width(step));
     } else {
       // Loads are what bounds a single signal, so indices are loaded in pairs.
       const auto pair = [&](int i) { return load<uint64_t>(at + (i & ~1)); };
@@ -102,7 +103,7 @@ struct Block {
         const int64_t at = entry + group * RowsPerVector;
         SPECGCN_UNROLL for (int v = 0; v < Count; ++v) {
           const V neighbour =
-              gather<Consecutive>(step, x + tile.at(v), entry, group * RowsPerVector);
+              gather<Consecutive>(step, tile, x + tile.at(v), entry, group * RowsPerVector);
           if constexpr (Kind == Values::kNone) {
             real.sums[group][v] += neighbour;
           } else if constexpr (Kind == Values::kReal) {
@@ -156,7 +157,7 @@ struct Block {
     };
     const auto add = [&](T factor, const T* signal) SPECGCN_FUSED {
       each([&](V& sum, int group, int v)
-               SPECGCN_FUSED { sum += factor * load<V>(signal + at(group, v)); });
+               SPECGCN_FUSED { sum += factor * tile.template read<V>(signal + at(group, v)); });
     };
     if (kPrefetches && step.prefetch_end > 0) {
       const int64_t ahead = step.places ? 0 : kWriteAhead / sizeof(T);
@@ -172,13 +173,14 @@ struct Block {
       each([&](V& sum, int, int) SPECGCN_FUSED { sum *= step.a; });
     if (step.g)
       each([&](V& sum, int group, int v) SPECGCN_FUSED {
-        sum += (step.a * per_row(step.g + row(group)) + step.b) * load<V>(step.x + at(group, v));
+        sum += (step.a * per_row(step.g + row(group)) + step.b) *
+               tile.template read<V>(step.x + at(group, v));
       });
     else if (step.b != 0)
       add(step.b, step.x);
     if (step.z) add(step.c, step.z);
     if (step.w) add(step.d, step.w);
-    each([&](V& sum, int group, int v) SPECGCN_FUSED { store(step.out + at(group, v), sum); });
+    each([&](V& sum, int group, int v) SPECGCN_FUSED { tile.write(step.out + at(group, v), sum); });
   }
 };
 

@@ -3,6 +3,10 @@
 
 #include <stdint.h>
 
+#if defined(__AVX512F__)
+#include <immintrin.h>
+#endif
+
 #define SPECGCN_INLINE inline __attribute__((always_inline))
 // For the lambdas of a hot loop. Left to itself, GCC calls some, with their vectors in memory.
 #define SPECGCN_FUSED __attribute__((always_inline))
@@ -59,7 +63,7 @@ SPECGCN_INLINE void store(T* to, V vector) {
 constexpr int kTileVectors = 4;
 
 // Columns [first, first + span) of a row, in Count vectors. Where the span is no multiple of Lanes,
-// the last vector overlaps the one before it. So no width needs a mask or a scalar tail, and
+// the last vector overlaps the one before it. So no width needs a scalar tail, and
 // nothing outside the row is touched.
 template <int LanesPerVector, int Vectors, bool IsRow>
 struct Tile {
@@ -70,6 +74,34 @@ struct Tile {
 
   SPECGCN_INLINE int64_t at(int vector) const {
     return !IsRow && vector > 0 && vector == Count - 1 ? span - Lanes : vector * Lanes;
+  }
+
+  // With AVX-512, a row that is short of one vector takes one masked vector.
+  template <class V, class T>
+  SPECGCN_INLINE V read(const T* from) const {
+#if defined(__AVX512F__)
+    if constexpr (!IsRow && Count == 1 && sizeof(V) == 64)
+      return V(_mm512_maskz_loadu_epi32(words<T>(), from));
+    if constexpr (!IsRow && Count == 1 && sizeof(V) == 32)
+      return V(_mm256_maskz_loadu_epi32(words<T>(), from));
+#endif
+    return load<V>(from);
+  }
+
+  template <class V, class T>
+  SPECGCN_INLINE void write(T* to, V vector) const {
+#if defined(__AVX512F__)
+    if constexpr (!IsRow && Count == 1 && sizeof(V) == 64)
+      return _mm512_mask_storeu_epi32(to, words<T>(), __m512i(vector));
+    if constexpr (!IsRow && Count == 1 && sizeof(V) == 32)
+      return _mm256_mask_storeu_epi32(to, words<T>(), __m256i(vector));
+#endif
+    store(to, vector);
+  }
+
+  template <class T>
+  SPECGCN_INLINE unsigned words() const {
+    return (1u << span * sizeof(T) / 4) - 1;
   }
 };
 
@@ -95,6 +127,8 @@ struct Tiles {
 // row that is narrower than a vector gets narrow vectors.
 template <class T, int Most, int Lanes = kLanes<T>, int Count = Most, class Visit>
 SPECGCN_INLINE void with_tiles(int64_t width, Visit visit) {
+  if constexpr (kVectorBytes == 64 && Lanes * sizeof(T) >= 32)
+    if (Lanes / 2 < width && width < Lanes) return visit(Tiles<Lanes, 1, false>{width, 1});
   if constexpr (Lanes > 1)
     if (width < Lanes) return with_tiles<T, Most, Lanes / 2, (Lanes > 2 ? 2 : 1)>(width, visit);
   const int64_t vectors = (width + Lanes - 1) / Lanes, count = (vectors + Most - 1) / Most;
@@ -102,7 +136,7 @@ SPECGCN_INLINE void with_tiles(int64_t width, Visit visit) {
     if (vectors <= count * (Count - 1)) return with_tiles<T, Most, Lanes, Count - 1>(width, visit);
   if constexpr ((Count & (Count - 1)) == 0 && (Count == 1 || Lanes == kLanes<T>))
     if (width == Count * Lanes) return visit(Tiles<Lanes, Count, false, true>{width, 1});
-  if constexpr (Count > 1)
+  if constexpr (Count > 1 && (kVectorBytes < 64 || Lanes == kLanes<T> || Lanes * sizeof(T) < 16))
     visit(Tiles<Lanes, Count, (Lanes == kLanes<T> && 2 * Count > Most)>{width, count});
 }
 

@@ -70,7 +70,7 @@ def _proven_interval(operator: Operator, kernels: Sequence[AnyKernel]) -> Interv
 
 
 def _acts_as_laplacian(operator: Operator) -> bool:
-    """Whether it is one, or a matrix whose diagonal outweighs its rows and that zeroes constants."""
+    """Whether it is one, or a diagonally dominant matrix whose rows sum to 0."""
     if operator.facts.is_semidefinite:
         return True
     high = operator.facts.bounds[1]

@@ -19,7 +19,7 @@ _MISSED_SHARE = 0.1
 
 
 def nearest_others(points: Array, k: int) -> tuple[Array, Array]:
-    """Return the squared distances and the rows of each point's k nearest others, the k-th first."""
+    """Return the squared distances and rows of each point's k nearest others, the k-th first."""
     sketch = points
     if len(points) >= _LEAST_POINTS and points.shape[1] >= _LEAST_DIMENSIONS:
         axes = _main_axes(points)
@@ -38,7 +38,7 @@ def _main_axes(points: Array) -> Array | None:
     sample, judges = points[rows[:_SAMPLES]], rows[_SAMPLES:]
     centre = sample.mean(axis=0)
     axes = _orthonormal(_principal_directions(sample - centre)[: dimensions // 2])
-    # Judges that the axes do not span mean that no search for their neighbours is needed.
+    # A cloud of full rank shows here, which saves the search for the judges' neighbours.
     if _kept_by(axes, points[judges] - centre) is None:
         return None
     # |x - y|^2, less the judge's own |x|^2, which does not change who is nearest.
