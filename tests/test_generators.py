@@ -97,7 +97,7 @@ def test_knn_of_a_great_many_copies(dimensions):
     assert G.degrees.min() >= 3
 
 
-@pytest.mark.parametrize("unit", [1e-200, 1e200])
+@pytest.mark.parametrize("unit", [1e-200, 1e200, np.finfo(np.longdouble).max / 16])
 def test_knn_does_not_depend_on_the_unit(unit):
     points = signal((30, 2))
     assert_allclose(dense(knn(unit * points, 3)), dense(knn(points, 3)), rtol=1e-10)

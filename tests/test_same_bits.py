@@ -5,12 +5,14 @@ from threading import Barrier
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from samples import (
     CALLS,
     COEFFICIENTS,
     DTYPES,
     LARGE,
     OPERATORS,
+    assert_close,
     assert_same_bits,
     awkward,
     large,
@@ -173,3 +175,13 @@ def test_python_threads_share_a_new_operator_while_it_plans():
         for results, wanted in zip(pool.map(work, signals), expected, strict=True):
             for result in results:
                 assert_same_bits(result, wanted)
+
+
+@pytest.mark.parametrize("shape", [(200_000, 1000), (200_000, 300_000)])
+def test_a_large_rectangle_in_constant_use(shape):
+    matrix = sp.random_array(shape, density=3 / shape[1], format="csr", rng=0)
+    M, X = sg.Operator(matrix), signal((shape[1], 8))
+    expected = M @ X
+    assert_close(expected, matrix @ X)
+    for number in range(2, 16):
+        assert_same_bits(M @ X, expected, f"call {number}:")

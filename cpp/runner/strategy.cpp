@@ -21,6 +21,8 @@ double gathers_per_move(const Csr& csr, const Shape& shape) {
   return shape.products * csr.product_work() / csr.rows / shape.signals;
 }
 
+bool can_reorder(const Csr& csr) { return csr.rows == csr.columns && csr.rows >= kFewRows; }
+
 bool is_local(const Traversal& traversal) {
   return !traversal.reach.empty() &&
          traversal.mean_reach * kReachesForWave <= traversal.chunks.back().end;
@@ -30,10 +32,14 @@ bool is_local(const Traversal& traversal) {
 
 // Wide rows gain the least from a panel, and a lone product on them never gains enough.
 bool must_pack(const Csr& csr, const Shape& shape) {
-  if (csr.rows < kFewRows || csr.rows != csr.columns) return false;
+  if (!can_reorder(csr)) return false;
   if (shape.products == 1 && shape.row_bytes() > kLine) return false;
   const double factor = shape.row_bytes() < kLine ? 1 : 3;
   return gathers_per_move(csr, shape) >= factor * kEnoughGathersPerMove;
+}
+
+bool Choices::may_pack() const {
+  return can_reorder(pattern) && gathers_per_move(pattern, shape) >= kFewestGathersPerMove;
 }
 
 bool Choices::is_trivial() const { return pattern.rows < kFewRows && shape.threads == 1; }
@@ -104,7 +110,8 @@ std::vector<Strategy> Choices::variants_of(const Strategy& strategy) const {
   const Offset share =
       std::bit_floor<std::uint64_t>(std::bit_ceil<std::uint64_t>(shape.width) / shape.threads);
   if (strategy.panel && !is_packed) add([&](Strategy& s) { s = in_place(); });
-  if (!strategy.panel && shape.row_bytes() <= 2 * kLine) add([&](Strategy& s) { s = packed(); });
+  const bool tries_panels = !strategy.panel && may_pack();
+  if (tries_panels && shape.row_bytes() <= 2 * kLine) add([&](Strategy& s) { s = packed(); });
   add([](Strategy& s) { s.prefetch = !s.prefetch; });
   add([](Strategy& s) { s.stream = !s.stream; });
   if (strategy.panel) {
@@ -119,7 +126,7 @@ std::vector<Strategy> Choices::variants_of(const Strategy& strategy) const {
     add([](Strategy& s) {
       s.layout = s.layout == Layout::kLocal ? Layout::kPlain : Layout::kLocal;
     });
-    if (shape.row_bytes() > 2 * kLine && shape.products > 1)
+    if (tries_panels && shape.row_bytes() > 2 * kLine && shape.products > 1)
       add([&](Strategy& s) { s = packed(); });
   }
   if (wave_depth({strategy.layout, strategy.threads, strategy.panel}, 3) > 1)
@@ -133,13 +140,10 @@ std::vector<Strategy> Choices::variants_of(const Strategy& strategy) const {
 }
 
 bool Choices::is_possible(const Strategy& strategy) const {
-  const bool can_move = pattern.rows == pattern.columns && pattern.rows >= kFewRows;
   if (strategy.layout == Layout::kLocal)
-    return can_move && shape.only_products && shape.planning == Planning::kOrder &&
+    return can_reorder(pattern) && shape.only_products && shape.planning == Planning::kOrder &&
            shape.row_bytes() >= kLine;
   if (strategy.panel == 0) return !is_packed && !strategy.panel_each;
-  if (!is_packed && !(can_move && gathers_per_move(pattern, shape) >= kFewestGathersPerMove))
-    return false;
   const Offset bytes = strategy.panel * shape.element_bytes;
   if (!strategy.panel_each) return bytes <= kWidestPanel;
   // The last round of panels must leave few threads idle.

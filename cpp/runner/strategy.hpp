@@ -60,6 +60,7 @@ struct Choices {
   const Traversal& traversal(Layout layout) const {
     return pattern.traversal(layout, shape.threads);
   }
+  bool may_pack() const;
   Strategy packed() const;
   Strategy in_place() const;
   bool is_possible(const Strategy& strategy) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <stdexcept>
 
 namespace specgcn {
 namespace {
@@ -115,6 +116,8 @@ Traversal plain_traversal(const Csr& csr, int threads) {
 }
 
 Traversal planned_traversal(const Csr& csr, Layout layout, Array<Index> order, int threads) {
+  if (layout != Layout::kSorted && csr.rows > csr.columns)
+    throw std::invalid_argument("a tall matrix cannot be reordered");
   Traversal traversal;
   traversal.layout = layout;
   traversal.order = std::move(order);

@@ -115,14 +115,15 @@ def _coordinates(points: ArrayLike) -> Array:
             "one row of coordinates for each point"
         )
     check_node_count(len(array))
-    largest = max(abs(float(array.min(initial=0))), float(array.max(initial=0)))
+    array = array.astype(np.promote_types(array.dtype, float), copy=False)
+    largest = max(-array.min(initial=0), array.max(initial=0))
     if not np.isfinite(largest):
         place = np.argwhere(~np.isfinite(array))[0].tolist()
         raise ValueError(
             f"points must be finite, but points{place} is {array[tuple(place)]}; drop that point "
             "or fill it in"
         )
-    coordinates = np.ascontiguousarray(array if array.ndim == 2 else array[:, None], float)
     # Weights do not depend on the unit of length, and scaling by a power of two is exact.
-    _, exponent = np.frexp(largest)
-    return coordinates if abs(exponent) <= _SAFE_EXPONENT else np.ldexp(coordinates, -exponent)
+    if abs(exponent := np.frexp(largest)[1]) > _SAFE_EXPONENT:
+        array = np.ldexp(array, -exponent)
+    return np.ascontiguousarray(array if array.ndim == 2 else array[:, None], float)
