@@ -3,8 +3,6 @@
 Both use the combinatorial Laplacian, PyGSP's default, unless a graph's hubs would make that stiff.
 """
 
-import functools
-
 import numpy as np
 import pytest
 from scipy import sparse
@@ -17,13 +15,12 @@ from bench.harness import Row
 pytestmark = [pytest.mark.full, pytest.mark.float64]
 
 TOL = 1e-6
-# The time of diffusion, times lambda_max.
-SPAN = 40
+TIME = 10
 # The peers take many seconds a call on larger signals.
 MOST_VALUES = 5e6
 STIFF_DEGREE = 100
 
-HEAT = Row("`heat`", "faster of PyGSP and `expm_multiply`", ("pygsp", "scipy"), 8, 3)
+HEAT = Row(f"`heat(t={TIME})`", "faster of PyGSP and `expm_multiply`", ("pygsp", "scipy"), 8, 3)
 WAVELETS = Row("Wavelet analysis", "PyGSP at the same degree", ("pygsp",), 8)
 
 
@@ -56,10 +53,6 @@ class Problem:
         graph.estimate_lmax("bounds" if self.normalized else "lanczos")
         return graph
 
-    @functools.cached_property
-    def top(self):
-        return sg.Filter(self.ours(), np.cos, degree=0).interval[1]
-
 
 def close(ours, theirs, limit=1e-3):
     assert ours.dtype == theirs.dtype, f"types {ours.dtype} and {theirs.dtype}"
@@ -69,7 +62,7 @@ def close(ours, theirs, limit=1e-3):
 
 def test_heat(compare, case):
     problem, X = Problem(case), case.signal
-    t, filters = SPAN / problem.top, pytest.importorskip("pygsp").filters
+    t, filters = TIME, pytest.importorskip("pygsp").filters
     degree = sg.Filter(problem.ours(), sg.kernels.heat(t), tol=TOL).degree
 
     def pygsp():
