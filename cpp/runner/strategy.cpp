@@ -57,7 +57,9 @@ Strategy Choices::guess() const {
   const bool is_shared = strategy.threads > 1 && !strategy.panel_each && shape.products > 1 &&
                          !is_local(traversal(strategy.layout));
   strategy.prefetch = row_bytes(strategy) > kNarrowRowBytes &&
-                      row_bytes(strategy) * pattern.columns > (is_shared ? own / 4 : 4 * own);
+                      row_bytes(strategy) * pattern.columns > (is_shared   ? own / 4
+                                                               : is_packed ? own
+                                                                           : 4 * own);
   strategy.stream = can_stream(strategy);
   return strategy;
 }
@@ -72,15 +74,15 @@ Strategy Choices::in_place() const {
   return is_large && is_possible(local) && pattern.is_scattered() ? local : strategy;
 }
 
-// A line to each thread if the cache has room for all. Or else panels for deep waves, or of the two
-// lines that memory delivers together.
+// A line to each thread if the cache has room for two signals of each. Or else panels for deep
+// waves, or of the two lines that memory delivers together.
 Strategy Choices::packed() const {
   const Layout layouts[] = {Layout::kPlain, Layout::kGivenPlan, Layout::kQuickPlan, Layout::kPlan};
   const auto with_panel = [&](Offset bytes, bool each) {
     return Strategy{layouts[static_cast<int>(shape.planning)], shape.threads,
                     std::min(shape.width, bytes / shape.element_bytes), each};
   };
-  if (pattern.rows * kLine * shape.threads <= cache_sizes().shared) {
+  if (2 * pattern.rows * kLine * shape.threads <= cache_sizes().shared) {
     if (is_possible(with_panel(kLine, true))) return with_panel(kLine, true);
     if (pattern.rows * kLine <= 3 * cache_sizes().own && is_possible(with_panel(kLine / 2, true)))
       return with_panel(kLine / 2, true);
