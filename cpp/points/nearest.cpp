@@ -24,6 +24,7 @@ constexpr Offset kAxesPerBlock = 6, kMostUnboxedBlocks = 8;
 // they may lose is under this share of each seeker's limit.
 constexpr Offset kLeastProductAxes = 12;
 constexpr double kMostLostShare = 0.02;
+// Beyond this many neighbours, shifting a sorted list costs more than sifting a heap.
 constexpr Index kLongestSortedList = 48;
 // A float32 sketch is scaled to about this size, which leaves its squares the widest range.
 constexpr int kSketchExponent = 40;
