@@ -183,6 +183,11 @@ def as_graph(graph: GraphLike) -> Graph:
     return graph if isinstance(graph, Graph) else Graph(graph)
 
 
+def as_any_graph(graph: GraphLike) -> Graph:
+    """The same for a call that takes directed graphs too, as NetworkX's can say that they are."""
+    return Graph(graph, directed=graph.is_directed()) if is_networkx(graph) else as_graph(graph)
+
+
 def restore(
     stored: StoredMatrix, directed: bool, labels: Array | None, given_type: str = "d"
 ) -> Graph:

@@ -4,7 +4,7 @@ from .._inputs import NetworkXGraph, Values, as_tolerance
 from ..operator import Operator, Query, as_operator, collective
 from ..operator.spectrum import extreme_eigenvalue, proven_bounds, refuse_negative
 from .edges import is_networkx
-from .graph import Graph
+from .graph import as_any_graph
 from .operators import GraphOperators
 
 type LaplacianLike = Operator | GraphOperators | NetworkXGraph | Values
@@ -17,7 +17,7 @@ _BARELY_NEGATIVE = 1e-5
 def as_laplacian(L: LaplacianLike, *, shared: bool = False) -> Operator:
     """Return the combinatorial Laplacian of a graph, and `as_operator` of anything else."""
     if not isinstance(L, Operator):
-        L = Graph(L, directed=L.is_directed()) if is_networkx(L) else L
+        L = as_any_graph(L) if is_networkx(L) else L
         L = L.laplacian("combinatorial") if isinstance(L, GraphOperators) else L
     return as_operator(L, shared=shared)
 

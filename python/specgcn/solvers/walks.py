@@ -9,8 +9,7 @@ from .. import _core
 from .._inputs import Array, Values, as_real, as_tolerance, doubled
 from .._inputs.selections import as_nodes
 from .._inputs.tables import refuse_shuffled, restored
-from ..graph import Graph, GraphLike, as_graph
-from ..graph.edges import is_networkx
+from ..graph import Graph, GraphLike, as_any_graph
 from ..operator import Operator, signal_for
 
 # Steps of a directed walk between two looks at how far it has settled.
@@ -39,7 +38,7 @@ def pagerank(
     >>> pagerank(sg.graphs.path(3), damping=0.5).round(4)
     array([0.2778, 0.4444, 0.2778])
     """
-    graph = Graph(G, directed=G.is_directed()) if is_networkx(G) else as_graph(G)
+    graph = as_any_graph(G)
     damping, tol = as_real(damping, "damping", least=0), as_tolerance(tol)
     if damping >= 1:
         raise ValueError(f"damping must be below 1, not {damping}")
@@ -134,7 +133,7 @@ def resistance(
     >>> resistance(sg.graphs.ring(4), 0, [0, 1, 2]).round(5)
     array([0.  , 0.75, 1.  ])
     """
-    graph = Graph(G, directed=G.is_directed()) if is_networkx(G) else as_graph(G)
+    graph = as_any_graph(G)
     solvers, tol = graph.laplacian("combinatorial").solvers, as_tolerance(tol)
     refuse_shuffled(sources=sources, targets=targets)
     starts = as_nodes(sources, graph.axis.labels, graph.n_nodes, "sources")
