@@ -4,7 +4,8 @@ Each function draws on `ax`, or on the current axes, and returns them.
 """
 
 from .positions import layout
+from .responses import response
 from .signals import signal
-from .spectra import response, spectrum
+from .spectra import spectrum
 
 __all__ = ["layout", "response", "signal", "spectrum"]

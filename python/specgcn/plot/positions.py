@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from .._inputs import Array, Sparse
-from ..graph import GraphLike, as_graph
+from ..graph import GraphLike, as_any_graph
 
 # More pivots draw more faithfully, and each costs a search of the graph.
 _PIVOTS = 24
@@ -17,8 +17,15 @@ _CIRCLE_NODES = 6
 
 
 def layout(G: GraphLike) -> Array:
-    """Return the ``(n, 2)`` positions that `signal` uses when it is given none."""
-    adjacency = as_graph(G).to_undirected().adjacency().tocsr()
+    """Return the ``(n, 2)`` positions that `signal` uses when it is given none.
+
+    Rows follow ``G.nodes``. Weights, signs and directions play no part.
+    """
+    graph = as_any_graph(G)
+    # Only the pattern counts, and weights of opposite signs must not cancel.
+    adjacency = abs(graph.adjacency().tocsr())
+    if graph.directed:
+        adjacency = adjacency.maximum(adjacency.T).tocsr()
     if adjacency.shape[0] == 0:
         return np.zeros((0, 2))
     component = connected_components(adjacency, directed=False)[1]
