@@ -98,7 +98,7 @@ def test_an_unpickled_laplacian_is_still_a_laplacian(kind):
 
 
 @pytest.mark.parametrize("call", POLYNOMIALS)
-@pytest.mark.parametrize("combine", [lambda L: L + L, lambda L: 2 * L, lambda L: L @ L])
+@pytest.mark.parametrize("combine", [lambda L: L + L @ L, lambda L: 2j * L, lambda L: L @ L])
 def test_lazy_sums_and_products_are_refused(call, combine):
     with pytest.raises(TypeError, match=r"tocsr\(\)"):
         CALLS[call](sg, combine(sg.Graph(P3).laplacian()), np.ones(3))

@@ -1,5 +1,6 @@
 #include "bindings/tensors.hpp"
 #include "graph/connectivity.hpp"
+#include "graph/derived.hpp"
 #include "graph/graclus.hpp"
 #include "graph/laplacians.hpp"
 #include "points/nearest.hpp"
@@ -22,24 +23,45 @@ auto with_masses(std::shared_ptr<const Matrix> stiffness, const Tensor<double>& 
   return std::make_unique<Operator>(per_mass(std::move(stiffness), span_of(masses), symmetric));
 }
 
-auto components_of(const Matrix& m) { return components(*m.pattern); }
+auto components_of(const Matrix& m, bool symmetric) { return components(*m.pattern, symmetric); }
 auto pairs_of(const Matrix& m) { return pair_nodes(m, kDefaultThreads); }
 auto reach_of(const Matrix& m, const Tensor<Offset>& rows, Offset hops) {
   return within_reach(*m.pattern, span_of(rows), hops);
 }
 
+// The core reads a copy, which another thread cannot change between its check and its use.
+Matrix subgraph_of(const Matrix& m, const Tensor<Offset>& nodes) {
+  const Array<Offset> copy(nodes.data(), nodes.data() + nodes.size());
+  return without_gil([&] { return subgraph(m, copy, kDefaultThreads); });
+}
+
+Matrix choices_of(const Tensor<Index>& chosen, const std::optional<Tensor<double>>& weights) {
+  require(chosen.ndim() == 2 && chosen.shape(0) <= INT32_MAX &&
+          (!weights || weights->size() == chosen.size()));
+  const auto nodes = static_cast<Index>(chosen.shape(0));
+  const auto values = weights ? span_of(*weights) : std::span<const double>();
+  return without_gil([&] { return choices(nodes, span_of(chosen), values, kDefaultThreads); });
+}
+
+Cloud cloud_of(const Tensor<double>& points, const Tensor<double>& sketch,
+               const Tensor<double>& centre) {
+  require(points.ndim() == 2 && sketch.ndim() == 2 && sketch.shape(0) == points.shape(0) &&
+          centre.size() == sketch.shape(1) && points.shape(0) <= INT32_MAX && sketch.size() > 0);
+  const auto count = static_cast<Index>(points.shape(0));
+  return {count, points.shape(1), points.data(), sketch.shape(1), sketch.data(), centre.data()};
+}
+
 auto nearest_of(const Tensor<double>& points, const Tensor<double>& sketch,
                 const Tensor<double>& centre, Index k) {
-  require(points.ndim() == 2 && sketch.ndim() == 2 && sketch.shape(0) == points.shape(0) &&
-          centre.size() == sketch.shape(1) && points.shape(0) <= INT32_MAX && 0 < k &&
-          k < points.shape(0) && centre.size() > 0);
-  const Cloud cloud{static_cast<Index>(points.shape(0)),
-                    points.shape(1),
-                    points.data(),
-                    sketch.shape(1),
-                    sketch.data(),
-                    centre.data()};
+  const Cloud cloud = cloud_of(points, sketch, centre);
+  require(0 < k && k < cloud.count);
   return without_gil([&] { return nearest_others(cloud, k, kDefaultThreads); });
+}
+
+auto within_of(const Tensor<double>& points, const Tensor<double>& sketch,
+               const Tensor<double>& centre, double bound) {
+  const Cloud cloud = cloud_of(points, sketch, centre);
+  return without_gil([&] { return others_within(cloud, bound, kDefaultThreads); });
 }
 
 }  // namespace
@@ -56,9 +78,23 @@ void bind_graph(py::module_& module) {
              "symmetric"_a, "threads"_a = 0);
   module.def("per_mass", with_masses, "stiffness"_a, "masses"_a, "symmetric"_a);
   module.def("flipped", as_operator(flipped), "op"_a, "transpose"_a, "conjugate"_a, "hermitian"_a);
-  module.def("components", components_of, "pattern"_a, Released());
+  module.def("multiple", as_operator(multiple), "op"_a, "factor"_a);
+  module.def("sum", sum, "a"_a, "b"_a, "threads"_a = 0, Released());
+
+  py::enum_<Joining>(module, "Joining")
+      .value("mean", Joining::kMean)
+      .value("either", Joining::kEither)
+      .value("both", Joining::kBoth);
+  module.def("symmetrized", symmetrized, "adjacency"_a, "joining"_a, "threads"_a = 0, Released());
+  module.def("subgraph", subgraph_of, "adjacency"_a, "nodes"_a);
+  module.def("choices", choices_of, "chosen"_a, "weights"_a);
+  module.def("cartesian_product", cartesian_product, "a"_a, "b"_a, "threads"_a = 0, Released());
+  module.def("double_cover", double_cover, "adjacency"_a, "threads"_a = 0, Released());
+  module.def("list_edges", list_edges, "adjacency"_a, "upper"_a, "threads"_a = 0, Released());
+  module.def("components", components_of, "pattern"_a, "symmetric"_a = true, Released());
   module.def("within_reach", reach_of, "pattern"_a, "rows"_a, "hops"_a, Released());
   module.def("nearest_others", nearest_of, "points"_a, "sketch"_a, "centre"_a, "k"_a);
+  module.def("others_within", within_of, "points"_a, "sketch"_a, "centre"_a, "bound"_a);
   module.def("pair_nodes", pairs_of, "adjacency"_a, Released());
 }
 

@@ -2,6 +2,7 @@
 #include "bindings/tensors.hpp"
 #include "runner/krylov_space.hpp"
 #include "runner/runner.hpp"
+#include "spectral/evaluation.hpp"
 #include "spectral/recurrences.hpp"
 
 namespace specgcn {
@@ -66,6 +67,16 @@ Array<double> energies_of(const Operator& op, const py::array& signals) {
   });
 }
 
+py::array values_of(const Tensor<double>& coefficients, const Tensor<double>& x) {
+  require(coefficients.ndim() == 2 && coefficients.shape(1) > 0);
+  const Output<double> values({coefficients.shape(0), x.size()});
+  const Offset terms = coefficients.shape(1);
+  without_gil([&] {
+    chebyshev_values(span_of(coefficients), terms, span_of(x), values.data, kDefaultThreads);
+  });
+  return values.array;
+}
+
 }  // namespace
 
 void bind_spectral(py::module_& module) {
@@ -92,6 +103,7 @@ void bind_spectral(py::module_& module) {
              "halo"_a);
   module.def("extreme_eigenvalue", eigenvalue, "op"_a, "bounds"_a, "relative"_a, "absolute"_a,
              "smallest"_a, "threads"_a, "halo"_a);
+  module.def("chebyshev_values", values_of, "coefficients"_a, "x"_a);
   module.def("energies", energies_of, "op"_a, "signals"_a);
 }
 

@@ -31,12 +31,13 @@ enum class Normalization {
 // A must be Hermitian. An isolated node gets a zero row.
 inline Factors laplacian(std::shared_ptr<const Matrix> adjacency, Normalization normalization,
                          int threads) {
-  // A loop counts in the degree but cancels in D - A. Leaving it out of both, rather than
-  // subtracting it, keeps a heavy loop from swamping light edges.
+  // A loop counts in the degree but cancels in D - A, unless it is negative. Leaving it out of
+  // both, rather than subtracting it, keeps a heavy loop from swamping light edges.
   const bool has_loops = adjacency->pattern->diagonal_entries(threads) > 0;
   Factors result;
   result.sign = -1;
-  result.weights = has_loops ? std::make_shared<Matrix>(without_diagonal(*adjacency)) : adjacency;
+  result.weights =
+      has_loops ? std::make_shared<Matrix>(without_positive_diagonal(*adjacency)) : adjacency;
   result.diagonal = row_sums(*result.weights, threads);
   if (normalization == Normalization::kNone) return result;
 

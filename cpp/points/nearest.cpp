@@ -1,243 +1,89 @@
-// Each leaf of a k-d tree searches as one block, from itself outwards. In few dimensions the boxes
-// rule out nearly all others, and in many it becomes a blocked search through all points.
-//
-// The tree holds only the sketch, in float32 if it has many axes. A sketch's distance, less what
-// rounding can have added, is a lower bound, and only a point that it cannot rule out is measured
-// in full. So the result is that of float64, whatever the sketch.
 #include "points/nearest.hpp"
 
-#include <cfloat>
-#include <cmath>
-#include <limits>
-
-#include "points/tree.hpp"
-#include "simd/isa.hpp"
+#include "points/search.hpp"
 
 namespace specgcn {
 namespace {
 
-// Up to here a float64 sketch costs little, and tells apart the points of clusters however tight.
-constexpr Offset kMostDoubleAxes = 5;
-// Axes for each block that is searched without a look at its own box, which rarely helps in many.
-constexpr Offset kAxesPerBlock = 6, kMostUnboxedBlocks = 8;
-// From this many axes on, inner products are faster than differences. They serve a block while what
-// they may lose is under this share of each seeker's limit.
-constexpr Offset kLeastProductAxes = 12;
-constexpr double kMostLostShare = 0.02;
 // Beyond this many neighbours, shifting a sorted list costs more than sifting a heap.
 constexpr Index kLongestSortedList = 48;
-// A float32 sketch is scaled to about this size, which leaves its squares the widest range.
-constexpr int kSketchExponent = 40;
+// What a search within a radius is taken to find for each point, to choose its threads.
+constexpr int kUsualNeighbours = 16;
 
-// The sketch as the tree holds it: (sketch - centre) * unit, rounded to T.
-template <class T>
-struct Sketch {
-  const Cloud& cloud;
-  double unit;
-
-  // Then its distances are the true ones.
-  bool is_exact() const { return sizeof(T) == 8 && cloud.sketch == cloud.points; }
-
-  // The most that a sum over the axes is off by, as a share of the sum of its terms' sizes.
-  double rounding() const {
-    return (cloud.axes + 8) *
-           (std::numeric_limits<T>::epsilon() + 4 * DBL_EPSILON * cloud.dimensions);
-  }
-
-  T operator()(Offset row, Offset axis) const {
-    const double value = cloud.sketch[row * cloud.axes + axis];
-    return sizeof(T) == 8 ? value : (value - cloud.centre[axis]) * unit;
-  }
+struct Found {
+  double square;
+  Index row;
 };
 
-template <class T>
-double squared_length(const T* x, Offset count) {
-  return kernels<T>().dot(x, x, nullptr, count);
-}
-
-template <class T>
-class Search {
+// Keeps each seeker's best k, as a heap with the farthest first.
+class Nearest {
  public:
-  using Node = typename Tree<T>::Node;
+  static constexpr bool kTightens = true;
 
-  Search(const Sketch<T>& sketch, const Tree<T>& tree, const Array<T>& norms, Index k)
-      : cloud_(sketch.cloud),
-        sketch_(sketch),
-        tree_(tree),
-        norms_(norms),
-        k_(k),
-        coordinates_(kSeekers * cloud_.axes),
-        found_(Offset{kSeekers} * k) {}
+  Nearest(Index k, double* squares, Index* rows)
+      : k_(k), squares_(squares), rows_(rows), found_(kSeekers * k_) {}
 
-  void run(Offset block, double* squares, Index* rows) {
-    first_ = block * kSeekers;
-    const int count = static_cast<int>(std::min<Offset>(kSeekers, cloud_.count - first_));
-    for (int seeker = 0; seeker < kSeekers; ++seeker) {
-      const Offset place = first_ + std::min(seeker, count - 1);
-      for (Offset axis = 0; axis < cloud_.axes; ++axis)
-        coordinates_[axis * kSeekers + seeker] = tree_.point(place)[axis];
-      limits_[seeker] = seeker < count ? INFINITY : -INFINITY;
-      if (!sketch_.is_exact()) slack_[seeker] = rounding_near(place);
-      own_norms_[seeker] = norms_[place];
-    }
-    by_products_ = cloud_.axes >= kLeastProductAxes;
-    std::ranges::fill(found_, Found{INFINITY, 0});
-    visit(tree_.root());
-    for (int seeker = 0; seeker < count; ++seeker) {
-      const Offset at = Offset{tree_.row(first_ + seeker)} * k_;
-      for (Index i = 0; i < k_; ++i) {
-        squares[at + i] = found_[Offset{seeker} * k_ + i].square;
-        rows[at + i] = tree_.row(found_[Offset{seeker} * k_ + i].place);
+  void start() { std::ranges::fill(found_, Found{INFINITY, 0}); }
+  double bound(int seeker) const { return found_[seeker * k_].square; }
+
+  // A short list is kept sorted, which is also a heap, and has fewer branches to mispredict.
+  void keep(int seeker, Index row, double square) {
+    Found* const list = &found_[seeker * k_];
+    Offset i = 0;
+    if (k_ <= kLongestSortedList) {
+      for (; i + 1 < k_ && list[i + 1].square > square; ++i) list[i] = list[i + 1];
+    } else {
+      for (Offset child; (child = 2 * i + 1) < k_; list[i] = list[child], i = child) {
+        child += child + 1 < k_ && list[child + 1].square > list[child].square;
+        if (list[child].square <= square) break;
       }
+    }
+    list[i] = {square, row};
+  }
+
+  void finish(int seeker, Index row) {
+    for (Offset i = 0; i < k_; ++i) {
+      squares_[row * k_ + i] = found_[seeker * k_ + i].square;
+      rows_[row * k_ + i] = found_[seeker * k_ + i].row;
     }
   }
 
  private:
-  struct Found {
-    double square;
-    Index place;
-  };
-
-  const double* full(Offset place) const {
-    return cloud_.points + tree_.row(place) * cloud_.dimensions;
-  }
-
-  // How far projecting and rounding can have moved this point and one near it, together.
-  double rounding_near(Offset place) const {
-    double moved = std::numeric_limits<T>::epsilon() *
-                   std::sqrt(squared_length(tree_.point(place), cloud_.axes));
-    if (cloud_.sketch != cloud_.points)
-      moved += DBL_EPSILON * cloud_.dimensions * cloud_.axes * sketch_.unit *
-               std::sqrt(squared_length(full(place), cloud_.dimensions));
-    return 2 * moved + std::sqrt(cloud_.axes * std::numeric_limits<T>::min());
-  }
-
-  // A point that is nearer to the seeker than `square` is under this in the sketch.
-  T limit_for(int seeker, double square) const {
-    if (sketch_.is_exact() || square == 0) return square;
-    const double reach = std::sqrt(square) * sketch_.unit + slack_[seeker];
-    return reach * reach * (1 + sketch_.rounding());
-  }
-
-  void visit(Node node) {
-    const Offset blocks = node.last - node.first, own = first_ / kSeekers;
-    const bool holds_seekers = node.first <= own && own < node.last;
-    if (!holds_seekers && !kernels_.box_is_near(seekers(), tree_.low(node), tree_.high(node)))
-      return;
-    if (blocks == 1 ||
-        (!holds_seekers && blocks <= std::min(cloud_.axes / kAxesPerBlock, kMostUnboxedBlocks))) {
-      for (Offset block = node.first; block < node.last; ++block) scan(block);
-      return;
-    }
-    const bool left_first =
-        holds_seekers ? own < node.middle() : gap(node.left()) < gap(node.right());
-    visit(left_first ? node.left() : node.right());
-    visit(left_first ? node.right() : node.left());
-  }
-
-  // The squared distance from the first seeker to the middle of a box, times four.
-  T gap(Node node) const {
-    const T *low = tree_.low(node), *high = tree_.high(node), *own = tree_.point(first_);
-    T sum = 0;
-    for (Offset axis = 0; axis < cloud_.axes; ++axis) {
-      const T offset = low[axis] + high[axis] - 2 * own[axis];
-      sum += offset * offset;
-    }
-    return sum;
-  }
-
-  void scan(Offset block) {
-    if (block % 8 == 0) poll_interrupt();
-    const Offset begin = block * kSeekers;
-    const int count = static_cast<int>(std::min<Offset>(kSeekers, cloud_.count - begin));
-    alignas(kCacheLine) T squares[kSeekers * kSeekers];
-    std::uint32_t near[kSeekers];
-    kernels_.distances(seekers(), tree_.point(begin), &norms_[begin], count, squares, near);
-    std::uint32_t wanted = 0;
-    for (int p = 0; p < count; ++p) wanted |= std::uint32_t{near[p] != 0} << p;
-    for (; wanted; wanted &= wanted - 1) {
-      const int p = std::countr_zero(wanted);
-      if (begin == first_) near[p] &= ~(1u << p);
-      for (std::uint32_t bits = near[p]; bits; bits &= bits - 1) {
-        const int seeker = std::countr_zero(bits);
-        if (const T square = squares[p * kSeekers + seeker]; square < limits_[seeker])
-          offer(seeker, begin + p, square);
-      }
-    }
-  }
-
-  void offer(int seeker, Offset place, double square) {
-    if (!sketch_.is_exact())
-      square =
-          kernels<double>().squared_distance(full(first_ + seeker), full(place), cloud_.dimensions);
-    Found* const list = &found_[Offset{seeker} * k_];
-    if (square >= list[0].square) return;
-    replace_farthest(list, {square, static_cast<Index>(place)});
-    limits_[seeker] = limit_for(seeker, list[0].square);
-    if (by_products_)
-      by_products_ = 4 * sketch_.rounding() * own_norms_[seeker] < kMostLostShare * limits_[seeker];
-  }
-
-  // A short list is kept sorted, which is also a heap, and has fewer branches to mispredict.
-  void replace_farthest(Found* list, Found found) const {
-    Offset i = 0;
-    if (k_ <= kLongestSortedList) {
-      for (; i + 1 < k_ && list[i + 1].square > found.square; ++i) list[i] = list[i + 1];
-    } else {
-      for (Offset child; (child = 2 * i + 1) < k_; list[i] = list[child], i = child) {
-        child += child + 1 < k_ && list[child + 1].square > list[child].square;
-        if (list[child].square <= found.square) break;
-      }
-    }
-    list[i] = found;
-  }
-
-  Seekers<T> seekers() const {
-    return {coordinates_.data(), limits_, by_products_ ? own_norms_ : nullptr, cloud_.axes};
-  }
-
-  const TypedKernels<T>& kernels_ = kernels<T>();
-  const Cloud& cloud_;
-  const Sketch<T>& sketch_;
-  const Tree<T>& tree_;
-  const Array<T>& norms_;
-  const Index k_;
-  Offset first_ = 0;  // the place of the first seeker
-  Array<T> coordinates_;
-  std::vector<Found> found_;  // for each seeker its best k, as a heap with the farthest first
-  alignas(kCacheLine) T limits_[kSeekers], own_norms_[kSeekers];
-  bool by_products_ = false;
-  double slack_[kSeekers];
+  const Offset k_;
+  double* const squares_;
+  Index* const rows_;
+  std::vector<Found> found_;
 };
 
-template <class T>
-void search_all(const Sketch<T>& sketch, Index k, int threads, double* squares, Index* rows) {
-  const Cloud& cloud = sketch.cloud;
-  const Tree<T> tree(cloud.count, cloud.axes, threads, sketch);
-  // Shortened by what rounding can add to a distance that is made of them.
-  Array<T> norms(cloud.count);
-  parallel_rows(cloud.count, cloud.count * cloud.axes, threads, [&](Offset place) {
-    norms[place] = cloud.axes < kLeastProductAxes ? 0
-                                                  : squared_length(tree.point(place), cloud.axes) *
-                                                        (1 - 2 * sketch.rounding());
-  });
-  std::atomic<Offset> next{0};
-  parallel(threads, [&](Team& team) {
-    Search<T> search(sketch, tree, norms, k);
-    for (Offset block; (block = next++) < tree.root().last; team.poll())
-      search.run(block, squares, rows);
-  });
-}
+// Each point's finds, in a list of its own until all lengths are known.
+using Lists = std::vector<std::vector<Found>>;
 
-double unit_for_float32(const Cloud& cloud) {
-  double largest = 0x1p-500;
-  for (Offset row = 0; row < cloud.count; ++row) {
-    double of_row = 0;
-    for (Offset axis = 0; axis < cloud.axes; ++axis)
-      of_row += std::abs(cloud.sketch[row * cloud.axes + axis] - cloud.centre[axis]);
-    largest = std::max(largest, of_row);
+// Keeps all that are under one bound.
+class Within {
+ public:
+  static constexpr bool kTightens = false;
+
+  Within(double bound, Lists& lists) : bound_(bound), lists_(lists) {}
+
+  void start() {
+    for (auto& list : found_) list.clear();
   }
-  return std::ldexp(1.0, kSketchExponent - std::ilogb(largest));
+  double bound(int) const { return bound_; }
+  void keep(int seeker, Index row, double square) { found_[seeker].push_back({square, row}); }
+
+  void finish(int seeker, Index row) {
+    std::ranges::sort(found_[seeker], {}, &Found::row);
+    lists_[row] = found_[seeker];
+  }
+
+ private:
+  const double bound_;
+  Lists& lists_;
+  std::vector<Found> found_[kSeekers];
+};
+
+int threads_to_find(const Cloud& cloud, Offset neighbours, int threads) {
+  return threads_for(32.0 * cloud.count * (neighbours + cloud.axes), threads);
 }
 
 }  // namespace
@@ -245,12 +91,22 @@ double unit_for_float32(const Cloud& cloud) {
 std::pair<Array<double>, Array<Index>> nearest_others(const Cloud& cloud, Index k, int threads) {
   Array<double> squares(Offset{cloud.count} * k);
   Array<Index> rows(squares.size());
-  threads = threads_for(32.0 * cloud.count * (k + cloud.axes), threads);
-  if (cloud.axes <= kMostDoubleAxes)
-    search_all<double>({cloud, 1}, k, threads, squares.data(), rows.data());
-  else
-    search_all<float>({cloud, unit_for_float32(cloud)}, k, threads, squares.data(), rows.data());
+  search(cloud, Nearest(k, squares.data(), rows.data()), threads_to_find(cloud, k, threads));
   return {std::move(squares), std::move(rows)};
+}
+
+Neighbourhoods others_within(const Cloud& cloud, double bound, int threads) {
+  Lists lists(cloud.count);
+  search(cloud, Within(bound, lists), threads_to_find(cloud, kUsualNeighbours, threads));
+  Array<Offset> indptr(lists.size() + 1, 0);
+  for (Index row = 0; row < cloud.count; ++row) indptr[row + 1] = indptr[row] + lists[row].size();
+  Array<double> squares(indptr.back());
+  Array<Index> rows(indptr.back());
+  parallel_rows(cloud.count, 4 * indptr.back(), threads, [&](Offset row) {
+    std::ranges::transform(lists[row], squares.data() + indptr[row], &Found::square);
+    std::ranges::transform(lists[row], rows.data() + indptr[row], &Found::row);
+  });
+  return {std::move(squares), std::move(rows), std::move(indptr)};
 }
 
 }  // namespace specgcn

@@ -1,8 +1,8 @@
 // x^H M x, as a sum over the entries in which a smooth signal's terms do not cancel:
 //   sum over i of r_i |z_i|^2 + sum over j < i of w_ij |z_i - u_ij z_j|^2.
 // Here z is x over the operator's divisors, and -w_ij u_ij is an entry before that division. A real
-// matrix has u = 1 and a complex one |u| = 1. The rest r_i is what the diagonal holds beyond the
-// sum of its row's w, so it is 0 in a Laplacian.
+// matrix has u = 1, a graph's Laplacian the sign of the edge, and a complex matrix |u| = 1. The
+// rest r_i is what the diagonal holds beyond the sum of its row's w, so it is 0 in a Laplacian.
 #include <cfloat>
 #include <cmath>
 
@@ -34,10 +34,12 @@ struct Terms {
   const V* x;
   Offset width;
 
+  // Only a graph's Laplacian subtracts its weights.
+  bool has_phases() const { return std::is_same_v<V, Complex> || op.sign < 0; }
+
   // w_ij, for the entry at `at` in row i.
   double weight(Offset row, Offset at) const {
-    if constexpr (std::is_same_v<V, Complex>)
-      if (op.pattern().indices[at] != row) return std::abs(entries[at]);
+    if (has_phases() && op.pattern().indices[at] != row) return std::abs(entries[at]);
     return -op.sign * std::real(entries[at]);
   }
 
@@ -74,7 +76,10 @@ struct Terms {
       const V* other = x + csr.indices[at] * width + column;
       const double share = weight(row, at);
       V factor = scales[csr.indices[at]];
-      if constexpr (std::is_same_v<V, Complex>) factor *= -op.sign * entries[at] / share;
+      if constexpr (std::is_same_v<V, Complex>)
+        factor *= -op.sign * entries[at] / share;
+      else if (entries[at] < 0 && has_phases())
+        factor = -factor;
       for (int j = 0; j < Columns; ++j)
         terms[j] += weighted_square(share, own[j] - factor * other[j]);
     }
@@ -104,6 +109,7 @@ Array<double> sum_terms(const Operator& op, Entries entries, Scales scales, cons
   });
   for (Offset first = 0; first < std::ssize(partial); first += stride)
     for (Offset j = 0; j < width; ++j) totals[j] += partial[first + j];
+  for (double& total : totals) total *= op.factor;
   return totals;
 }
 

@@ -143,6 +143,12 @@ Matrix without_diagonal(const Matrix& matrix) {
                        [&](Index row, Offset at) { return matrix.pattern->indices[at] != row; });
 }
 
+Matrix without_positive_diagonal(const Matrix& matrix) {
+  return entries_where(matrix, [&](Index row, Offset at) {
+    return matrix.pattern->indices[at] != row || matrix.value(at).real() < 0;
+  });
+}
+
 Matrix without_zeros(const Matrix& matrix) {
   return entries_where(matrix, [&](Index, Offset at) { return matrix.value(at) != 0.0; });
 }

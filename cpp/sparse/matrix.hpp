@@ -115,6 +115,7 @@ Csr transposed(const Csr& csr, Moved moved) {
 Matrix transposed(const Matrix& matrix);
 Matrix conjugated(Matrix matrix);
 Matrix without_diagonal(const Matrix& matrix);
+Matrix without_positive_diagonal(const Matrix& matrix);
 Matrix without_zeros(const Matrix& matrix);
 
 // A pattern made of another's entries, and where each of them came from.

@@ -1,7 +1,8 @@
 #include "sparse/operator.hpp"
 
 #include <cmath>
-#include <numeric>
+
+#include "sparse/merge.hpp"
 
 namespace specgcn {
 namespace {
@@ -65,7 +66,8 @@ Prepared<T> prepare(const Operator& op, const Traversal& traversal, bool with_va
   if (std::ranges::adjacent_find(op.diagonal, std::not_equal_to()) != op.diagonal.end())
     form.g = by_row([&](Offset i) { return op.diagonal[i] / form.gain; });
   else if (!op.diagonal.empty())
-    form.shift = op.diagonal[0];
+    form.shift = op.diagonal[0] * op.factor;
+  form.gain *= op.factor;
 
   form.step.offsets = (traversal.planned() ? traversal.offsets : csr.indptr).data();
   form.step.indices = (traversal.planned() ? traversal.indices : csr.indices).data();
@@ -107,34 +109,36 @@ Factors flipped(const Operator& op, bool transpose, bool conjugate, bool hermiti
 
 std::pair<Csr, Array<double>> assembled(const Operator& op, int threads) {
   const Csr& csr = op.pattern();
-  // Calls emit(column, value) along a row, with the diagonal merged in.
-  const auto walk = [&](Offset row, auto emit) {
+  const Outline outline{csr.rows, csr.columns, csr.entries(),
+                        std::max(op.weights->kind, Values::kReal)};
+  return arrays_by_rows(outline, threads, [&](Offset row, auto emit) {
     Offset at = csr.indptr[row];
     const Offset end = csr.indptr[row + 1];
+    const auto copy = [&] { emit(csr.indices[at], op.factor * op.entry(row, at)); };
     if (!op.diagonal.empty() && op.diagonal[row] != 0) {
-      for (; at < end && csr.indices[at] < row; ++at) emit(csr.indices[at], op.entry(row, at));
+      for (; at < end && csr.indices[at] < row; ++at) copy();
       const bool has_loop = at < end && csr.indices[at] == row;
-      emit(static_cast<Index>(row), op.diagonal[row] + (has_loop ? op.entry(row, at++) : 0));
+      emit(row, op.factor * (op.diagonal[row] + (has_loop ? op.entry(row, at++) : 0)));
     }
-    for (; at < end; ++at) emit(csr.indices[at], op.entry(row, at));
-  };
-
-  Csr full{csr.rows, csr.columns, Array<Offset>(csr.indptr.size(), 0), {}};
-  parallel_rows(csr.rows, csr.entries(), threads,
-                [&](Offset row) { walk(row, [&](Index, Complex) { ++full.indptr[row + 1]; }); });
-  std::partial_sum(full.indptr.begin(), full.indptr.end(), full.indptr.begin());
-  full.indices = Array<Index>(full.entries());
-  const int parts = op.weights->parts();
-  Array<double> data(full.entries() * parts);
-  parallel_rows(csr.rows, csr.entries(), threads, [&](Offset row) {
-    Offset place = full.indptr[row];
-    walk(row, [&](Index column, Complex value) {
-      data[place * parts] = value.real();
-      if (parts == 2) data[place * parts + 1] = value.imag();
-      full.indices[place++] = column;
-    });
+    for (; at < end; ++at) copy();
   });
-  return {std::move(full), std::move(data)};
+}
+
+Matrix sum(const Operator& a, const Operator& b, int threads) {
+  // A matrix and its multiplier. An operator that is no more than that needs no copy.
+  const auto term = [&](const Operator& op) -> std::pair<std::shared_ptr<const Matrix>, double> {
+    if (op.left.empty() && op.right.empty() && op.diagonal.empty())
+      return {op.weights, op.sign * op.factor};
+    auto [csr, data] = assembled(op, threads);
+    const Values kind = std::max(op.weights->kind, Values::kReal);
+    Matrix entries{std::make_shared<Pattern>(std::move(csr)), kind, std::move(data)};
+    return {std::make_shared<Matrix>(std::move(entries)), 1};
+  };
+  const auto first = term(a), second = term(b);
+  const Values kind = std::max({a.weights->kind, b.weights->kind, Values::kReal});
+  return merged(*first.first, *second.first, kind, threads, [&](Complex left, Complex right) {
+    return checked_sum(first.second * left + second.second * right);
+  });
 }
 
 }  // namespace specgcn

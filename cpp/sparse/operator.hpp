@@ -1,4 +1,5 @@
-// M[i, j] = sign * W[i, j] / (left[i] * right[j]), plus diagonal[i] where i = j.
+// M[i, j] = sign * W[i, j] / (left[i] * right[j]), plus diagonal[i] where i = j, all times a
+// factor.
 //
 // Every Laplacian and normalised adjacency has this form, so all of them share the graph's W and
 // cost O(n) to make. They hold divisors, because the reciprocal of a tiny degree overflows.
@@ -16,6 +17,7 @@ struct Factors {
   double sign = 1;
   Array<double> left, right;  // empty: ones
   Array<double> diagonal;     // empty: zeros
+  double factor = 1;
 };
 
 // An operator as the row step takes it, in one traversal and precision:
@@ -46,18 +48,11 @@ class Operator : public Factors {
 
   const Pattern& pattern() const { return *weights->pattern; }
 
+  // Without the diagonal and the factor.
   Complex entry(Offset row, Offset at) const {
     const double divisor =
         (left.empty() ? 1 : left[row]) * (right.empty() ? 1 : right[pattern().indices[at]]);
     return weights->value(at) / (sign * divisor);
-  }
-
-  // The real part of W's share of M[row, row].
-  double loop(Offset row) const {
-    const Index* columns = pattern().indices.data();
-    const Index* end = columns + pattern().indptr[row + 1];
-    const Index* at = std::lower_bound(columns + pattern().indptr[row], end, row);
-    return at < end && *at == row ? entry(row, at - columns).real() : 0;
   }
 
   // If the caller can scale its signals on the way in and out, an unweighted graph needs no values.
@@ -74,6 +69,15 @@ class Operator : public Factors {
 
 // `hermitian` says that W is, which saves a transposition and keeps its plan.
 Factors flipped(const Operator& op, bool transpose, bool conjugate, bool hermitian);
+
+inline Factors multiple(const Operator& op, double factor) {
+  Factors result = op;
+  result.factor *= factor;
+  return result;
+}
+
+// The entries of a + b.
+Matrix sum(const Operator& a, const Operator& b, int threads);
 
 // The entries themselves, as a pattern and its data.
 std::pair<Csr, Array<double>> assembled(const Operator& op, int threads);

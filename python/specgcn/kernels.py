@@ -7,9 +7,11 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from ._inputs import Array, as_real
+from ._inputs import Array, as_count, as_real
 
-__all__ = ["bandpass", "heat", "highpass", "lowpass", "tikhonov"]
+__all__ = ["bandpass", "heat", "highpass", "lowpass", "mexican_hat", "tight_frame", "tikhonov"]
+
+_MOST_BANDS = 256
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,6 +94,53 @@ def bandpass(low: float, high: float, width: float) -> Kernel:
         return _falling(distance - half, width) - _falling(distance + half, width)
 
     return Kernel(bandpass, (low, high, width), formula, peaks=(centre,))
+
+
+def mexican_hat(scale: float) -> Kernel:
+    """Return ``x exp(1 - x)`` for ``x = scale lambda``: a band of `Wavelets`, 1 at ``1 / scale``.
+
+    >>> mexican_hat(2)([0, 0.5, 4]).round(3)
+    array([0.   , 1.   , 0.007])
+    """
+    scale = as_real(scale, "scale", least=0)
+
+    def formula(values: Array) -> Array:
+        return np.asarray(scale * values * np.exp(1 - scale * values))
+
+    return Kernel(mexican_hat, (scale,), formula, peaks=(1 / scale,) if scale else ())
+
+
+def tight_frame(n: int, lambda_max: float) -> list[Kernel]:
+    """Return n kernels whose squares sum to 1, with their peaks spread from 0 to `lambda_max`.
+
+    A bank of them keeps a signal's energy, and its `adjoint` undoes it. From each peak to the next,
+    an angle rises from 0 to pi / 2 as `highpass` does; one kernel is its cosine and the next its
+    sine. The last stays at 1, so the sum holds beyond `lambda_max` too.
+
+    >>> np.round([g([0, 0.5, 1, 2]) for g in tight_frame(3, 2)], 2)
+    array([[1.  , 0.71, 0.  , 0.  ],
+           [0.  , 0.71, 1.  , 0.  ],
+           [0.  , 0.  , 0.  , 1.  ]])
+    """
+    n, lambda_max = as_count(n, "n", 1, _MOST_BANDS), as_real(lambda_max, "lambda_max")
+    if lambda_max <= 0:
+        raise ValueError(f"lambda_max must be positive, not {lambda_max}; pass sg.lambda_max(L)")
+    return [frame_band(j, n, lambda_max) for j in range(n)]
+
+
+def frame_band(j: int, n: int, lambda_max: float) -> Kernel:
+    """Return kernel j of a `tight_frame`: ``sin(a_1) ... sin(a_j) cos(a_j+1)``."""
+    spacing = lambda_max / max(n - 1, 1)
+
+    def formula(values: Array) -> Array:
+        response = np.ones_like(values)
+        # All earlier sines are 1 wherever this kernel is not 0, to float64's precision.
+        for i in range(max(j - 1, 1), min(j + 2, n)):
+            offsets = values - (i - 0.5) * spacing
+            response *= np.sin(np.pi / 2 * _falling(offsets if i > j else -offsets, spacing))
+        return response
+
+    return Kernel(frame_band, (j, n, lambda_max), formula, peaks=(j * spacing,))
 
 
 def _falling(offsets: Array, width: float) -> Array:

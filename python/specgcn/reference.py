@@ -1,9 +1,9 @@
 """The library's formulas in dense float64 NumPy, to read and to test against.
 
 Nothing here is fast, checks its input or uses the compiled core. Matrices may be dense or SciPy
-sparse, and results are dense. ``A`` is an adjacency and ``D`` the diagonal of its row sums; the
-inverse of a zero degree is taken as zero. Nodes are axis 0 of a signal ``X``. With a ``mass`` m,
-the operator is ``diag(m)^-1 L``.
+sparse, and results are dense. ``A`` is an adjacency and ``D`` the diagonal of the row sums of
+``abs(A)``; the inverse of a zero degree is taken as zero. Nodes are axis 0 of a signal ``X``. With
+a ``mass`` m, the operator is ``diag(m)^-1 L``.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,12 +17,17 @@ __all__ = [
     "attention",
     "chebyshev_basis",
     "chebyshev_filter",
+    "components",
+    "correlation",
     "denoise",
     "fourier_basis",
+    "frame_bounds",
     "gradient",
     "graph_convolution",
     "heat",
     "interpolate",
+    "inverse",
+    "knn",
     "lambda_max",
     "laplacian",
     "magnetic_laplacian",
@@ -30,11 +35,15 @@ __all__ = [
     "normalized_adjacency",
     "pagerank",
     "polynomial_filter",
+    "product",
     "propagate",
+    "radius",
+    "random_walk",
     "renormalized_adjacency",
     "resistance",
     "solve",
     "spectral_filter",
+    "trace",
 ]
 
 type Matrix = ArrayLike | sparray[Any, Any] | spmatrix[Any]
@@ -48,9 +57,9 @@ def laplacian(A: Matrix, kind: str = "sym") -> Array:
     [[0.25, -0.5], [-0.5, 1.0]]
     """
     A = _dense(A)
-    degrees = A.sum(axis=1)
-    links = A - np.diag(np.diag(A))  # A loop cancels in D - A; leaving it out cancels it exactly.
-    L: Array = np.diag(links.sum(axis=1)) - links
+    degrees = abs(A).sum(axis=1)
+    links = A - np.diag(np.diag(A).clip(0))  # A positive loop cancels in D - A, and so exactly.
+    L: Array = np.diag(abs(links).sum(axis=1)) - links
     if kind == "combinatorial":
         return L
     if kind == "sym":
@@ -71,14 +80,86 @@ def magnetic_laplacian(A: Matrix, q: float = 0.25, kind: str = "sym") -> Array:
 
 
 def gradient(A: Matrix) -> Array:
-    """Return a row ``sqrt(a_ij) (f_j - f_i)`` for each edge i < j.
+    """Return a row ``sqrt|a_ij| (f_j - sign(a_ij) f_i)`` for each edge i < j and negative loop.
+
+    A loop's row has half its weight.
 
     >>> gradient([[0, 4], [4, 0]]).tolist()
     [[-2.0, 2.0]]
     """
     A = _dense(A)
-    i, j = np.nonzero(np.triu(A, 1))
-    return np.asarray(np.sqrt(A[i, j])[:, None] * (np.eye(len(A))[j] - np.eye(len(A))[i]))
+    edges, units = np.triu(A, 1) + np.diag(np.diag(A).clip(None, 0) / 2), np.eye(len(A))
+    i, j = np.nonzero(edges)
+    weights = edges[i, j, None]
+    return np.asarray(np.sqrt(abs(weights)) * (units[j] - np.sign(weights) * units[i]))
+
+
+def components(A: Matrix) -> Array:
+    """Number the sets of nodes that reach each other along edges or against them, largest first.
+
+    >>> components([[0, 0, 0], [0, 0, 1], [0, 0, 0]]).tolist()
+    [1, 0, 0]
+    """
+    links = _dense(A) != 0
+    reach = np.linalg.matrix_power(links | links.T | np.eye(len(links), dtype=bool), len(links))
+    keys = [(-row.sum(), row.argmax()) for row in reach]
+    return np.array([sorted(set(keys)).index(key) for key in keys])
+
+
+def product(A: Matrix, B: Matrix) -> Array:
+    """Return the adjacency ``kron(A, I) + kron(I, B)`` of the Cartesian product.
+
+    >>> product([[0, 2], [2, 0]], [[0, 1], [1, 0]])[0].tolist()
+    [0.0, 1.0, 2.0, 0.0]
+    """
+    A, B = _dense(A), _dense(B)
+    return np.asarray(np.kron(A, np.eye(len(B))) + np.kron(np.eye(len(A)), B))
+
+
+def knn(
+    points: Matrix,
+    k: int,
+    *,
+    metric: str = "euclidean",
+    bandwidth: str | None = "global",
+    mutual: bool = False,
+) -> Array:
+    """Return ``exp(-d_ij^2 / (s_i s_j))`` where j is among i's k nearest, or (and) i among j's.
+
+    s is the distance to the k-th ("local"), or its mean ("global"). None gives weights of 1.
+
+    >>> knn([[0], [1], [3]], 1, bandwidth="local")[1].round(2).tolist()
+    [0.37, 0.0, 0.14]
+    """
+    d = _distances(points, metric)
+    s = np.sort(d)[:, k - 1 : k]
+    chosen, s = d <= s, s if bandwidth == "local" else s.mean(keepdims=True)
+    weights = np.exp(-(d**2) / (s * s.T)) if bandwidth else 1.0
+    return np.asarray(weights * (chosen & chosen.T if mutual else chosen | chosen.T))
+
+
+def radius(
+    points: Matrix, r: float, *, metric: str = "euclidean", bandwidth: str | None = None
+) -> Array:
+    """Return 1, or with a `bandwidth` ``exp(-d_ij^2 / r^2)``, where ``d_ij <= r`` and i is not j.
+
+    >>> radius([[0], [1], [3]], 2)[1].tolist()
+    [1.0, 0.0, 1.0]
+    """
+    d = _distances(points, metric)
+    return np.asarray((np.exp(-((d / r) ** 2)) if bandwidth else 1.0) * (d <= r))
+
+
+def correlation(samples: Matrix, k: int, *, signed: bool = False) -> Array:
+    """Return the correlation of two columns, or its size, if it is among either's k largest.
+
+    >>> correlation([[0, 1], [1, 0]], 1, signed=True).round(12).tolist()
+    [[0.0, -1.0], [-1.0, 0.0]]
+    """
+    C = np.corrcoef(_dense(samples), rowvar=False)
+    np.fill_diagonal(C, 0)
+    chosen = abs(C) >= np.sort(abs(C))[:, [-k]]
+    return np.asarray((C if signed else abs(C)) * (chosen | chosen.T))
 
 
 def fourier_basis(L: Matrix, *, mass: ArrayLike = 1) -> tuple[Array, Array]:
@@ -102,6 +183,43 @@ def spectral_filter(
     """
     eigenvalues, U = fourier_basis(L, mass=mass)
     return _dot((U * kernel(eigenvalues)) @ U.conj().T * _masses(L, mass), _dense(X))
+
+
+def trace(L: Matrix, kernel: Callable[[Array], Array], *, mass: ArrayLike = 1) -> complex:
+    """Return the sum of g(lambda) over the eigenvalues.
+
+    >>> round(trace([[1, -1], [-1, 1]], lambda value: value + 1), 12)
+    4.0
+    """
+    total: complex = np.sum(kernel(_with_zeros(fourier_basis(L, mass=mass)[0]))).item()
+    return total
+
+
+def frame_bounds(
+    kernels: Sequence[Callable[[Array], Array]], eigenvalues: ArrayLike
+) -> tuple[float, float]:
+    """Return the least and the largest sum of ``|g_j(lambda)|^2`` at these eigenvalues.
+
+    >>> frame_bounds([abs, np.ones_like], [0, 2])
+    (1.0, 5.0)
+    """
+    energies = np.sum([abs(g(_dense(eigenvalues))) ** 2 for g in kernels], axis=0)
+    return float(energies.min()), float(energies.max())
+
+
+def inverse(
+    L: Matrix, C: Matrix, kernels: Sequence[Callable[[Array], Array]], *, mass: ArrayLike = 1
+) -> Array:
+    """Return the X of least ``sum |g_j(L) X - C[j]|^2``, in which each node counts as its mass.
+
+    >>> inverse([[1]], [[2], [6]], [abs, abs]).round(12).tolist()
+    [4.0]
+    """
+    roots, C = np.diag(_masses(L, mass) ** 0.5), _dense(C)
+    bank = np.vstack(
+        [roots @ spectral_filter(L, np.eye(len(roots)), g, mass=mass) for g in kernels]
+    )
+    return _dot(np.linalg.pinv(bank), np.concatenate([_dot(roots, part) for part in C]))
 
 
 def heat(L: Matrix, X: Matrix, t: float, *, mass: ArrayLike = 1) -> Array:
@@ -157,8 +275,7 @@ def pagerank(A: Matrix, personalization: Matrix, *, damping: float = 0.85) -> Ar
     >>> pagerank([[0, 1], [0, 0]], [1, 1], damping=0.5).tolist()
     [0.4, 0.6]
     """
-    A = _dense(A)
-    steps = np.linalg.inv(np.eye(len(A)) - damping * A.T @ _inverse(A.sum(axis=1)))
+    steps = np.linalg.inv(np.eye(len(_dense(A))) - damping * random_walk(A).T)
     visits = _dot(steps, _dense(personalization))
     return np.asarray(visits / visits.sum(axis=0))
 
@@ -174,14 +291,23 @@ def resistance(A: Matrix) -> Array:
     return np.asarray(green.diagonal()[:, None] + green.diagonal() - 2 * green)
 
 
+def random_walk(A: Matrix) -> Array:
+    """Return ``D^-1 A``.
+
+    >>> random_walk([[3, 1], [0, 0]]).tolist()
+    [[0.75, 0.25], [0.0, 0.0]]
+    """
+    A = _dense(A)
+    return np.asarray(_inverse(abs(A).sum(axis=1)) @ A)
+
+
 def normalized_adjacency(A: Matrix) -> Array:
     """Return ``S = D_out^-1/2 A D_in^-1/2``; on an undirected graph both are ``D``.
 
     >>> normalized_adjacency([[3, 1], [1, 0]]).tolist()
     [[0.75, 0.5], [0.5, 0.0]]
     """
-    A = _dense(A)
-    return np.asarray(_inverse(A.sum(axis=1) ** 0.5) @ A @ _inverse(A.sum(axis=0) ** 0.5))
+    return _normalized(_dense(A), loop=0)
 
 
 def renormalized_adjacency(A: Matrix) -> Array:
@@ -190,8 +316,7 @@ def renormalized_adjacency(A: Matrix) -> Array:
     >>> renormalized_adjacency([[3, 1], [1, 0]]).round(4).tolist()
     [[0.8, 0.3162], [0.3162, 0.5]]
     """
-    A = _dense(A)
-    return normalized_adjacency(A + np.eye(len(A)))
+    return _normalized(_dense(A), loop=1)
 
 
 def lambda_max(L: Matrix) -> float:
@@ -293,6 +418,20 @@ def _dense(matrix: Matrix) -> Array:
     """Return a float64 array, or a complex128 one for complex values."""
     array = np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
     return array.astype(np.complex128 if np.iscomplexobj(array) else np.float64)
+
+
+def _normalized(A: Array, loop: float) -> Array:
+    left, right = (_inverse((abs(A).sum(axis=axis) + loop) ** 0.5) for axis in (1, 0))
+    return np.asarray(left @ (A + loop * np.eye(len(A))) @ right)
+
+
+def _distances(points: Matrix, metric: str) -> Array:
+    """Return the Euclidean distances, or 1 less the cosines, with infinity on the diagonal."""
+    X = _dense(points)
+    units = _inverse(np.linalg.norm(X, axis=1)) @ X
+    d = 1 - units @ units.T if metric == "cosine" else np.linalg.norm(X[:, None] - X, axis=2)
+    np.fill_diagonal(d, np.inf)
+    return np.asarray(d)
 
 
 def _masses(L: Matrix, mass: ArrayLike) -> Array:

@@ -41,6 +41,11 @@ def object_array(items: list[object]) -> Array:
     return np.fromiter(items, object, len(items))
 
 
+def as_objects(labels: Array) -> list[Any]:
+    """Return labels as Python's objects. `tolist` would turn some dates into integers."""
+    return list(labels) if labels.dtype.kind in "mM" else labels.tolist()
+
+
 def label_array(items: list[object]) -> Array:
     """Return int64 or float64 if all the items are of that one kind, and otherwise objects."""
     types = set(map(type, items))

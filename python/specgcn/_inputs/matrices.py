@@ -40,8 +40,8 @@ def nonzero_places(matrix: Array) -> tuple[Array, ...]:
     return np.unravel_index(np.flatnonzero(matrix != 0), matrix.shape)
 
 
-def to_core(matrix: Any, name: str, *, weights: bool) -> _core.Matrix:
-    """Check and copy a sparse or dense matrix. If it holds `weights`, none may be negative."""
+def to_core(matrix: Any, name: str, *, weights: bool, signed: bool = False) -> _core.Matrix:
+    """Check and copy a sparse or dense matrix. `weights` may be negative only if `signed`."""
     matrix = as_matrix(matrix, name)
     if matrix.ndim != 2:
         raise ValueError(f"{name} must be 2-D, not of shape {matrix.shape}")
@@ -71,7 +71,7 @@ def to_core(matrix: Any, name: str, *, weights: bool) -> _core.Matrix:
     shape = matrix.shape[::-1] if by_column else matrix.shape
     data = contiguous(data, data.dtype if data.dtype in _CORE_VALUES else wide)
     arrays = contiguous(indptr, index), contiguous(indices, index), data
-    core = _core.Matrix(shape, *arrays, non_negative=weights, by_column=by_column)
+    core = _core.Matrix(shape, *arrays, non_negative=weights and not signed, by_column=by_column)
     if by_column and (core.is_complex or not core.is_hermitian()):
         return core.transposed()
     return core
@@ -88,6 +88,17 @@ def to_scipy(operator: _core.Operator, shape: tuple[int, int], is_complex: bool)
 def entries_of(matrix: _core.Matrix) -> Sparse:
     """Return a core matrix as a fresh CSR array."""
     return to_scipy(_core.Operator(matrix), matrix.shape, matrix.is_complex)
+
+
+def hermitian_part(matrix: Any) -> _core.Matrix:
+    """Return ``(M + M^H) / 2`` of a sparse M."""
+    half = matrix / 2
+    return to_core(half + half.T.conj(), "the matrix", weights=False)
+
+
+def has_signs(matrix: _core.Matrix) -> bool:
+    """Whether a matrix is real and has a negative entry."""
+    return not matrix.is_complex and bool(matrix.values().min(initial=0) < 0)
 
 
 def to_stored(matrix: _core.Matrix) -> StoredMatrix:

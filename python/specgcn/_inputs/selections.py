@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Hashable
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from .columns import is_missing
-from .labels import show_label
-from .tables import Order, is_default
+from .labels import as_objects, show_label
+from .tables import Nodes, Order, is_default
 from .types import Array, Index
 
 
@@ -38,22 +39,56 @@ def as_mask(selection: Any, order: Order, count: int, name: str) -> Array:
     return _mask_of_rows(chosen if rows is None else chosen[rows], count, name)
 
 
-def as_nodes(named: Any, labels: Array | None, count: int, name: str) -> Array:
-    """Return the row of one node, or of each in a sequence. Without `labels`, nodes are rows."""
-    if labels is None:
+def as_nodes(named: Any, nodes: Nodes, count: int, name: str) -> Array:
+    """Return the row of one node, or of each in a sequence. Without labels, nodes are rows."""
+    if np.ma.is_masked(named):
+        raise ValueError(f"{name} has masked values; say what they are with filled()")
+    if (labels := nodes.labels) is None:
         rows = np.asarray(named)
         if rows.ndim > 1 or (rows.size and rows.dtype.kind not in "iu"):
             raise TypeError(f"{name} must be node numbers, not {rows.dtype} of shape {rows.shape}")
         if (outside := (rows < 0) | (rows >= count)).any():
             raise ValueError(f"{name} has node {rows[outside][0]}, but they are 0 to {count - 1}")
         return rows.astype(np.intp)
-    row_of = dict(zip(labels, range(count), strict=True))
     is_one = isinstance(named, str | bytes) or not np.iterable(named)
-    is_one = is_one or (type(named) is tuple and named in row_of)
-    wanted = [named] if is_one else list(np.asarray(named) if labels.dtype.kind in "mM" else named)
-    if foreign := [label for label in wanted if label not in row_of]:
-        raise ValueError(f"{name} has the label {show_label(foreign[0])}, which is no node's")
-    return np.array(row_of[named] if is_one else [row_of[label] for label in wanted], np.intp)
+    is_one = is_one or (type(named) is tuple and named in nodes.row_of)
+    wanted: Any = [named] if is_one else named
+    wanted = np.asarray(wanted) if hasattr(wanted, "__array__") else list(wanted)
+    if isinstance(wanted, np.ndarray) and wanted.ndim > 1:
+        raise TypeError(f"{name} must be a sequence of labels, not of shape {wanted.shape}")
+    rows = _rows_of_labels(wanted, nodes, labels)
+    if rows.min(initial=0) < 0:
+        foreign = show_label(wanted[rows.argmin()])
+        raise ValueError(f"{name} has the label {foreign}, which is no node's")
+    return rows.reshape(()) if is_one else rows
+
+
+def _rows_of_labels(wanted: Array | list[Hashable], nodes: Nodes, labels: Array) -> Array:
+    """Return -1 for a foreign label. An array of integers needs no Python objects."""
+    if not isinstance(wanted, np.ndarray):
+        listed = wanted
+    elif wanted.dtype.kind == labels.dtype.kind == "i" and len(labels):
+        ascending, rows = nodes.ascending
+        places = np.searchsorted(ascending[:-1], wanted)
+        return np.where(ascending[places] == wanted, rows[places], -1)
+    else:
+        listed = as_objects(wanted)
+    return np.fromiter(map(nodes.row_of.get, listed, repeat(-1)), np.intp, len(listed))
+
+
+def as_distinct_nodes(chosen: Any, nodes: Nodes, count: int, name: str) -> Array:
+    """Return the rows of a mask or a set, ascending, or those of a sequence of labels."""
+    if isinstance(chosen, str | bytes) or not np.iterable(chosen):
+        raise TypeError(f"{name} must be a mask or a sequence of labels, not {chosen!r}")
+    listed = chosen if hasattr(chosen, "__array__") else list(chosen)
+    if isinstance(next(iter(listed), None), bool | np.bool_):
+        return np.flatnonzero(as_mask(listed, Order(nodes), count, name))
+    rows = as_nodes(listed, nodes, count, name)
+    if (listings := np.bincount(rows)).max(initial=0) > 1:
+        label = listings.argmax() if nodes.labels is None else nodes.labels[listings.argmax()]
+        hint = "; if it is a mask, use astype(bool)" * (len(rows) == count)
+        raise ValueError(f"{name} repeats the node {show_label(label)}{hint}")
+    return np.sort(rows) if isinstance(chosen, set | frozenset) else rows
 
 
 def _mask_of_index(index: Index, order: Order, count: int, name: str) -> Array:

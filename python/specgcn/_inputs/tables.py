@@ -6,12 +6,13 @@ pandas is never imported here. Whoever holds one of its objects has imported it 
 import sys
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Any, TypeGuard, cast
 
 import numpy as np
 
 from .arrays import as_numbers, refuse_not_finite
-from .labels import check_distinct, label_array, show_label
+from .labels import as_objects, check_distinct, label_array, show_label
 from .reordered import Reordered
 from .types import Array, Index, Pandas
 
@@ -71,6 +72,18 @@ class Nodes:
     @cached_property
     def index(self) -> Index:
         return cast(Index, sys.modules["pandas"].Index(self.labels, tupleize_cols=False))
+
+    @cached_property
+    def row_of(self) -> dict[object, int]:
+        """The row of each label."""
+        return dict(zip(as_objects(cast(Array, self.labels)), count(), strict=False))
+
+    @cached_property
+    def ascending(self) -> tuple[Array, Array]:
+        """Labels that are numbers, sorted, and the row of each."""
+        labels = cast(Array, self.labels)
+        rows = np.argsort(labels, kind="stable")
+        return labels[rows], rows
 
     def agrees_with(self, other: Nodes) -> bool:
         """Whether a row means the same node to both, as far as their labels tell."""

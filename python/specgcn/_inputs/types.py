@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
+    import networkx as nx
     import pandas as pd
 
 type Array = NDArray[Any]
@@ -21,6 +22,7 @@ type FilePath = str | PathLike[str]
 type Interval = tuple[float, float]
 type Pandas = pd.Series[Any] | pd.DataFrame
 type Index = pd.Index[Any]
+type NetworkX = nx.Graph
 
 
 class NetworkXGraph(Protocol):

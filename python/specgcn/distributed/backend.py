@@ -31,7 +31,9 @@ class MpiBackend(Backend):
             raise TypeError("a distributed rw Laplacian has no transpose; use the sym one")
         super().__init__(matrix, definition)
         self.shape, self._given_halo = (matrix.shape[0], matrix.shape[0]), halo
-        self.processes = ranks.for_operator(definition.kind)
+        self.processes = ranks.for_operator(
+            f"{definition.factor!r} {definition.kind}".removeprefix("1 ")
+        )
         self.halo, self.first_row = halo.following(self.core.plan(ranks.threads)), halo.first_row
         if self.any_process(len(divisors := self.core.column_divisors())):
             self.core = self.core.with_column_divisors(halo.extended(divisors))

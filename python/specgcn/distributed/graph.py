@@ -37,7 +37,7 @@ class DistributedGraph(GraphOperators):
             self._bounds = bounds = np.cumsum([0, *ranks.comm.allgather(rows.shape[0])])
             if bounds[-1] != n:
                 raise ValueError(f"the ranks hold {bounds[-1]} rows in all, of {n} columns")
-            as_weights(rows.data, rows.nnz, partial(self._describe, rows))
+            as_weights(rows.data, rows.nnz, partial(self._describe, rows), signed=None)
             ghosts, matrix = self._localized(self._symmetric(rows, given_type))
             self._halo = Halo(ranks, bounds, ghosts)
         super().__init__(matrix, directed=False, labels=None)

@@ -3,13 +3,14 @@
 import numpy as np
 
 from .. import _core
-from .._inputs import Array, as_signals
+from .._inputs import Array, as_numbers, as_signals
 from .._inputs.tables import restored
 from .._runtime import lazy
 from ..operator import Operator, signal_for
+from ..operator.spectrum import harmless_margin
 from .accuracy import is_steep, refuse_growth
 from .polynomials import apply_series
-from .series import Series
+from .series import Series, chebyshev_values
 
 
 class Approximation:
@@ -32,6 +33,22 @@ class Approximation:
         """Refuse a signal that would blow up, and say whether it must be worked on in float64."""
         refuse_growth(self.operator, self.series, signal, node_axis)
         return signal.dtype.char in "fF" and self._is_steep
+
+    @np.errstate(under="ignore")
+    def response(self, eigenvalues: object) -> Array:
+        """Return each polynomial's values. Outside the interval they would mean nothing."""
+        values, (low, high) = as_numbers(eigenvalues, "eigenvalues"), self.series.interval
+        if values.dtype.kind == "c":
+            raise TypeError(f"eigenvalues must be real, not {values.dtype}")
+        values = values.astype(float, copy=False)
+        slack = (high - low) * harmless_margin(self.series.degree)
+        for end in values.min(initial=low), values.max(initial=high):
+            if not low - slack <= end <= high + slack:
+                raise ValueError(
+                    f"the eigenvalue {end:.6g} is outside [{low:.6g}, {high:.6g}], the interval on "
+                    "which the polynomial follows its kernel; call the kernel itself there"
+                )
+        return chebyshev_values(self.series.coefficients, self.series.interval, values)
 
     def apply(self, X: object, stacked: bool) -> Array:
         """Return ``g_j(L) X`` for each kernel if `stacked`, or for the only one."""

@@ -4,14 +4,17 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._inputs import MAX_DEGREE, Array, Interval, Values, as_count, as_tolerance, check_choice
+from .._runtime import lazy
 from ..graph import LaplacianLike, as_laplacian
 from ..operator import Shareable, collective
 from ..operator.labelled import SignalOperator
 from .approximation import Approximation
 from .design import design
-from .series import AnyKernel
+from .frames import dual_series, frame_bounds
+from .series import SEARCHING, AnyKernel, Series, samples_for
 
 
 @collective
@@ -25,7 +28,9 @@ def _approximation(
         if degree is None:
             raise ValueError("damping gives up tol, so it needs a degree")
     operator = as_laplacian(L, shared=True)
-    return Approximation(operator, design(operator, kernels, tol, degree, damping is not None))
+    samples = samples_for(kernels) if degree is None else SEARCHING
+    series = design(operator, kernels, tol, degree, damping is not None, samples)
+    return Approximation(operator, series)
 
 
 class _Approximated(Shareable):
@@ -107,6 +112,11 @@ class Filter(_Approximated, SignalOperator):
         """The ``degree + 1`` Chebyshev coefficients, read-only. The first is not halved."""
         return self.approximation.series.coefficients.reshape(-1)
 
+    def response(self, eigenvalues: ArrayLike) -> Array:
+        """Return the polynomial's value at each of the `eigenvalues`, which lie in `interval`."""
+        values: Array = self.approximation.response(eigenvalues)[0]
+        return values
+
     def apply_to_rows(self, X: object) -> Array:
         return self.approximation.apply(X, stacked=False)
 
@@ -129,6 +139,8 @@ class FilterBank(_Approximated):
     (3, 8, 5)
     """
 
+    _tol = 1e-6  # for pickles that do not hold it
+
     @collective
     def __init__(
         self,
@@ -144,6 +156,7 @@ class FilterBank(_Approximated):
         if not (listed := list(kernels)):
             raise ValueError("a bank needs at least one kernel")
         self.adopt(_approximation(L, listed, tol, degree, damping))
+        self._tol = as_tolerance(tol)
 
     def __len__(self) -> int:
         return len(self.coefficients)
@@ -168,3 +181,36 @@ class FilterBank(_Approximated):
     def adjoint(self, C: Values) -> Array:
         """Return the sum of ``g_j(L)^H C[j]``, in one recurrence. It does not undo the bank."""
         return self.approximation.adjoint().apply_and_sum(C)
+
+    @collective
+    def inverse(self, C: Values) -> Array:
+        """Return the signal whose outputs are closest to `C`: X, within `tol`, for ``bank(X)``.
+
+        It is the sum of ``g_j(L)^H C[j]``, divided by that of ``|g_j|^2``. A bank that passes
+        nothing of some frequency has none, which is an error. With a mass, as on an rw Laplacian,
+        closeness weighs each node by it.
+
+        >>> import specgcn as sg
+        >>> bank = FilterBank(sg.graphs.path(3), [np.cos, lambda value: value])
+        >>> bank.inverse(bank([1, 2, 3])).round(4)
+        array([1., 2., 3.])
+        """
+        return Approximation(self.approximation.operator, self._duals).apply_and_sum(C)
+
+    @lazy
+    def _duals(self) -> Series:
+        return dual_series(self.approximation.operator, self.approximation.series, self._tol)
+
+    @property
+    @collective
+    def frame_bounds(self) -> Interval:
+        """The A and B for which ``A |x|^2 <= |bank(x)|^2 <= B |x|^2`` holds for every signal.
+
+        They are the least and the largest sum of the squared responses, from the lowest eigenvalue
+        to the highest. `inverse` magnifies noise by at most the root of B / A.
+        """
+        return frame_bounds(self.approximation.operator, self.approximation.series)[:2]
+
+    def response(self, eigenvalues: ArrayLike) -> Array:
+        """Return each polynomial's values at `eigenvalues` in `interval`, along a leading axis."""
+        return self.approximation.response(eigenvalues)

@@ -11,9 +11,10 @@ from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebval
 
+from .. import _core
 from .._inputs import MAX_DEGREE, Array, Interval, as_numbers
+from ..kernels import Kernel
 
 #: A function of eigenvalues, which takes an array of them or a single one.
 type AnyKernel = Callable[[Any], Any]
@@ -52,6 +53,11 @@ class Series(NamedTuple):
         return self._replace(coefficients=self.coefficients.conj(), responses=self.responses.conj())
 
 
+def samples_for(kernels: Sequence[AnyKernel]) -> int:
+    """Return the samples to begin with. Our own kernels say where their peaks are."""
+    return SMOOTH if all(isinstance(kernel, Kernel) for kernel in kernels) else SEARCHING
+
+
 def evaluate(kernel: AnyKernel, eigenvalues: Array) -> Array:
     """Return a kernel's finite values. It may take arrays, or only single numbers."""
     if not callable(kernel):
@@ -78,8 +84,23 @@ def evaluate(kernel: AnyKernel, eigenvalues: Array) -> Array:
 
 def chebyshev_values(coefficients: Array, interval: Interval, eigenvalues: Array) -> Array:
     """Return the polynomial of each row of `coefficients` at the eigenvalues, a row each."""
+    if coefficients.dtype.kind == "c":
+        real, imaginary = (
+            chebyshev_values(part, interval, eigenvalues)
+            for part in (coefficients.real, coefficients.imag)
+        )
+        return np.asarray(real + 1j * imaginary)
     low, high = interval
-    return np.asarray(chebval(2 * (eigenvalues - low) / (high - low or inf) - 1, coefficients.T))
+    values = _core.chebyshev_values(
+        coefficients, (eigenvalues - low) / ((high - low) / 2 or inf) - 1
+    )
+    return values.reshape(len(coefficients), *np.shape(eigenvalues))
+
+
+def extrema(interval: Interval, N: int) -> Array:
+    """Return the N + 1 extrema of T_N on an interval, descending."""
+    low, high = interval
+    return np.asarray(low + (high - low) * np.sin(np.arange(N, -1, -1) * (np.pi / 2 / N)) ** 2)
 
 
 def cosine_transform(rows: Array) -> Array:
@@ -141,7 +162,7 @@ class _Sampled:
     def __init__(self, kernels: Sequence[AnyKernel], interval: Interval, N: int) -> None:
         low, high = self.interval = interval
         self.N = N
-        self.eigenvalues = low + (high - low) * np.sin(np.arange(N, -1, -1) * (np.pi / 2 / N)) ** 2
+        self.eigenvalues = extrema(interval, N)
         self.responses = np.array([evaluate(kernel, self.eigenvalues) for kernel in kernels])
         self.scales = abs(self.responses).max(axis=1)
         self.sees_peaks = all(

@@ -1,31 +1,28 @@
-"""Spectral graph wavelets (Hammond, Vandergheynst and Gribonval, 2011), with a true inverse."""
+"""Spectral graph wavelets (Hammond, Vandergheynst and Gribonval, 2011): one bank of filters."""
 
-from functools import cache, partial
+from collections.abc import Sequence
 
 import numpy as np
 
 from .. import kernels
-from .._inputs import Array, Values, as_count, as_tolerance
-from .._runtime import lazy
+from .._inputs import Array, Values, as_count, as_real
+from .._inputs.scalars import as_listed
 from ..graph import LaplacianLike, as_semidefinite
 from ..operator import collective, spectral_interval
-from .approximation import Approximation
-from .design import design
 from .filter import FilterBank
-from .series import SMOOTH, Series, chebyshev_values
 
-# The coarsest band peaks this many times below the finest. A wider span costs degree.
-_SPAN = 40
-# Fewer bands than this could not cover the span without gaps, so they cover less of it.
-_BANDS_TO_SPAN = 4
+# With the usual number of bands, the coarsest peaks this many times below the finest.
+_USUAL_SCALES, _USUAL_SPAN = 4, 40
 _MOST_SCALES = 256
 
 
 class Wavelets(FilterBank):
-    """A low-pass ``exp(-t_0 L)``, then `n_scales` bands ``g(t_j L)`` from coarse to fine.
+    """A low-pass ``exp(-t L)`` at the largest scale, then a band ``g(t_j L)`` for each scale t_j.
 
-    ``g(x) = x exp(1 - x)`` is the Mexican hat, and the `scales` t_j are log-spaced. All share one
-    recurrence, and each keeps `tol`.
+    ``g(x) = x exp(1 - x)`` is the Mexican hat, so band j peaks at the eigenvalue ``1 / t_j``. Give
+    the `scales`, or `n_scales` for log-spaced ones from coarse to fine. The finest of those peaks
+    near the largest eigenvalue. Four, the default, reach 40 times lower, and each doubling of their
+    number reaches 4 times further. All share one recurrence, and each keeps `tol`.
 
     >>> import specgcn as sg
     >>> W = Wavelets(sg.graphs.path(3))
@@ -35,46 +32,47 @@ class Wavelets(FilterBank):
     """
 
     @collective
-    def __init__(self, L: LaplacianLike, n_scales: int = 4, *, tol: float = 1e-6) -> None:
-        n_scales = as_count(n_scales, "n_scales", 1, _MOST_SCALES)
-        self._tol = as_tolerance(tol)
+    def __init__(
+        self,
+        L: LaplacianLike,
+        n_scales: int | None = None,
+        *,
+        scales: Sequence[float] | Array | None = None,
+        tol: float = 1e-6,
+    ) -> None:
+        if scales is not None and n_scales is not None:
+            raise TypeError("pass n_scales or scales, not both")
+        if np.ndim(n_scales):  # type: ignore[arg-type]
+            raise TypeError("n_scales is a count; to choose the scales, pass scales=")
         operator = as_semidefinite(L, shared=True)
-        largest = spectral_interval(operator)[1]
-        ratio = _SPAN ** (1 / (max(n_scales, _BANDS_TO_SPAN) - 1))
-        self.scales: Array = ratio ** np.arange(n_scales)[::-1] / (largest or 1)
-        bands = [partial(_mexican_hat, scale) for scale in self.scales]
-        low_pass = kernels.heat(self.scales[0])
-        series = design(operator, [low_pass, *bands], self._tol, samples=SMOOTH)
-        self.adopt(Approximation(operator, series))
+        if scales is None:
+            count = _USUAL_SCALES if n_scales is None else n_scales
+            spaced = _spaced(as_count(count, "n_scales", 1, _MOST_SCALES))
+            self.scales: Array = spaced / (spectral_interval(operator)[1] or 1)
+        else:
+            self.scales = _as_scales(scales)
+        bands = map(kernels.mexican_hat, self.scales)
+        super().__init__(operator, [kernels.heat(self.scales.max()), *bands], tol=tol)
 
     def transform(self, X: Values) -> Array:
-        """Return the coefficients, with shape ``(n_scales + 1, *X.shape)``."""
+        """Return the coefficients, with shape ``(len(scales) + 1, *X.shape)``."""
         return self(X)
 
-    @collective
-    def inverse(self, C: Values) -> Array:
-        """Return the signal whose transform is closest to `C`, so X if C is ``transform(X)``.
 
-        On an rw Laplacian, closeness weighs each node by its degree.
-        """
-        return Approximation(self.approximation.operator, self._duals).apply_and_sum(C)
+def _spaced(count: int) -> Array:
+    """Return scales that fall to 1. The degree goes with the root of their span, so with `count`.
 
-    @lazy
-    def _duals(self) -> Series:
-        """The least-squares inverse is a bank too: ``p_j / sum(p_i^2)``, for our polynomials p."""
-        operator = self.approximation.operator
-
-        @cache
-        def duals(samples: bytes) -> Array:
-            responses = chebyshev_values(self.coefficients, self.interval, np.frombuffer(samples))
-            responses /= np.sum(responses**2, axis=0)
-            return responses
-
-        rows = [lambda values, j=j: duals(values.tobytes())[j] for j in range(len(self))]
-        tol = max(self._tol / len(self), 1e-12)  # Finer would chase chebval's rounding.
-        return design(operator, rows, tol, samples=SMOOTH, interval=self.interval)
+    Fewer than the usual number could not cover its span without gaps, so they cover less of it.
+    """
+    enough = max(count, _USUAL_SCALES)
+    ratio = (_USUAL_SPAN * (enough / _USUAL_SCALES) ** 2) ** (1 / (enough - 1))
+    return np.asarray(ratio ** np.arange(count)[::-1])
 
 
-def _mexican_hat(scale: float, eigenvalues: Array) -> Array:
-    response: Array = scale * eigenvalues * np.exp(1 - scale * eigenvalues)
-    return response
+def _as_scales(scales: object) -> Array:
+    listed = as_listed(scales, "scales")[0]
+    as_count(len(listed), "the number of scales", 1, _MOST_SCALES)
+    checked = np.array([as_real(scale, "a scale") for scale in listed])
+    if checked.min() <= 0:
+        raise ValueError(f"scales must be positive, not {checked.min()}")
+    return checked

@@ -35,7 +35,7 @@ def lowest_eigenpairs(operator: Operator, k: int, budget: float) -> tuple[Array,
     n, bounds = operator.shape[0], proven_bounds(operator)
     if bounds[0] == bounds[1]:
         return np.full(k, bounds[0]), np.eye(n, k, dtype=operator.dtype)
-    nulls = _null_vectors(operator, k)
+    nulls = operator.solvers.network.null_vectors()[:, :k].toarray("C").astype(operator.dtype)
     if (zeros := nulls.shape[1]) == k:
         return np.zeros(k), nulls
     search, steps = Search(nulls, k), 3 * (k - zeros) // BLOCK + 12
@@ -52,25 +52,6 @@ def lowest_eigenpairs(operator: Operator, k: int, budget: float) -> tuple[Array,
     values[:zeros] = 0
     order = np.argsort(values, kind="stable")
     return values[order], vectors if (np.diff(order) == 1).all() else vectors.take(order, axis=1)
-
-
-def _null_vectors(operator: Operator, k: int) -> Array:
-    """Return one for each of the largest k components that have one, if they are known."""
-    network, n = operator.solvers.network, operator.shape[0]
-    if not network.is_dominant or network.doubling:
-        return np.zeros((n, 0), operator.dtype)
-    components, labels = network.components, network.components.labels
-    sizes = np.bincount(labels) * network.floating
-    chosen = np.argsort(-sizes, kind="stable")[: min(k, np.count_nonzero(sizes))]
-    columns = np.full(len(sizes), -1)
-    columns[chosen] = range(len(chosen))
-    values = np.ones(n)
-    if network.right is not None:
-        values = network.right / components.largest(network.right)[labels]
-    values /= np.sqrt(components.sums(values**2))[labels]
-    vectors, rows = np.zeros((n, len(chosen)), operator.dtype), np.flatnonzero(columns[labels] >= 0)
-    vectors[rows, columns[labels[rows]]] = values[rows]
-    return vectors
 
 
 def _lifts(operator: Operator, bounds: Interval, k: int, steps: int) -> Iterator[Lift]:

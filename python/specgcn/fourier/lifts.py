@@ -73,10 +73,7 @@ class Inverse:
             return None
         # Null vectors that are known have been taken out, and an iteration does better without.
         is_mild = weights.max(initial=0) <= _MILD_WEIGHTS * weights.min(initial=inf)
-        has_known_nulls = (
-            operator is self._operator and network.is_dominant and not network.doubling
-        )
-        if not exact and is_mild and has_known_nulls:
+        if not exact and is_mild and operator is self._operator and network.knows_null_space:
             solver = operator.solvers.tied(0)
         # Exact elimination errs only as a slightly different matrix would, which does no harm.
         solve, tol = solver.repeated(costs, exact), _ANY_TOL if exact else _SOLVE_TOL

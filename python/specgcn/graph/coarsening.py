@@ -42,6 +42,7 @@ def coarsen(G: GraphLike, levels: int) -> Coarsening:
     """
     result = Coarsening([as_graph(G)], [])
     require_undirected(result.graphs[0], "coarsening")
+    result.graphs[0].require_unsigned("coarsening")
     for _ in range(as_count(levels, "levels", most=_MOST_LEVELS)):
         result.parents.append(_core.pair_nodes(result.graphs[-1].matrix))
         result.graphs.append(Graph(merged(result.graphs[-1], result.parents[-1])))

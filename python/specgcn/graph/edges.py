@@ -1,4 +1,4 @@
-"""Adjacency matrices from edge lists and NetworkX graphs, whatever their node labels.
+"""Adjacency matrices from edge lists, whatever their node labels.
 
 Each column of labels is factorised into small codes and its distinct labels, and only the distinct
 labels are checked, matched and sorted. The core then finds each edge's entry in the matrix, and the
@@ -6,24 +6,27 @@ weights of edges that share an entry are combined here.
 """
 
 from collections.abc import Sequence
-from itertools import chain
-from typing import Any, TypeIs
 
 import numpy as np
 
 from .. import _core
-from .._inputs import Array, NetworkXGraph, Sparse, check_choice, doubled, rounding_in
-from .._inputs.labels import check_distinct, label_array, show_label
+from .._inputs import Array, Sparse, check_choice, doubled
 from .._inputs.matrices import entries_of, to_core
 from .._inputs.tables import refuse_shuffled
 from .numbering import Describe, factorize, number_nodes
-from .weights import as_weights
+from .weights import are_close, as_weights
 
 
 def adjacency_from_edges(
-    sources: object, targets: object, weights: object, nodes: object, directed: bool, repeats: str
+    edges: tuple[object, object, object],
+    nodes: object,
+    repeats: str,
+    *,
+    directed: bool,
+    signed: bool,
 ) -> tuple[_core.Matrix, Array | None]:
     """Return the adjacency that `Graph.from_edges` describes, and its labels if it has any."""
+    sources, targets, weights = edges
     check_choice(repeats, "duplicates", ("error", "sum", "max"))
     refuse_shuffled(sources=sources, targets=targets, weights=weights)
     tails, heads = factorize(sources, "sources"), factorize(targets, "targets")
@@ -42,46 +45,14 @@ def adjacency_from_edges(
         if not directed:
             rows, columns = np.r_[rows, columns], np.r_[columns, rows]
         return _core.pattern_of_edges((n, n), rows, columns)[0], labels
-    values = as_weights(np.ones(len(rows)) if weights is None else weights, len(rows), describe)
-    matrix = _combined(n, (rows, columns), values, directed, repeats, describe)
-    matrix = matrix if directed else matrix.maximum(matrix.T)  # A sum would double the loops.
-    return to_core(matrix, "the adjacency", weights=True), labels
+    listed = np.ones(len(rows)) if weights is None else weights
+    values = as_weights(listed, len(rows), describe, signed=signed)
+    entries = combined(n, (rows, columns), values, directed, repeats, describe)
+    matrix = to_core(entries, "the adjacency", weights=True, signed=signed)
+    return matrix if directed else _core.symmetrized(matrix, _core.Joining.either), labels
 
 
-def is_networkx(thing: object) -> TypeIs[NetworkXGraph]:
-    return hasattr(thing, "is_multigraph")
-
-
-def adjacency_from_networkx(graph: Any) -> tuple[object, Array | None]:
-    """Return a NetworkX graph's adjacency and its labels.
-
-    Rows follow NetworkX's node order. An edge's ``weight`` defaults to 1, parallel edges add, and
-    a loop counts once.
-    """
-    nodes = list(graph)
-    n = len(nodes)
-    row_of = dict(zip(nodes, range(n), strict=True))
-    neighbours = list(map(dict(graph.adjacency()).__getitem__, nodes))
-    rows = np.repeat(np.arange(n, dtype=np.int32), np.fromiter(map(len, neighbours), np.intp, n))
-    columns = np.fromiter(map(row_of.__getitem__, chain.from_iterable(neighbours)), np.int32)
-    edges = [edge for adjacent in neighbours for edge in adjacent.values()]
-    if graph.is_multigraph():
-        parallel = np.fromiter(map(len, edges), np.intp, len(edges))
-        rows, columns = np.repeat(rows, parallel), np.repeat(columns, parallel)
-        edges = [edge for bundle in edges for edge in bundle.values()]
-
-    def describe(position: int) -> str:
-        return f"edge ({show_label(nodes[rows[position]])}, {show_label(nodes[columns[position]])})"
-
-    values = as_weights([edge.get("weight", 1) for edge in edges], len(edges), describe)
-    # NetworkX holds an undirected edge under both of its ends, so nothing is left to mirror.
-    matrix = _combined(n, (rows, columns), values, True, "sum", describe)
-    labels = label_array(nodes)
-    check_distinct(labels, "merge or rename them with networkx.relabel_nodes", graph.has_edge)
-    return matrix, labels
-
-
-def _combined(
+def combined(
     n: int, ends: Sequence[Array], values: Array, directed: bool, repeats: str, describe: Describe
 ) -> Sparse:
     """Return the matrix of these edges' weights. If undirected, it is the upper triangle."""
@@ -90,16 +61,15 @@ def _combined(
     if repeats == "error" and pattern.entries < len(entries):
         _check_repeats(entries, ends[0], values, describe)
     matrix = entries_of(pattern)
-    matrix.data[:] = 0
+    matrix.data[:] = 0 if repeats == "sum" else -np.inf
     with np.errstate(over="ignore"):
         (np.add if repeats == "sum" else np.maximum).at(matrix.data, entries, doubled(values))
-    if matrix.data.max(initial=0) == np.inf:
-        edge = describe(int(np.argmax(entries == matrix.data.argmax())))
+    if not _core.all_finite(matrix.data):
+        edge = describe(int(np.argmax(entries == abs(matrix.data).argmax())))
         raise ValueError(f"{edge} and its repeats sum to an infinite weight; scale them down")
     return matrix
 
 
-@np.errstate(under="ignore")
 def _check_repeats(entries: Array, rows: Array, values: Array, describe: Describe) -> None:
     """Refuse each later listing of an edge, unless it is the second and mirrors the first."""
 
@@ -113,9 +83,8 @@ def _check_repeats(entries: Array, rows: Array, values: Array, describe: Describ
     later = np.flatnonzero(first != positions)
     first, second = first[later], earliest(later)
     mirrors = (later == second) & (rows[later] != rows[first])
-    relative, absolute = rounding_in(values.dtype)
     before, after = doubled(values[first]), doubled(values[later])
-    allowed = mirrors & (abs(after - before) <= relative * np.maximum(before, after) + absolute)
+    allowed = mirrors & are_close(before, after, values.dtype)
     if not allowed[at := allowed.argmin()]:
         this, other = int(later[at]), int(first[at] if later[at] == second[at] else second[at])
         raise ValueError(

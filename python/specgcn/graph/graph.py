@@ -2,21 +2,32 @@
 
 from collections.abc import Hashable, Iterable
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-import scipy
 
 from .. import _core
-from .._inputs import Array, NetworkXGraph, Values, as_real, check_choice, rounding_in
+from .._inputs import Array, NetworkXGraph, Selection, Values, as_real, check_choice
 from .._inputs.frames import adjacency_of_frame
-from .._inputs.matrices import StoredMatrix, as_matrix, entries_of, from_stored, to_core, to_stored
+from .._inputs.matrices import (
+    StoredMatrix,
+    as_matrix,
+    entries_of,
+    from_stored,
+    has_signs,
+    to_stored,
+)
+from .._inputs.selections import as_distinct_nodes
 from .._inputs.tables import Nodes
+from .._inputs.types import NetworkX
 from .._runtime import lazy
 from ..operator import Backend, Definition, Operator, operator_on
-from .edges import adjacency_from_edges, adjacency_from_networkx, is_networkx
+from ..operator.components import numbered, ranks_by_size
+from .edges import adjacency_from_edges
+from .matrices import gradient_matrix, magnetic_adjacency
+from .networkx import adjacency_from_networkx, is_networkx, to_networkx
 from .operators import GraphOperators, read_only, require_undirected
-from .weights import averaged, checked_weights, edge_name, refuse_asymmetry
+from .weights import checked_weights, edge_name, refuse_asymmetry
 
 type AdjacencyLike = Operator | NetworkXGraph | Values
 _IF_ASYMMETRIC = (
@@ -25,14 +36,18 @@ _IF_ASYMMETRIC = (
 
 
 class Graph(GraphOperators):
-    """An immutable graph with finite, non-negative weights.
+    """An immutable graph with finite weights, which are not negative unless it is `signed`.
 
     `adjacency` is a SciPy sparse matrix of any format, a dense array, a pandas frame or a NetworkX
     graph. ``A[i, j]`` is the edge i -> j. A stored zero is no edge, and repeated entries add.
     Unless `directed` is set, the matrix must be symmetric but for the rounding of its type.
 
     A frame's rows and columns are matched by name. Its names, or NetworkX's, become the graph's
-    labels, by which a Series or frame is then matched to the nodes in every call.
+    labels, by which a Series or frame is then matched to the nodes in every call. `weight` names
+    the attribute that NetworkX's edges have their weights in, and None ignores those.
+
+    A signed graph's degrees sum the absolute weights, so its Laplacians stay semidefinite. A signal
+    is smooth on it if the two ends of each negative edge have opposite values.
 
     >>> G = Graph([[0, 2, 0], [2, 0, 1], [0, 1, 0]])
     >>> G
@@ -41,26 +56,42 @@ class Graph(GraphOperators):
     array([2., 3., 1.])
     """
 
-    def __init__(self, adjacency: AdjacencyLike, *, directed: bool = False) -> None:
+    def __init__(
+        self,
+        adjacency: AdjacencyLike,
+        *,
+        directed: bool = False,
+        signed: bool = False,
+        weight: Hashable = "weight",
+    ) -> None:
+        labels: Array | None
         if is_networkx(adjacency):
-            values, labels = adjacency_from_networkx(adjacency)
+            values, labels = adjacency_from_networkx(adjacency, weight, bool(signed))
+        elif weight != "weight":
+            raise TypeError("weight names an attribute of NetworkX's edges, and a matrix has none")
         elif isinstance(adjacency, Operator):
             values, labels = adjacency.tocsr(), adjacency.axes[0].labels
         else:
             values, labels = adjacency_of_frame(adjacency, "the adjacency")
         entries = as_matrix(values, "the adjacency")
-        matrix, given_type = checked_weights(entries, labels), entries.dtype.char
+        matrix, given_type = checked_weights(entries, labels, bool(signed)), entries.dtype.char
         if not directed and not matrix.is_hermitian():
             rows, name = entries_of(matrix), partial(edge_name, labels)
             refuse_asymmetry(rows, rows.T.tocsr(), given_type, name, _IF_ASYMMETRIC)
-            matrix = averaged(matrix)
-        self._adopt(matrix, bool(directed), labels, given_type)
+            matrix = _core.symmetrized(matrix, _core.Joining.mean)
+        self._adopt(matrix, bool(directed), labels, given_type, bool(signed))
 
     def _adopt(
-        self, matrix: _core.Matrix, directed: bool, labels: Array | None, given_type: str = "d"
+        self,
+        matrix: _core.Matrix,
+        directed: bool,
+        labels: Array | None,
+        given_type: str,
+        signed: bool,
     ) -> Self:
         super().__init__(matrix, directed, labels)
         self._given_type = given_type  # It says how much asymmetry is rounding.
+        self._signed = signed
         return self
 
     @classmethod
@@ -72,6 +103,7 @@ class Graph(GraphOperators):
         nodes: int | Iterable[Hashable] | None = None,
         *,
         directed: bool = False,
+        signed: bool = False,
         duplicates: str = "error",
     ) -> Graph:
         """Build a graph from its edges, whose ends may have any labels.
@@ -85,20 +117,35 @@ class Graph(GraphOperators):
         >>> Graph.from_edges(["b", "b"], ["a", "c"]).nodes.tolist()
         ['a', 'b', 'c']
         """
-        edges, directed = (sources, targets, weights), bool(directed)
-        matrix, labels = adjacency_from_edges(*edges, nodes, directed, duplicates)
+        edges, directed, signed = (sources, targets, weights), bool(directed), bool(signed)
+        matrix, labels = adjacency_from_edges(
+            edges, nodes, duplicates, directed=directed, signed=signed
+        )
         given_type = np.asarray(weights).dtype.char if hasattr(weights, "dtype") else "d"
-        if cls is not Graph:  # A subclass's own __init__ must run.
-            graph = cls(entries_of(matrix), directed=directed)
-            return graph._adopt(graph.matrix, directed, labels, given_type)
-        return object.__new__(cls)._adopt(matrix, directed, labels, given_type)
+        if cls is not Graph:  # A subclass's own __init__ must run, and may not know `signed`.
+            graph = cls(entries_of(matrix), directed=directed, **{"signed": True} if signed else {})
+            return graph._adopt(graph.matrix, directed, labels, given_type, signed)
+        return graph_of(matrix, directed, labels, given_type, signed)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return restore, (to_stored(self.matrix), self.directed, self.axis.labels, self._given_type)
+        stored, labels = to_stored(self.matrix), self.axis.labels
+        return restore, (stored, self.directed, labels, self._given_type, self._signed)
 
     def __repr__(self) -> str:
-        kind = "directed" if self.directed else "undirected"
+        kind = ("directed" if self.directed else "undirected") + ", signed" * self._signed
         return f"<Graph: {self.n_nodes:,} nodes, {self.n_edges:,} edges, {kind}>"
+
+    @property
+    def signed(self) -> bool:
+        """Whether the graph was built with ``signed=True``."""
+        return self._signed
+
+    def require_unsigned(self, purpose: str) -> None:
+        if self._signed and has_signs(self.matrix):
+            raise ValueError(
+                f"{purpose} cannot use negative weights, which this graph has; with "
+                "s, t, w = G.edges(), Graph.from_edges(s, t, abs(w), G.nodes) drops the signs"
+            )
 
     @property
     def n_nodes(self) -> int:
@@ -122,13 +169,56 @@ class Graph(GraphOperators):
     def _row_numbers(self) -> Array:
         return np.arange(self.n_nodes)
 
+    def edges(self) -> tuple[Array, Array, Array]:
+        """Return the sources, the targets and the weights, with nodes named as in `nodes`.
+
+        They are sorted by row. An undirected edge appears once, from its earlier row.
+
+        >>> Graph.from_edges(["b", "b"], ["a", "c"], [2, 3]).edges()
+        (array(['a', 'b'], dtype=object), array(['b', 'c'], dtype=object), array([2., 3.]))
+        """
+        rows, columns, weights = _core.list_edges(self.matrix, upper=not self.directed)
+        if (labels := self.axis.labels) is None:
+            return rows, columns, weights
+        return labels.take(rows), labels.take(columns), weights
+
+    def components(self) -> Array:
+        """Return the number of each node's connected component, from 0 for the largest.
+
+        Those of one size follow their first nodes. Direction and signs do not count.
+
+        >>> Graph.from_edges([0, 2, 3], [1, 3, 4]).components()
+        array([1, 1, 0, 0, 0])
+        """
+        labels, count = numbered(_core.components(self.matrix, symmetric=not self.directed))
+        return ranks_by_size(np.bincount(labels))[labels] if count > 1 else labels.astype(np.intp)
+
+    def subgraph(self, nodes: Selection) -> Graph:
+        """Return the graph on a boolean mask of the nodes, or on those named as in `nodes`.
+
+        A sequence sets the order of the rows. The nodes keep their names, so on a graph without
+        labels their old row numbers become the labels.
+
+        >>> G = Graph.from_edges([0, 2, 3], [1, 3, 4])
+        >>> G.subgraph(G.components() == 0).nodes
+        array([2, 3, 4])
+        """
+        rows = as_distinct_nodes(nodes, self.axis, self.n_nodes, "nodes")
+        labels = rows if self.axis.labels is None else self.axis.labels[rows]
+        matrix = _core.subgraph(self.matrix, rows)
+        return graph_of(matrix, self.directed, labels, self._given_type, self._signed)
+
+    def to_networkx(self) -> NetworkX:
+        """Return a NetworkX ``Graph`` or ``DiGraph`` of these `nodes`, with weighted edges."""
+        return to_networkx(self.matrix, self.directed, self.nodes)
+
     def to_undirected(self) -> Graph:
         """Return the graph of ``(A + A.T) / 2``, in which a one-way edge has half its weight."""
         if not self.directed:
             return self
-        return object.__new__(Graph)._adopt(averaged(self.matrix), False, self.axis.labels)
+        matrix = _core.symmetrized(self.matrix, _core.Joining.mean)
+        return graph_of(matrix, False, self.axis.labels, signed=self._signed)
 
-    @np.errstate(under="ignore")
     def magnetic_laplacian(self, q: float = 0.25, kind: str = "sym") -> Operator:
         """Return the Hermitian Laplacian that keeps each edge's direction in a phase.
 
@@ -140,23 +230,15 @@ class Graph(GraphOperators):
         -1.0
         """
         check_choice(kind, "kind", ("sym", "combinatorial"))
-        angle = 360 * (as_real(q, "q") % 1)  # In degrees, quarter turns are exact.
-        phase = complex(scipy.special.cosdg(angle), scipy.special.sindg(angle))
-        half: Any = entries_of(self.matrix) / 2
-        H = half + 1j * half.T
-        there, back = H.data.real, H.data.imag
-        relative, absolute = rounding_in(self._given_type)
-        signs = np.sign(there - back)
-        signs *= abs(there - back) > relative * np.maximum(there, back) + absolute
-        H.data = (there + back) * np.array([1, phase, phase.conjugate()])[signs.astype(np.intp)]
-        backend = Backend(to_core(H, "H", weights=False), Definition(kind, hermitian=True))
-        return operator_on(backend, (self.axis, self.axis))
+        H = magnetic_adjacency(self.matrix, as_real(q, "q"), self._given_type)
+        return operator_on(Backend(H, Definition(kind, hermitian=True)), (self.axis, self.axis))
 
     def gradient(self) -> Operator:
         """Return the operator with a row ``sqrt(a_ij) (f_j - f_i)`` for each edge i < j.
 
         Rows are sorted by i, then j. Its transpose is minus the divergence, and
-        ``gradient.T @ gradient`` is the combinatorial Laplacian.
+        ``gradient.T @ gradient`` is the combinatorial Laplacian. A negative edge has the row
+        ``sqrt|a_ij| (f_j + f_i)``, and a negative loop ``sqrt(2 |a_ii|) f_i``.
 
         >>> Graph([[0, 4], [4, 0]]).gradient() @ [1, 10]
         array([18.])
@@ -166,16 +248,22 @@ class Graph(GraphOperators):
 
     @lazy
     def _gradient(self) -> Operator:
-        weights, columns, indptr = _core.Operator(self.matrix).to_arrays()
-        rows = np.repeat(np.arange(self.n_nodes, dtype=np.int32), np.diff(indptr))
-        upper = np.flatnonzero(rows < columns)
-        roots, ends = np.sqrt(weights[upper]), np.column_stack([rows[upper], columns[upper]])
-        data, starts = np.column_stack([-roots, roots]).ravel(), np.arange(0, ends.size + 1, 2)
-        matrix = from_stored((data, ends.ravel(), starts, (len(ends), self.n_nodes)))
-        return operator_on(Backend(matrix, Definition()), (Nodes(), self.axis))
+        backend = Backend(gradient_matrix(self.matrix), Definition())
+        return operator_on(backend, (Nodes(), self.axis))
 
 
 type GraphLike = Graph | AdjacencyLike
+
+
+def graph_of(
+    matrix: _core.Matrix,
+    directed: bool,
+    labels: Array | None,
+    given_type: str = "d",
+    signed: bool = False,
+) -> Graph:
+    """Return the graph of a matrix that is known to be an adjacency, with no check and no copy."""
+    return object.__new__(Graph)._adopt(matrix, directed, labels, given_type, signed)
 
 
 def as_graph(graph: GraphLike) -> Graph:
@@ -189,11 +277,15 @@ def as_any_graph(graph: GraphLike) -> Graph:
 
 
 def restore(
-    stored: StoredMatrix, directed: bool, labels: Array | None, given_type: str = "d"
+    stored: StoredMatrix,
+    directed: bool,
+    labels: Array | None,
+    given_type: str = "d",
+    signed: bool = False,
 ) -> Graph:
-    matrix = from_stored(stored, weights=True, hermitian=not directed)
+    matrix = from_stored(stored, weights=not signed, hermitian=not directed)
     rows, columns = matrix.shape
     counts = (columns,) if labels is None else (columns, len(labels), len(set(labels.tolist())))
     if matrix.is_complex or any(count != rows for count in counts):
         raise ValueError("the pickle is damaged: its shape, weights and labels are no graph's")
-    return object.__new__(Graph)._adopt(matrix, directed, labels, given_type)
+    return graph_of(matrix, directed, labels, given_type, signed)

@@ -3,8 +3,8 @@
 from .._inputs import NetworkXGraph, Values, as_tolerance
 from ..operator import Operator, Query, as_operator, collective
 from ..operator.spectrum import extreme_eigenvalue, proven_bounds, refuse_negative
-from .edges import is_networkx
 from .graph import as_any_graph
+from .networkx import is_networkx
 from .operators import GraphOperators
 
 type LaplacianLike = Operator | GraphOperators | NetworkXGraph | Values

@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._inputs import Array, check_node_count, is_missing
-from .._inputs.labels import as_vector, check_distinct, label_array, object_array, show_label
+from .._inputs.labels import (
+    as_objects,
+    as_vector,
+    check_distinct,
+    label_array,
+    object_array,
+    show_label,
+)
 
 # Integer labels are ranked by a lookup, with no sort, if their range is at most this many times
 # their count. A wider range costs memory, and time to scan it.
@@ -77,9 +84,7 @@ def _concatenate(parts: list[Array]) -> Array:
         return np.concatenate(parts)
     if all(map(_fits_int64, parts)):
         return np.concatenate([part.astype(np.int64) for part in parts])
-    # tolist() would turn some dates into integers.
-    lists = (list(part) if part.dtype.kind in "mM" else part.tolist() for part in parts)
-    return object_array(list(chain.from_iterable(lists)))
+    return object_array(list(chain.from_iterable(map(as_objects, parts))))
 
 
 def _fits_int64(labels: Array) -> bool:

@@ -21,7 +21,7 @@ class GraphOperators(Shareable):
 
     @property
     def degrees(self) -> Array:
-        """The sum of the weights that leave each node, read-only. A loop counts once."""
+        """The sum of the absolute weights that leave each node, read-only. A loop counts once."""
         return read_only(self._degrees)
 
     @lazy
@@ -39,6 +39,17 @@ class GraphOperators(Shareable):
     def renormalized_adjacency(self) -> Operator:
         """Return the normalised adjacency of ``A + I``, which is GCN's propagation matrix."""
         return self.operator("renormalized")
+
+    def random_walk(self) -> Operator:
+        """Return ``D^-1 A``, which averages over the nodes that each one points to.
+
+        Its transpose moves a distribution one step. A dead end has a zero row.
+
+        >>> import specgcn as sg
+        >>> sg.graphs.path(3).random_walk().T @ [0, 1, 0]
+        array([0.5, 0. , 0.5])
+        """
+        return self.operator("mean")
 
     @collective
     def laplacian(self, kind: str = "sym") -> Operator:

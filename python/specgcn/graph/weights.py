@@ -1,4 +1,4 @@
-"""What makes a matrix an adjacency: weights that are finite, not negative and symmetric."""
+"""What makes a matrix an adjacency: finite, symmetric weights, negative only if meant."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,16 +7,22 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .. import _core
-from .._inputs import Array, Sparse, culprit, is_missing
+from .._inputs import Array, Sparse, culprit, is_missing, rounding_in
 from .._inputs.labels import as_vector, show_label
-from .._inputs.matrices import entries_of, first_asymmetry, to_core
+from .._inputs.matrices import first_asymmetry, to_core
 from .numbering import Describe
 
+_IF_NEGATIVE = "pass signed=True to Graph or from_edges if negative weights are meant"
 
-def as_weights(weights: object, n_edges: int, describe: Describe) -> Array:
-    """Return one finite, non-negative float for each edge, in the precision that it came in."""
+
+def as_weights(weights: object, n_edges: int, describe: Describe, *, signed: bool | None) -> Array:
+    """Return one finite float for each edge, in the precision that it came in.
+
+    `signed` is None where the caller has no such option.
+    """
     array = as_vector(weights, "weights")
     if len(array) != n_edges:
         raise ValueError(
@@ -36,14 +42,14 @@ def as_weights(weights: object, n_edges: int, describe: Describe) -> Array:
             )
         array = np.array([_float(item) for item in items])
     values = array if array.dtype.char in "ef" else array.astype(np.float64, copy=False)
-    valid = (values >= 0) & (values < np.inf)
+    valid = np.isfinite(values) if signed else (values >= 0) & (values < np.inf)
     if not valid.all():
         position = int(np.argmin(valid))
         value = values[position]
         cause = "a NaN" if np.isnan(value) else "an infinite" if np.isinf(value) else "a negative"
         raise ValueError(
-            f"{describe(position)} has {cause} weight, {value}; weights must be finite and "
-            "non-negative, so drop or replace it (sg.Operator takes a signed matrix)"
+            f"{describe(position)} has {cause} weight, {value}; drop or replace it"
+            + f", or {_IF_NEGATIVE}" * bool(np.isfinite(value) and signed is not None)
         )
     return values
 
@@ -55,15 +61,17 @@ def _float(number: Real | Decimal) -> float:
         return np.inf
 
 
-def checked_weights(adjacency: Any, labels: Array | None) -> _core.Matrix:
+def checked_weights(adjacency: Any, labels: Array | None, signed: bool) -> _core.Matrix:
     """Return `to_core` of an adjacency, whose errors name labels and recognise a Laplacian."""
     try:
-        return to_core(adjacency, "the adjacency", weights=True)
+        return to_core(adjacency, "the adjacency", weights=True, signed=signed)
     except ValueError as error:
-        if not (edge := re.match(r"edge \((\d+), (\d+)\)", message := str(error))):
+        if not (edge := re.match(r"(?:edge|entry) \((\d+), (\d+)\)", message := str(error))):
             raise
         message = f"edge {edge_name(labels, int(edge[1]), int(edge[2]))}{message[edge.end() :]}"
-        if "weight -" in message and adjacency.diagonal().any():
+        if is_negative := re.search(r"weight -\d", message):
+            message += f"; {_IF_NEGATIVE}"
+        if is_negative and adjacency.diagonal().any():
             message += (
                 ". If this is a Laplacian, pass it to the filters as it is, or as sg.Operator(L), "
                 "and as -L if its diagonal is negative"
@@ -86,8 +94,9 @@ def refuse_asymmetry(
         )
 
 
-@np.errstate(under="ignore")
-def averaged(matrix: _core.Matrix) -> _core.Matrix:
-    """Return ``(A + A.T) / 2``."""
-    half = entries_of(matrix) / 2
-    return to_core(half + half.T, "the adjacency", weights=True)
+@np.errstate(under="ignore", over="ignore")
+def are_close(first: Array, second: Array, dtype: DTypeLike) -> Array:
+    """Flag the weights that are the same but for the rounding of the type that they came in."""
+    relative, absolute = rounding_in(dtype)
+    sizes = np.maximum(abs(first), abs(second))
+    return np.asarray(abs(first - second) <= relative * sizes + absolute)

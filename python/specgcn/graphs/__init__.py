@@ -1,6 +1,8 @@
-"""Standard graphs: paths, rings, grids and nearest-neighbour graphs of point clouds."""
+"""Standard graphs: paths, rings, grids, products, and the neighbours in a cloud or a table."""
 
+from .correlations import correlation
 from .lattices import grid, path, ring
-from .neighbours import correlation, knn
+from .neighbours import knn, radius
+from .products import product
 
-__all__ = ["correlation", "grid", "knn", "path", "ring"]
+__all__ = ["correlation", "grid", "knn", "path", "product", "radius", "ring"]

@@ -31,7 +31,7 @@ def ring(n: int) -> Graph:
     node = np.arange(n, dtype=np.int32)
     neighbours = np.stack([node - 1, node + 1], axis=1)
     neighbours[0], neighbours[-1] = (1, n - 1), (0, n - 2)
-    return Graph(adjacency_of_rows(np.full(n, 2), neighbours, np.ones(2 * n)))
+    return Graph(_adjacency_of_rows(np.full(n, 2), neighbours, np.ones(2 * n)))
 
 
 def grid(rows: int, cols: int) -> Graph:
@@ -53,10 +53,10 @@ def grid(rows: int, cols: int) -> Graph:
     inside[0, :, 0] = inside[:, 0, 1] = inside[:, -1, 2] = inside[-1, :, 3] = False
     indices = (np.arange(n, dtype=np.int32).reshape(rows, cols, 1) + steps)[inside]
     lengths = np.bitwise_count(inside.view(np.uint32)).ravel()
-    return Graph(adjacency_of_rows(lengths, indices, np.ones(len(indices), np.float32)))
+    return Graph(_adjacency_of_rows(lengths, indices, np.ones(len(indices), np.float32)))
 
 
-def adjacency_of_rows(row_lengths: Array, indices: Array, data: Array) -> Sparse:
+def _adjacency_of_rows(row_lengths: Array, indices: Array, data: Array) -> Sparse:
     """Assemble a square matrix from rows laid end to end, with 32-bit offsets where they fit."""
     n = len(row_lengths)
     indptr: Array = np.zeros(n + 1, dtype=np.int32 if indices.size < 2**31 else np.int64)

@@ -1,31 +1,36 @@
-"""Graphs that join each point, or each feature, to those that are nearest to it."""
+"""Graphs that join each point to its nearest others, or to all within a distance."""
+
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 
-from .._inputs import Array, Sparse, as_count, as_numbers, check_finite, check_node_count
-from .._inputs.tables import Nodes, index_of, is_table, labels_of
-from ..graph import Graph
-from .lattices import adjacency_of_rows
-from .search import nearest_others
+from .. import _core
+from .._inputs import Array, as_count, as_real
+from .._inputs.matrices import from_stored
+from ..graph import Graph, graph_of
+from .clouds import as_cloud
+from .search import nearest_others, others_within
+
+type Metric = Literal["euclidean", "cosine"]
 
 # A stored zero is no edge, so a weight that underflows is raised to this to keep its edge.
 _SMALLEST_WEIGHT = float(np.finfo(np.float64).tiny)
-# Coordinates within this many binary places of 1 have squares that are far from float64's limits.
-_SAFE_EXPONENT = 32
-# Features whose correlations are held at once.
-_CORRELATION_ROWS = 1024
 
 
-@np.errstate(under="ignore")
-def knn(points: ArrayLike, k: int) -> Graph:
-    """Return the graph that joins each point to its k nearest others, with Gaussian weights.
+@np.errstate(under="ignore", over="ignore")
+def knn(
+    points: ArrayLike,
+    k: int,
+    *,
+    metric: Metric = "euclidean",
+    bandwidth: Literal["global", "local"] | None = "global",
+    mutual: bool = False,
+) -> Graph:
+    """Return the graph that joins each point to its k nearest others.
 
-    An edge is kept if either end chose it. Its weight is ``exp(-d^2 / s^2)``, where d is its
-    Euclidean length and s the mean distance from a point to its k-th neighbour. Coincident points
-    are neighbours of weight 1, and an edge too long for float64 gets the smallest normal weight,
-    so every node has at least k neighbours.
+    An edge of length d between i and j has the weight ``exp(-d^2 / (s_i s_j))``. Coincident points
+    are neighbours of weight 1, and an edge too long for float64 gets the smallest normal weight.
 
     Parameters
     ----------
@@ -34,96 +39,79 @@ def knn(points: ArrayLike, k: int) -> Graph:
         of a pandas object becomes the graph's labels.
     k
         How many neighbours each point chooses, from 1 to n - 1.
+    metric
+        With ``"cosine"``, d is 1 minus the cosine of the angle between two points.
+    bandwidth
+        With ``"local"``, s_i is the distance from i to its k-th neighbour, which suits clusters of
+        different densities. With ``"global"`` it is the mean of those. None gives weights of 1.
+    mutual
+        Keep only the edges that both ends chose, and not those that either did.
 
     Examples
     --------
-    >>> knn([0.0, 1.0, 3.0], k=1).adjacency().tocsr().toarray().round(2).tolist()
-    [[0.0, 0.57, 0.0], [0.57, 0.0, 0.11], [0.0, 0.11, 0.0]]
+    >>> knn([0.0, 1.0, 3.0], k=1).edges()[2].round(2)
+    array([0.57, 0.11])
+    >>> knn([0.0, 1.0, 3.0], k=1, bandwidth=None, mutual=True).degrees
+    array([1., 1., 0.])
     """
-    k = as_count(k, "k")
-    coordinates = _coordinates(points)
-    n = len(coordinates)
+    k, cloud = as_count(k, "k"), as_cloud(points, metric)
+    _check_bandwidth(bandwidth, ("global", "local"))
+    n = len(cloud.coordinates)
     if not 1 <= k < n:
         raise ValueError(
             f"k must be at least 1 and less than the number of points, {n}, since a point is not "
             f"its own neighbour; got k={k}"
         )
-    squares, neighbours = nearest_others(coordinates, k)
-    scale = np.sqrt(squares[:, 0]).mean() or 1.0  # If the mean is 0 then so is every distance.
-    weights = np.maximum(np.exp(squares / -scale / scale), _SMALLEST_WEIGHT)
-    chosen = adjacency_of_rows(np.full(n, k), neighbours, weights)
-    chosen.sort_indices()
-    index = index_of(points)
-    if index is not None and index.dtype.kind == "i" and index.name is None and not index.is_unique:
-        index = None  # Row numbers, as pandas.concat leaves them.
-    return _either_end(chosen, labels_of(index, "the index of points"))
+    squares, neighbours = nearest_others(cloud.coordinates, k)
+    weights = None
+    if bandwidth:
+        squares = cloud.squared_distances(squares)
+        scales = np.sqrt(squares[:, 0])
+        if bandwidth == "global":
+            weights = _gaussian(squares, *[scales.mean() or 1] * 2)  # If it is 0, so is each d.
+        else:
+            # A point with k copies has no scale, and would cut off all that chose it.
+            own, theirs = np.where(scales > 0, scales, 1)[:, None], scales[neighbours]
+            weights = _gaussian(squares, own, np.where(theirs > 0, theirs, own))
+    joining = _core.Joining.both if mutual else _core.Joining.either
+    matrix = _core.symmetrized(_core.choices(neighbours, weights), joining)
+    return graph_of(matrix, False, cloud.labels)
 
 
-@np.errstate(under="ignore")
-def correlation(samples: ArrayLike, k: int) -> Graph:
-    """Return a graph on the columns of ``(samples, features)`` data that comes with none.
+@np.errstate(under="ignore", over="ignore")
+def radius(
+    points: ArrayLike,
+    r: float,
+    *,
+    metric: Metric = "euclidean",
+    bandwidth: Literal["global"] | None = None,
+) -> Graph:
+    """Return the graph that joins every two points that are at most `r` apart.
 
-    Each feature chooses the k others with which it has the largest absolute correlation, and that
-    is the weight. An edge is kept if either end chose it. A constant feature has no edge. A frame's
-    column names become the graph's labels.
+    `points` and `metric` are as in `knn`. The weights are 1, or ``exp(-d^2 / r^2)`` with
+    ``bandwidth="global"``. A radius whose edges would not fit in memory is refused.
 
-    >>> correlation([[1, -2, 0], [2, -4, 1], [3, -6, 0]], k=1).degrees.round(6).tolist()
-    [1.0, 1.0, 0.0]
+    >>> radius([0.0, 1.0, 3.0, 9.0], r=2).degrees
+    array([1., 2., 1., 0.])
     """
-    k, table = as_count(k, "k", 1), as_numbers(samples, "samples")
-    if table.ndim != 2 or len(table) < 2 or k >= table.shape[1] or table.dtype.kind == "c":
+    r, cloud = as_real(r, "r", least=0), as_cloud(points, metric)
+    _check_bandwidth(bandwidth, ("global",))
+    squares, neighbours, indptr = others_within(cloud.coordinates, cloud.square_beyond(r))
+    n, weights = len(cloud.coordinates), None
+    if bandwidth:
+        weights = _gaussian(cloud.squared_distances(squares), *[cloud.in_own_unit(r) or 1] * 2)
+    return graph_of(from_stored((weights, neighbours, indptr, (n, n))), False, cloud.labels)
+
+
+def _check_bandwidth(bandwidth: object, choices: tuple[str, ...]) -> None:
+    if bandwidth is not None and (not isinstance(bandwidth, str) or bandwidth not in choices):
         raise ValueError(
-            f"samples must be real, with two rows or more and more than k={k} columns, "
-            f"not {table.dtype} of shape {table.shape}"
+            f"bandwidth must be {', '.join(map(repr, choices))} or None, not {bandwidth!r}"
         )
-    columns = np.array(table, float, order="C")
-    check_finite(columns, "samples")
-    columns -= columns[0]  # Exact for a constant column, as its mean would not be.
-    columns /= np.maximum(abs(columns).max(axis=0), _SMALLEST_WEIGHT)
-    columns -= columns.mean(axis=0)
-    columns /= np.maximum(np.linalg.norm(columns, axis=0), _SMALLEST_WEIGHT)
-    n, neighbours, weights = table.shape[1], [], []
-    for first in range(0, n, _CORRELATION_ROWS):
-        block = abs(columns[:, first : first + _CORRELATION_ROWS].T @ columns)
-        np.fill_diagonal(block[:, first:], 0)
-        neighbours.append(np.sort(np.argpartition(-block, k - 1)[:, :k]))
-        weights.append(np.take_along_axis(block, neighbours[-1], 1))
-    chosen = adjacency_of_rows(np.full(n, k), np.vstack(neighbours), np.vstack(weights))
-    if is_table(samples):
-        return _either_end(chosen, labels_of(index_of(samples, 1), "the header of samples"))
-    names = getattr(samples, "columns", None)  # those of polars
-    return _either_end(chosen, None if names is None else np.array(names, object))
 
 
-def _either_end(chosen: Sparse, labels: Array | None) -> Graph:
-    """Return the graph of the edges that either of their ends has chosen."""
-    graph = Graph(chosen.maximum(chosen.T))
-    graph.axis = Nodes(labels)
-    return graph
-
-
-def _coordinates(points: ArrayLike) -> Array:
-    """Return checked points as an ``(n, dimensions)`` array, in a unit that is not extreme."""
-    if issparse(points):
-        raise TypeError("points must be a dense array of real numbers; call toarray() on them")
-    array = as_numbers(points, "points")
-    if array.dtype.kind == "c":
-        raise TypeError(f"points must be a dense array of real numbers, not of {array.dtype}")
-    if array.ndim not in (1, 2) or 0 in array.shape[1:]:
-        raise ValueError(
-            f"points must have shape (n, dimensions) or (n,), not {array.shape}; reshape it to "
-            "one row of coordinates for each point"
-        )
-    check_node_count(len(array))
-    array = array.astype(np.promote_types(array.dtype, float), copy=False)
-    largest = max(-array.min(initial=0), array.max(initial=0))
-    if not np.isfinite(largest):
-        place = np.argwhere(~np.isfinite(array))[0].tolist()
-        raise ValueError(
-            f"points must be finite, but points{place} is {array[tuple(place)]}; drop that point "
-            "or fill it in"
-        )
-    # Weights do not depend on the unit of length, and scaling by a power of two is exact.
-    if abs(exponent := np.frexp(largest)[1]) > _SAFE_EXPONENT:
-        array = np.ldexp(array, -exponent)
-    return np.ascontiguousarray(array if array.ndim == 2 else array[:, None], float)
+def _gaussian(squares: Array, first: Array | float, second: Array | float) -> Array:
+    """Return ``exp(-squares / (first second))``, whose product could underflow."""
+    exponents = squares / -first
+    exponents /= second
+    return np.maximum(np.exp(exponents, out=exponents), _SMALLEST_WEIGHT, out=exponents)

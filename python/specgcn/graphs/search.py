@@ -1,8 +1,10 @@
-"""The exact search for nearest neighbours, guided by the few axes along which the points vary.
+"""The exact search for neighbours, guided by the few axes along which the points vary.
 
 The core rules points out by a sketch, and measures the rest in full. So a poor choice of axes
 costs time, but never a neighbour.
 """
+
+from math import ceil
 
 import numpy as np
 
@@ -16,19 +18,42 @@ _LEAST_POINTS, _LEAST_DIMENSIONS = 1500, 8
 # The share of the squared distance between neighbours that the sketch may miss. More makes it
 # narrower, and rules out fewer points.
 _MISSED_SHARE = 0.1
+# The memory that a neighbour within a radius takes on its way into a graph.
+_BYTES_PER_FIND = 40
+# More pairs foretell the number of edges more closely, and take longer.
+_TELLING_PAIRS = 32
 
 
 def nearest_others(points: Array, k: int) -> tuple[Array, Array]:
     """Return the squared distances and rows of each point's k nearest others, the k-th first."""
+    squares, rows = _core.nearest_others(points, *_sketch_and_centre(points), k)
+    return squares.reshape(-1, k), rows.reshape(-1, k)
+
+
+def others_within(points: Array, bound: float) -> tuple[Array, Array, Array]:
+    """Return the CSR arrays (data, indices, indptr) of the squared distances under `bound`."""
+    if not (n := len(points)):
+        return np.zeros(0), np.zeros(0, np.int32), np.zeros(1, np.int64)
+    if (most := _core.available_memory() // _BYTES_PER_FIND) < n * n:
+        # Random pairs, of which _TELLING_PAIRS would be near if the finds just filled the memory.
+        count, rng = ceil(_TELLING_PAIRS * n * n / most), np.random.default_rng(0)
+        steps = points[rng.integers(n, size=count)] - points[rng.integers(n, size=count)]
+        if (share := np.mean(np.einsum("ij,ij->i", steps, steps) < bound)) * n * n > most:
+            raise ValueError(
+                f"each point has about {share * n:,.0f} others within r, and the edges would not "
+                "fit in memory; lower r, or use knn"
+            )
+    return _core.others_within(points, *_sketch_and_centre(points), bound)
+
+
+def _sketch_and_centre(points: Array) -> tuple[Array, Array]:
     sketch = points
     if len(points) >= _LEAST_POINTS and points.shape[1] >= _LEAST_DIMENSIONS:
         axes = _main_axes(points)
         if axes is not None:
             sketch = _core.matmul(points, axes.T)
     sample = sketch[:: len(sketch) // _JUDGES + 1]
-    centre = np.sort(sample, axis=0)[len(sample) // 2]  # Outliers would move a mean.
-    squares, rows = _core.nearest_others(points, sketch, centre, k)
-    return squares.reshape(-1, k), rows.reshape(-1, k)
+    return sketch, np.sort(sample, axis=0)[len(sample) // 2]  # Outliers would move a mean.
 
 
 def _main_axes(points: Array) -> Array | None:

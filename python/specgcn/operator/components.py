@@ -64,3 +64,10 @@ def numbered(first_nodes: Array) -> tuple[Array, int]:
         return first_nodes, min(len(first_nodes), 1)
     counts = np.cumsum(first_nodes == np.arange(len(first_nodes)), dtype=np.int32)
     return counts[first_nodes] - 1, int(counts[-1])
+
+
+def ranks_by_size(sizes: Array) -> Array:
+    """Return each component's place, the largest first. Equal ones keep their order."""
+    ranks = np.empty(len(sizes), np.intp)
+    ranks[np.argsort(-sizes, kind="stable")] = np.arange(len(sizes))
+    return ranks

@@ -52,11 +52,12 @@ class Definition(NamedTuple):
     hermitian: bool = False  # A is known to be, exactly
     transposed: bool = False
     conjugated: bool = False
+    factor: float = 1  # multiplies it all
 
     @property
     def is_laplacian(self) -> bool:
-        """Whether it is ``D - A`` but for its divisors, and so semidefinite."""
-        return self.hermitian and KINDS[self.kind].bounds[0] == 0
+        """Whether it is ``D - A`` but for divisors and a positive factor, and so semidefinite."""
+        return self.hermitian and KINDS[self.kind].bounds[0] == 0 and self.factor > 0
 
     @property
     def has_masses(self) -> bool:
@@ -64,11 +65,11 @@ class Definition(NamedTuple):
 
     @property
     def is_given(self) -> bool:
-        """Whether it is the given matrix but for its divisors."""
+        """Whether it is the given matrix but for its divisors and its factor."""
         return self.kind == "matrix" or self.has_masses
 
     def build(self, matrix: _core.Matrix, masses: Array | None) -> _core.Operator:
         core = KINDS[self.kind].build(matrix, self.hermitian, masses)
         if self.transposed or self.conjugated:
-            return _core.flipped(core, self.transposed, self.conjugated, self.hermitian)
-        return core
+            core = _core.flipped(core, self.transposed, self.conjugated, self.hermitian)
+        return core if self.factor == 1 else _core.multiple(core, self.factor)

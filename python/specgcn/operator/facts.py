@@ -23,11 +23,12 @@ class Facts:
         twin = definition.hermitian and self._kind.twin
         mirrored = self.is_complex and definition.transposed != definition.conjugated
         #: If M is Hermitian only when scaled by its `mass` m, what defines ``m^1/2 M m^-1/2``.
-        self.twin = Definition(twin, hermitian=True, conjugated=mirrored) if twin else None
+        self.twin = Definition(twin, True, False, mirrored, definition.factor) if twin else None
         #: No eigenvalue is negative, since each diagonal entry, scaled, outweighs its row.
         self.is_semidefinite = definition.is_laplacian
+        is_divided = not self._kind.per_degree
         #: The spectrum lies in [0, 2], whatever the weights.
-        self.is_normalized = self.is_semidefinite and not self._kind.per_degree
+        self.is_normalized = self.is_semidefinite and is_divided and definition.factor == 1
         #: The ends of the spectrum that Lanczos has found.
         self.ends: dict[Query, float] = {}
 
@@ -47,14 +48,14 @@ class Facts:
     @lazy
     def asymmetry(self) -> tuple[int, int] | None:
         """The first entry of a square M that keeps it from being Hermitian but for rounding."""
-        if self.is_hermitian or self._backend.matrix.is_hermitian():
+        if self.is_hermitian or (not self._kind.twin and self._backend.matrix.is_hermitian()):
             return None
         return first_asymmetry(self._backend.entries(), entrywise=False, dtype=self.given_type)
 
     @lazy
     def _rough_bounds(self) -> Interval:
         """An interval that holds the spectrum of a graph's operator, from its degrees alone."""
-        low, high = self._kind.bounds
+        low, high = sorted(self._backend.definition.factor * end for end in self._kind.bounds)
         if not self._kind.per_degree:
             return low, high
         degree = self._largest(self._backend.matrix.row_sums().max(initial=0))
@@ -64,9 +65,9 @@ class Facts:
     def bounds(self) -> Interval:
         """An interval that is proven to hold the spectrum of a square M, or its real part."""
         backend = self._backend
-        has_links = self._largest(backend.matrix.entries - backend.matrix.diagonal_entries()) > 0
-        if self.is_semidefinite and not has_links:
+        if self.is_semidefinite and not self._largest(backend.core.weights.entries):
             return 0.0, 0.0
+        has_links = self._largest(backend.matrix.entries - backend.matrix.diagonal_entries()) > 0
         # Gershgorin's discs need the whole matrix, and do no better on a normalised one.
         if backend.processes or (has_links and not self._kind.per_degree):
             return self._rough_bounds

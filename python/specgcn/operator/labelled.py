@@ -21,6 +21,8 @@ class LabelledOperator(Shareable, LinearOperator):
     #: What its rows and its columns stand for. Where they are the same nodes, they are one object.
     axes: NodeAxes
     passes_nan = True
+    #: Whether `@` reads ``(..., columns, k)`` as SciPy's batch, as all sums and multiples do.
+    reads_batches = False
 
     @collective
     def _gated(self, product: Callable[[Any], Array], X: object, adjoint: bool = False) -> Array:
@@ -55,6 +57,9 @@ class LabelledOperator(Shareable, LinearOperator):
             return _Combination(super().dot(x), _axes_of_product(self, x))
         if np.isscalar(x):
             return _Combination(super().dot(x), self.axes)  # type: ignore[arg-type]
+        shape = np.shape(x) if self.reads_batches else ()
+        if len(shape) > 2 and shape[-2] == self.shape[1]:
+            return self.matmat(x)
         return self._gated(self.apply_to_rows, x)
 
     @overload  # type: ignore[override]
@@ -62,7 +67,7 @@ class LabelledOperator(Shareable, LinearOperator):
     @overload
     def __matmul__(self, x: Values) -> Array: ...
     def __matmul__(self, x: LinearOperator | Values) -> Product:
-        if type(x) is np.ndarray and not self.processes:
+        if type(x) is np.ndarray and not self.processes and (x.ndim < 3 or not self.reads_batches):
             return self.apply_to_rows(x)
         is_signal = type(x) is np.ndarray or is_table(x)
         return self.dot(x) if is_signal else super().__matmul__(cast(Array, x))
@@ -76,9 +81,7 @@ class LabelledOperator(Shareable, LinearOperator):
     def __add__(self, other: LinearOperator) -> LabelledOperator:  # type: ignore[override]
         if not isinstance(other, LinearOperator):
             return NotImplemented
-        total = super().__add__(other)
-        rows, columns = map(_common, self.axes, _axes_of(other), strict=True)
-        return _Combination(total, _joined(rows, columns, self.shape[0] == self.shape[1]))
+        return _Combination(super().__add__(other), axes_of_sum(self, other))
 
     def __neg__(self) -> LabelledOperator:  # type: ignore[override]
         return _Combination(super().dot(-1), self.axes)
@@ -152,6 +155,11 @@ def _joined(rows: Nodes, columns: Nodes, is_square: bool) -> NodeAxes:
     if is_square and rows.agrees_with(columns):
         rows = columns = _common(rows, columns)
     return rows, columns
+
+
+def axes_of_sum(left: LabelledOperator, right: LinearOperator) -> NodeAxes:
+    rows, columns = map(_common, left.axes, _axes_of(right), strict=True)
+    return _joined(rows, columns, left.shape[0] == left.shape[1])
 
 
 def _axes_of_product(left: LabelledOperator, right: LinearOperator) -> NodeAxes:

@@ -1,14 +1,12 @@
 """The gate for ``Operator(K, mass=m)``."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 
 from .. import _core
 from .._inputs import Array, as_numbers
 from .._inputs.labels import show_label
-from .._inputs.matrices import checked_coo, to_core
+from .._inputs.matrices import checked_coo, hermitian_part
 from .._inputs.tables import Nodes
 from .backend import Backend
 from .definition import Definition
@@ -25,8 +23,7 @@ def backend_with_mass(stiffness: Backend, facts: Facts, nodes: Nodes, mass: obje
         )
     matrix = stiffness.matrix
     if stiffness.definition != Definition() or not matrix.is_hermitian():
-        half: Any = stiffness.entries() / 2
-        matrix = to_core(half + half.T.conj(), "the matrix", weights=False)
+        matrix = hermitian_part(stiffness.entries())
     return Backend(matrix, Definition("per mass", hermitian=True), as_masses(mass, matrix, nodes))
 
 
@@ -49,9 +46,10 @@ def as_masses(mass: object, matrix: _core.Matrix, nodes: Nodes) -> Array:
         row = int(valid.argmin())
         name = show_label(row if nodes.labels is None else nodes.labels[row])
         unused = masses[row] == 0 and matrix.row_sums()[row] == 0
-        hint = "; it has no entries either, so if it is a vertex in no face, remove those" * bool(
-            unused
-        )
+        hint = (
+            "; it has no entries either, so if it is a vertex in no face, remove those: with "
+            "used = mass > 0, pass Operator(K[used][:, used], mass=mass[used])"
+        ) * bool(unused)
         raise ValueError(
             f"the mass of node {name} is {masses[row]}, but it must be positive and finite{hint}"
         )

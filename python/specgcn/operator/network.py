@@ -12,10 +12,10 @@ import scipy.sparse as sp
 
 from .. import _core
 from .._inputs import Array
-from .._inputs.matrices import entries_of, to_core
+from .._inputs.matrices import entries_of, has_signs, hermitian_part, to_core
 from .._runtime import lazy
 from .backend import Backend
-from .components import Components
+from .components import Components, ranks_by_size
 
 # Weights outside this range are scaled so that the largest is 2 to this power. That keeps the
 # reciprocal of the least one finite, and so too the sums of squares of an iteration.
@@ -31,6 +31,8 @@ class Network:
             divisors if backend.any_process(len(divisors)) else None
             for divisors in (core.row_divisors(), core.column_divisors())
         )
+        if (size := abs(backend.definition.factor)) not in (0, 1):
+            self.left = (np.ones(backend.shape[0]) if self.left is None else self.left) / size
         self.leaks: Array | None = None
         #: No weight and no leak is negative.
         self.is_dominant = True
@@ -38,6 +40,9 @@ class Network:
         self.doubling: str | None = None
         if backend.definition.is_laplacian and not core.weights.is_complex:
             self.weights = core.weights
+            if has_signs(self.weights):
+                self.weights = _core.double_cover(self.weights)
+                self._double("signs")
         elif backend.processes:
             raise TypeError("of a distributed graph's operators, only a Laplacian can be solved")
         else:
@@ -47,13 +52,14 @@ class Network:
     def _stiffness(self) -> _core.Matrix:
         """Return K, exactly Hermitian, and real if it has no imaginary part."""
         backend, matrix = self.backend, self.backend.core.weights
+        definition, sign = backend.definition, np.sign(backend.definition.factor)
         K: Any
-        if backend.definition.is_laplacian:
+        if definition.is_laplacian:
             K = sp.diags_array(matrix.row_sums()) - entries_of(matrix)
-        elif not backend.definition.is_given:
+        elif not definition.is_given:
             K = _scaled(backend.entries(), self.left, self.right)
-        elif matrix.is_complex or not (backend.definition.hermitian or matrix.is_hermitian()):
-            K = entries_of(matrix)
+        elif matrix.is_complex or sign < 1 or not (definition.hermitian or matrix.is_hermitian()):
+            K = sign * entries_of(matrix)
         else:
             return matrix
         K = K / 2 + K.T.conj() / 2
@@ -63,11 +69,11 @@ class Network:
         if K.is_complex:
             entries: Any = entries_of(K)
             parts = sp.block_array([[entries.real, -entries.imag], [entries.imag, entries.real]])
-            K = self._doubled(parts, "parts")
+            K = to_core(parts, "the matrix", weights=False)
+            self._double("parts")
         self.weights, leaks = _core.weights_and_leaks(K, rounding)
         self.leaks = leaks if leaks.any() else None
-        has_signs = self.weights.values().min(initial=0) < 0
-        self.is_dominant = not has_signs and leaks.min(initial=0) >= 0
+        self.is_dominant = not has_signs(self.weights) and leaks.min(initial=0) >= 0
         if self.is_dominant or self.leaks is None:
             return
         entries = entries_of(K)
@@ -76,19 +82,18 @@ class Network:
             # Gremban's cover: a positive entry joins each of its ends to the other's negative.
             across = (entries - sp.diags_array(diagonal)).maximum(0)
             cover = sp.block_array([[entries - across, -across], [-across, entries - across]])
-            self._split(self._doubled(cover, "signs"), rounding)
+            self._double("signs")
+            self._split(to_core(cover, "the matrix", weights=False), rounding)
             return
         # Row sums would lose a small diagonal beside large entries, so it is scaled to ones.
         scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
-        unit = _scaled(entries, scale, scale)
-        unit = to_core(unit / 2 + unit.T / 2, "the matrix", weights=False)
+        unit = hermitian_part(_scaled(entries, scale, scale))
         self.weights, self.leaks = _core.weights_and_leaks(unit, 0)
         self.left, self.right = (scale * (1 if d is None else d) for d in (self.left, self.right))
 
-    def _doubled(self, K: object, doubling: str) -> _core.Matrix:
+    def _double(self, doubling: str) -> None:
         self.doubling = doubling
         self.left, self.right = (d if d is None else np.tile(d, 2) for d in (self.left, self.right))
-        return to_core(K, "the matrix", weights=False)
 
     @np.errstate(under="ignore")
     def _rescale(self) -> None:
@@ -120,6 +125,34 @@ class Network:
         if self.leaks is None:
             return np.ones(self.components.total, bool)
         return np.asarray(self.components.largest(abs(self.leaks)) == 0)
+
+    @property
+    def knows_null_space(self) -> bool:
+        return self.is_dominant and self.doubling != "parts"
+
+    @np.errstate(under="ignore")
+    def null_vectors(self) -> sp.csc_array[Any]:
+        """Return orthonormal columns that span the null space, if it is known, and else none.
+
+        Each lies on one component, and the largest come first. A component with signs has one if
+        it is balanced: its cover is then two components, and the vector is 1 on one and -1 on the
+        other.
+        """
+        n = self.backend.shape[0]
+        if not self.knows_null_space:
+            return sp.csc_array((n, 0))
+        components, labels = self.components, self.components.labels
+        values = np.ones(len(labels))
+        if self.right is not None:
+            values = self.right / components.largest(self.right)[labels]
+        values /= np.sqrt(components.sums(values**2))[labels]
+        if self.doubling:
+            own, other = np.split(labels, 2)
+            labels, values = np.minimum(own, other), values[:n] * np.sign(other - own)
+        rows = np.flatnonzero(self.floating[labels] & (values != 0))
+        sizes = np.bincount(labels[rows], minlength=components.total)
+        columns = ranks_by_size(sizes)[labels[rows]]
+        return sp.csc_array((values[rows], (rows, columns)), (n, np.count_nonzero(sizes)))
 
     @lazy
     def survey(self) -> tuple[Array, int]:

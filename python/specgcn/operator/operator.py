@@ -1,25 +1,37 @@
 """Immutable sparse matrices that multiply through the C++ core."""
 
 from functools import partial
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator
 
 from .. import _core
-from .._inputs import Array, Interval, Sparse, Values, as_finite_signal, as_signal, check_choice
+from .._inputs import (
+    Array,
+    Interval,
+    Sparse,
+    Values,
+    as_finite_signal,
+    as_real,
+    as_signal,
+    check_choice,
+)
 from .._inputs.frames import operator_of_frame
-from .._inputs.matrices import StoredMatrix, as_matrix, from_stored, to_core, to_stored
+from .._inputs.matrices import StoredMatrix, as_matrix, from_stored, has_signs, to_core, to_stored
 from .._inputs.tables import Nodes, Order, is_table
 from .._runtime import lazy
 from .._runtime.tokens import register
 from .backend import PRODUCT, Backend
 from .definition import KINDS, Definition
 from .facts import Facts
-from .labelled import NodeAxes, SignalOperator
+from .labelled import LabelledOperator, NodeAxes, Product, SignalOperator, axes_of_sum
 from .mass import as_masses, backend_with_mass
 from .network import Network
 from .solver import Solvers
+from .sums import Term, backend_of_sum, given_type_of_sum
 
 
 class Operator(SignalOperator):
@@ -36,8 +48,11 @@ class Operator(SignalOperator):
     such as the cotangent matrix of a mesh. That has a real spectrum, so every filter and solver
     takes it. The rw Laplacian is the case in which the masses are the degrees.
 
-    >>> Operator([[0, 2], [1, 0]]) @ [1, 10]
-    array([20.,  1.])
+    A real multiple, and a sum with an operator or a matrix, is an operator too.
+
+    >>> M = Operator([[0, 2], [1, 0]])
+    >>> M @ [1, 10], (2 * M - M.T) @ [1, 10]
+    (array([20.,  1.]), array([30.,  0.]))
     >>> Operator([[1, -1], [-1, 1]], mass=[1, 4]) @ [0, 8]
     array([-8.,  2.])
     """
@@ -60,8 +75,8 @@ class Operator(SignalOperator):
             )
         if isinstance(matrix, LinearOperator):
             raise TypeError(
-                "a lazy sum or product has no entries to work on; "
-                "combine the operators' tocsr() matrices instead"
+                "a lazy product, filter or other LinearOperator has no entries to work on; only "
+                "sums and real multiples of whole operators do. Combine their tocsr() matrices"
             )
         is_frame = is_table(matrix) and matrix.ndim == 2
         values, axes = operator_of_frame(matrix) if is_frame else (matrix, None)
@@ -84,6 +99,10 @@ class Operator(SignalOperator):
         restorer = partial(restore, axes=self.axes, given_type=self.facts.given_type)
         if self.backend.masses is not None:
             restorer = partial(restorer, masses=self.backend.masses)
+        if self.reads_batches:
+            restorer = partial(restorer, reads_batches=True)
+        if has_signs(self.backend.matrix):
+            restorer = partial(restorer, signed=True)
         return restorer, (stored, *definition)
 
     def tocsr(self) -> Sparse:
@@ -112,7 +131,9 @@ class Operator(SignalOperator):
             is_flipped = definition.transposed != self.backend.definition.transposed
             axes = self.axes[::-1] if is_flipped else self.axes
             backend = self.backend.for_definition(definition)
-            self._variants[definition] = operator_on(backend, axes, self.facts.given_type)
+            self._variants[definition] = operator_on(
+                backend, axes, self.facts.given_type, self.reads_batches
+            )
         return self._variants[definition]
 
     if TYPE_CHECKING:
@@ -123,8 +144,9 @@ class Operator(SignalOperator):
         conjugate = conjugate and self.facts.is_complex
         if self.facts.is_hermitian and conjugate == self.facts.is_complex:
             return self
-        kind, hermitian, transposed, conjugated = self.backend.definition
-        return self.variant(Definition(kind, hermitian, not transposed, conjugated != conjugate))
+        own = self.backend.definition
+        conjugated = own.conjugated != conjugate
+        return self.variant(own._replace(transposed=not own.transposed, conjugated=conjugated))
 
     def _transpose(self) -> Operator:
         return self._flipped(conjugate=False)
@@ -132,13 +154,65 @@ class Operator(SignalOperator):
     def _adjoint(self) -> Operator:
         return self._flipped(conjugate=True)
 
+    def _times(self, number: float) -> Operator:
+        own = self.backend.definition
+        factor = as_real(own.factor * number, "an operator's multiplier")
+        backend = self.backend.for_definition(own._replace(factor=factor))
+        return operator_on(backend, self.axes, self.facts.given_type, reads_batches=True)
+
+    def dot(self, x: LinearOperator | Values) -> Product:  # type: ignore[override]
+        """Return ``self @ x``, or ``self * x`` for a number."""
+        return self._times(float(x)) if isinstance(x, Real) else super().dot(x)
+
+    if TYPE_CHECKING:
+
+        def __mul__(self, x: float) -> Operator: ...  # type: ignore[override]
+        def __rmul__(self, x: float) -> Operator: ...  # type: ignore[override]
+        def __sub__(self, other: MatrixLike) -> Operator: ...  # type: ignore[override]
+
+    def __neg__(self) -> Operator:  # type: ignore[override]
+        return self._times(-1)
+
+    def __truediv__(self, divisor: complex) -> LabelledOperator:  # type: ignore[override]
+        is_real = isinstance(divisor, Real)
+        return self._times(1 / float(divisor.real)) if is_real else super().__truediv__(divisor)
+
+    def __add__(self, other: LinearOperator | Values) -> LabelledOperator:  # type: ignore[override]
+        if issparse(other) or (isinstance(other, np.ndarray) and other.ndim == 2):
+            other = Operator(other)
+        if not isinstance(other, LinearOperator):
+            return NotImplemented
+        if not isinstance(other, Operator) or self.processes or other.processes:
+            return super().__add__(other)
+        if self.shape != other.shape:
+            raise ValueError(f"operators of shapes {self.shape} and {other.shape} have no sum")
+        axes, terms = axes_of_sum(self, other), [Term(M.backend, M.facts) for M in (self, other)]
+        return operator_on(
+            backend_of_sum(*terms), axes, given_type_of_sum(*terms), reads_batches=True
+        )
+
+    def __radd__(self, other: Values) -> LabelledOperator:
+        if type(other) is int and other == 0:  # as `sum` begins
+            return self
+        return NotImplemented if isinstance(other, LinearOperator) else self.__add__(other)
+
+    def __rsub__(self, other: Values) -> LabelledOperator:
+        return (-self).__radd__(other)
+
 
 type MatrixLike = Operator | Values
 
 
-def operator_on(backend: Backend, axes: NodeAxes | None = None, given_type: str = "d") -> Operator:
+def operator_on(
+    backend: Backend,
+    axes: NodeAxes | None = None,
+    given_type: str = "d",
+    reads_batches: bool = False,
+) -> Operator:
     """Return the operator that a back end runs, with no check and no copy."""
-    return object.__new__(Operator)._adopt(backend, axes, given_type)
+    operator = object.__new__(Operator)._adopt(backend, axes, given_type)
+    operator.reads_batches = reads_batches
+    return operator
 
 
 def operator_of(matrix: _core.Matrix, kind: str = "matrix", *, hermitian: bool = False) -> Operator:
@@ -162,15 +236,18 @@ def restore(
     axes: NodeAxes | None = None,
     given_type: str = "d",
     masses: Array | None = None,
+    signed: bool = False,
+    reads_batches: bool = False,
 ) -> Operator:
     """Return a pickled operator, checked."""
     definition = Definition(*fields)
     check_choice(definition.kind, "a pickled kind", KINDS)
+    as_real(definition.factor, "a pickled factor")
     is_graph = definition[:2] != ("matrix", False) and not definition.has_masses
-    weights = is_graph and not np.iscomplexobj(np.asarray(stored[0]))
+    weights = is_graph and not signed and not np.iscomplexobj(np.asarray(stored[0]))
     matrix = from_stored(stored, weights=weights, hermitian=definition.hermitian)
     masses = as_masses(masses, matrix, Nodes()) if definition.has_masses else None
-    return operator_on(Backend(matrix, definition, masses), axes, given_type)
+    return operator_on(Backend(matrix, definition, masses), axes, given_type, reads_batches)
 
 
 def signal_for(operator: Operator, X: object, name: str = "X") -> tuple[Array, Order | None]:

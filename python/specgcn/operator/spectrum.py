@@ -106,6 +106,11 @@ def spectral_interval(operator: Operator) -> Interval:
     return 0.0 if abs(low) <= _ZERO * width else low, max(low, high)
 
 
+def harmless_margin(degree: int) -> float:
+    """Return the share m of its interval by which T_degree can be overshot: T(1 + 2 m) = 2."""
+    return sinh(acosh(2) / (2 * max(degree, 1))) ** 2
+
+
 def chebyshev_interval(operator: Operator, degree: int, given: object) -> Interval:
     """Return ``(0, lambda_max)``, having made sure that T_degree stays within 2 on the spectrum."""
     if given is None:
@@ -123,8 +128,7 @@ def chebyshev_interval(operator: Operator, degree: int, given: object) -> Interv
             "pass lambda_max=sg.lambda_max(L), and -L for a Laplacian of the opposite sign"
         )
     proven_bounds(operator)
-    # T_d(1 + 2 m) = 2 at this share m of the interval.
-    margin = sinh(acosh(2) / (2 * max(degree, 1))) ** 2
+    margin = harmless_margin(degree)
     refuse_negative(operator, high * min(margin, _CLEARLY_NEGATIVE))
     slack = high * margin
     if (largest := _end_beyond(operator, high + slack, slack / 64, smallest=False)) is not None:

@@ -227,4 +227,8 @@ def _refuse_unreached(operator: Operator, lost: Array, rest: str) -> None:
     name = show_label(operator.backend.first_row + first if labels is None else labels[first])
     parts = _core.components(operator.backend.matrix)
     size = "" if operator.processes else f", of size {np.count_nonzero(parts == parts[first])},"
-    raise ValueError(f"the component of node {name}{size} has no known node{rest}")
+    removal = ". G.subgraph(G.components() == 0) keeps only the largest component of a graph G"
+    raise ValueError(
+        f"the component of node {name}{size} has no known node{rest}"
+        + removal * (not operator.processes)
+    )

@@ -39,10 +39,11 @@ def pagerank(
     array([0.2778, 0.4444, 0.2778])
     """
     graph = as_any_graph(G)
+    graph.require_unsigned("pagerank")
     damping, tol = as_real(damping, "damping", least=0), as_tolerance(tol)
     if damping >= 1:
         raise ValueError(f"damping must be below 1, not {damping}")
-    walk = graph.operator("mean" if graph.directed else "rw").T
+    walk = (graph.random_walk() if graph.directed else graph.laplacian("rw")).T
     signal, order = signal_for(walk, _chances(graph, personalization), "personalization")
     with np.errstate(under="ignore"):
         ranks = jumps = _as_distributions(signal)
@@ -58,7 +59,7 @@ def _chances(graph: Graph, given: Values | Mapping[Hashable, float] | None) -> V
     if not isinstance(given, Mapping):
         return np.ones(graph.n_nodes) if given is None else given
     chances = np.zeros(graph.n_nodes)
-    nodes = as_nodes(list(given), graph.axis.labels, graph.n_nodes, "personalization")
+    nodes = as_nodes(list(given), graph.axis, graph.n_nodes, "personalization")
     chances[nodes] = [as_real(chance, "personalization") for chance in given.values()]
     return chances
 
@@ -129,6 +130,9 @@ def resistance(
     Weights are conductances, and between two components it is infinite. Nodes are named as in
     ``G.nodes``. Either side may be a single node. Each pair costs one signal of a `solve`.
 
+    It is ``(e_i - e_j)^T L^+ (e_i - e_j)``, on a signed graph too. There it is also infinite
+    between the two camps of a balanced component, where ``L x = e_i - e_j`` has no solution.
+
     >>> import specgcn as sg
     >>> resistance(sg.graphs.ring(4), 0, [0, 1, 2]).round(5)
     array([0.  , 0.75, 1.  ])
@@ -136,8 +140,8 @@ def resistance(
     graph = as_any_graph(G)
     solvers, tol = graph.laplacian("combinatorial").solvers, as_tolerance(tol)
     refuse_shuffled(sources=sources, targets=targets)
-    starts = as_nodes(sources, graph.axis.labels, graph.n_nodes, "sources")
-    ends = as_nodes(targets, graph.axis.labels, graph.n_nodes, "targets")
+    starts = as_nodes(sources, graph.axis, graph.n_nodes, "sources")
+    ends = as_nodes(targets, graph.axis, graph.n_nodes, "targets")
     if starts.ndim == ends.ndim == 1 and len(starts) != len(ends):
         raise ValueError(f"there are {len(starts)} sources, but {len(ends)} targets")
     starts, ends = np.broadcast_arrays(starts, ends)

@@ -66,6 +66,7 @@ def read_edges(
 
 
 def _graph_edges(graph: Graph, device: torch.device) -> Edges:
+    graph.require_unsigned("PyG's normalisation")
     entries = graph.adjacency().tocsr().tocoo()
     with torch.inference_mode(False):
         ends = torch.as_tensor(np.array(entries.coords, np.int64), device=device)

@@ -11,7 +11,7 @@ import numpy as np
 from ..._inputs import Array, FilePath, Selection, Values, as_count, as_mask, as_real, check_choice
 from ..._inputs.tables import Nodes, is_table
 from ..._runtime import working
-from ...graph import GraphLike, as_graph
+from ...graph import Graph, GraphLike, as_graph
 from ..model import Model, Recipe
 from ..tape import Tape, Weights
 from . import storage
@@ -132,7 +132,7 @@ class _Estimator:
     ) -> Self:
         """Train from nothing, or with `more` options on from the present weights."""
         state, (train, validation) = None if more is None else deepcopy(self._state), split
-        options, graph = self._options() | (more or {}), as_graph(graph)
+        options, graph = self._options() | (more or {}), self._checked(graph)
         seed = options.pop("random_state", secrets.randbits(63))
         recipe: Recipe = self.model.recipe._replace(**options)
         task, dtype = self._task, state.dtype if state else None
@@ -184,8 +184,14 @@ class _Estimator:
             return options["unlabelled"] is not None
         return self._marks_with_minus_one and (state is not None or not labels.are_signs)
 
+    def _checked(self, given: GraphLike) -> Graph:
+        graph = as_graph(given)
+        if not self.model.takes_signs:
+            graph.require_unsigned(type(self.model).__name__)
+        return graph
+
     def _scores(self, X: Values, graph: GraphLike) -> Array:
-        state, graph, model, task = self._fitted, as_graph(graph), self.model, self._task
+        state, graph, model, task = self._fitted, self._checked(graph), self.model, self._task
         features, order = as_features(X, graph, task, model, state, None)
         with working():
             weights = {

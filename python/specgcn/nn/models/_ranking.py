@@ -26,7 +26,7 @@ def ranked_neighbours(graph: Graph, count: int, steps: int) -> list[Sparse]:
 
     Nodes are ranked by the sum of the powers 0 to `steps` of ``D^-1 A``. Ties go to the lower row.
     """
-    walk, n = graph.operator("mean").tocsr(), graph.n_nodes
+    walk, n = graph.random_walk().tocsr(), graph.n_nodes
     is_hub = np.diff(walk.indptr) > _HUB_DEGREE
     halted = _columns(walk.T.tocsr(), ~is_hub).T.tocsr()
     starts = [sp.eye_array(n, format="csr"), *[sp.csr_array((n, n))] * steps]

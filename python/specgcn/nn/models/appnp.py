@@ -25,6 +25,7 @@ class APPNP(Model):
     dropout: Share = 0.5
 
     recipe = Recipe(max_epochs=1000, patience=100)
+    takes_signs = True
     depth = 1
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:

@@ -33,6 +33,7 @@ class ChebNetII(Model):
     filter_decay: Factor = 100
 
     recipe = Recipe(max_epochs=1000, patience=200)
+    takes_signs = True
     depth = 1
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:

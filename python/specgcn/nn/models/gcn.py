@@ -45,6 +45,7 @@ class GCN(Model):
     bias: Flag = True
 
     added_fields: ClassVar[dict[str, object]] = {"bias": False}
+    takes_signs = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -27,6 +27,7 @@ class GCNII(Model):
     dropout: Share = 0.6
 
     recipe = Recipe(max_epochs=1500, patience=100)
+    takes_signs = True
 
     @property
     def depth(self) -> int:

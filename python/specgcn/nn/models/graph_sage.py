@@ -39,7 +39,7 @@ class GraphSAGE(Model):
         return len(self.samples)
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
-        return X, Polynomials(graph.operator("mean"))
+        return X, Polynomials(graph.random_walk())
 
     def batch(self, X: Features, context: Polynomials, rows: Array, seed: int | None) -> Batch:
         if seed is None:

@@ -25,6 +25,7 @@ class MagNet(Model):
     dropout: Share = 0.5
 
     recipe = Recipe(learning_rate=5e-3, max_epochs=3000, patience=500)
+    takes_signs = True
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
         # The weights are real, so a node's two parts can be two rows of a real problem.

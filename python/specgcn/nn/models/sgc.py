@@ -18,6 +18,7 @@ class SGC(Model):
     hops: Degree = 2
 
     recipe = Recipe(learning_rate=0.2, weight_decay=2e-5, max_epochs=100, patience=100)
+    takes_signs = True
     depth = 1
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:

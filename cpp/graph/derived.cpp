@@ -1,0 +1,133 @@
+#include "graph/derived.hpp"
+
+#include "sparse/merge.hpp"
+
+namespace specgcn {
+namespace {
+
+const Csr& checked_pattern(const Matrix& adjacency) {
+  if (adjacency.pattern->rows != adjacency.pattern->columns || adjacency.kind == Values::kComplex)
+    throw std::invalid_argument("an adjacency must be square and real");
+  return *adjacency.pattern;
+}
+
+Index checked_count(Offset nodes) {
+  if (nodes > INT32_MAX) throw std::invalid_argument("it would take more than 2**31 - 1 nodes");
+  return static_cast<Index>(nodes);
+}
+
+// The first entry of a row that is not left of the diagonal.
+Offset diagonal_place(const Csr& csr, Offset row) {
+  Offset at = csr.indptr[row];
+  for (Index column : csr.neighbours(row)) at += column < row;
+  return at;
+}
+
+// Of two with one size it takes the positive one, so their order does not matter.
+double larger(double a, double b) {
+  return std::abs(a) == std::abs(b) ? std::max(a, b) : std::abs(a) > std::abs(b) ? a : b;
+}
+
+}  // namespace
+
+Matrix symmetrized(const Matrix& adjacency, Joining joining, int threads) {
+  checked_pattern(adjacency);
+  const Values kind = joining == Joining::kMean ? Values::kReal : adjacency.kind;
+  return merged(adjacency, transposed(adjacency), kind, threads, [=](Complex there, Complex back) {
+    const double a = there.real(), b = back.real();
+    if (joining == Joining::kMean) return Complex(a / 2 + b / 2);
+    return Complex(joining == Joining::kBoth && (a == 0 || b == 0) ? 0 : larger(a, b));
+  });
+}
+
+Matrix subgraph(const Matrix& adjacency, std::span<const Offset> nodes, int threads) {
+  const Csr& csr = checked_pattern(adjacency);
+  check_rows(csr, nodes);
+  const Index count = checked_count(std::ssize(nodes));
+  Array<Index> numbers(csr.rows, -1);
+  Offset entries = 0;
+  for (Index i = 0; i < count; ++i) {
+    if (std::exchange(numbers[nodes[i]], i) >= 0) throw std::invalid_argument("a node repeats");
+    entries += csr.length(nodes[i]);
+  }
+  const Outline outline{count, count, 4 * entries, adjacency.kind, std::ranges::is_sorted(nodes)};
+  return matrix_by_rows(outline, threads, [&](Offset row, auto emit) {
+    for (Offset at = csr.indptr[nodes[row]]; at < csr.indptr[nodes[row] + 1]; ++at)
+      if (const Index column = numbers[csr.indices[at]]; column >= 0)
+        emit(column, adjacency.value(at));
+  });
+}
+
+Matrix choices(Index nodes, std::span<const Index> chosen, std::span<const double> weights,
+               int threads) {
+  const Offset k = nodes ? std::ssize(chosen) / nodes : 0;
+  const Values kind = weights.empty() ? Values::kNone : Values::kReal;
+  return matrix_by_rows(
+      {nodes, nodes, k * nodes, kind, false}, threads, [&](Offset row, auto emit) {
+        for (Offset at = row * k; at < row * k + k; ++at)
+          emit(checked_end(chosen[at], at, nodes), weights.empty() ? 1 : weights[at]);
+      });
+}
+
+Matrix cartesian_product(const Matrix& a, const Matrix& b, int threads) {
+  const Csr &outer = checked_pattern(a), &inner = checked_pattern(b);
+  const Index n = inner.rows, rows = checked_count(Offset{outer.rows} * n);
+  const bool loops_add =
+      a.pattern->diagonal_entries(threads) && b.pattern->diagonal_entries(threads);
+  const Outline outline{rows, rows, 2 * (outer.entries() * n + inner.entries() * outer.rows),
+                        loops_add ? Values::kReal : std::max(a.kind, b.kind)};
+  return matrix_by_rows(outline, threads, [&](Offset row, auto emit) {
+    const Offset i = static_cast<Index>(row) / n, j = row - i * n;
+    Offset p = outer.indptr[i], q = inner.indptr[j];
+    const Offset p_end = outer.indptr[i + 1], q_end = inner.indptr[j + 1];
+    const auto along_outer = [&] { emit(Offset{outer.indices[p]} * n + j, a.value(p)); };
+    const auto along_inner = [&] { emit(i * n + inner.indices[q], b.value(q)); };
+    for (; p < p_end && outer.indices[p] < i; ++p) along_outer();
+    for (; q < q_end && inner.indices[q] < j; ++q) along_inner();
+    Complex loop = p < p_end && outer.indices[p] == i ? a.value(p++) : 0;
+    if (q < q_end && inner.indices[q] == j) loop = checked_sum(loop + b.value(q++));
+    if (loop != 0.0) emit(row, loop);
+    for (; q < q_end; ++q) along_inner();
+    for (; p < p_end; ++p) along_outer();
+  });
+}
+
+Matrix double_cover(const Matrix& adjacency, int threads) {
+  const Csr& csr = checked_pattern(adjacency);
+  const Index n = csr.rows, rows = checked_count(Offset{2} * n);
+  const Outline outline{rows, rows, 8 * csr.entries(), Values::kReal};
+  return matrix_by_rows(outline, threads, [&](Offset row, auto emit) {
+    const Offset node = row < n ? row : row - n;
+    for (const Index side : {0, n}) {
+      const double sign = side == row - node ? 1 : -1;
+      for (Offset at = csr.indptr[node]; at < csr.indptr[node + 1]; ++at)
+        if (const double weight = sign * adjacency.value(at).real(); weight > 0)
+          emit(side + csr.indices[at], weight);
+    }
+  });
+}
+
+Edges list_edges(const Matrix& adjacency, bool upper, int threads) {
+  const Csr& csr = checked_pattern(adjacency);
+  Array<Offset> upper_ends(upper ? csr.indptr.size() : 0, 0);
+  if (upper) {
+    parallel_rows(csr.rows, csr.entries(), threads, [&](Offset row) {
+      upper_ends[row + 1] = csr.indptr[row + 1] - diagonal_place(csr, row);
+    });
+    std::partial_sum(upper_ends.begin(), upper_ends.end(), upper_ends.begin());
+  }
+  const Array<Offset>& ends = upper ? upper_ends : csr.indptr;
+  Array<Offset> rows(ends.back()), columns(ends.back());
+  Array<double> weights(ends.back());
+  parallel_rows(csr.rows, 4 * ends.back(), threads, [&](Offset row) {
+    const Offset skipped = csr.indptr[row + 1] - ends[row + 1];
+    for (Offset edge = ends[row], end = ends[row + 1]; edge < end; ++edge) {
+      rows[edge] = row;
+      columns[edge] = csr.indices[edge + skipped];
+      weights[edge] = adjacency.value(edge + skipped).real();
+    }
+  });
+  return {std::move(rows), std::move(columns), std::move(weights)};
+}
+
+}  // namespace specgcn

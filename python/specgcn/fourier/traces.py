@@ -1,0 +1,193 @@
+"""The trace of g(L), from random probes.
+
+For a vector z of random signs, ``z^T B z`` has the mean tr B and a variance of at most twice the
+squares off B's diagonal (Hutchinson, 1989). Where a few eigenvalues hold most of those squares,
+their directions Q are taken exactly and only the rest is probed, as in Meyer et al.'s Hutch++:
+
+    tr B = tr(Q^H B Q) + tr(P B P),  P = I - Q Q^H.
+
+The null vectors are such directions from the start, and need no product.
+"""
+
+from contextlib import suppress
+from math import inf, sqrt
+from typing import Any
+
+import numpy as np
+import scipy
+from scipy.linalg import eigvalsh
+
+from .. import _core
+from .._inputs import Array, as_tolerance
+from .._runtime import working
+from ..filters.approximation import Approximation
+from ..filters.design import design
+from ..filters.series import AnyKernel, evaluate, samples_for
+from ..graph import LaplacianLike, as_laplacian
+from ..operator import Operator, hermitian_twin
+from ..operator.costs import Costs
+from .dense import inner, orthonormalising, product
+
+# The chance that the probes' error passes its estimate.
+_RISK = 1e-4
+# Up to this many nodes all eigenvalues take less time than a series, and up to this many they serve
+# wherever probes would be slower. They cost this times n^3; see `Costs`.
+_FEW_NODES, _MOST_DENSE_NODES, _DENSE_COST = 400, 5000, 0.035
+# The most that probes may be expected to cost: some minutes.
+_MOST_COST = 3e11
+# The share of `tol` that the polynomial may take, and the finest error that one is asked for.
+_SERIES_SHARE, _FINEST = 0.25, 1e-13
+# The first polynomial suits a kernel whose mean is this share of its peak. If its error hides the
+# trace, that is taken to be so many times smaller than it seems.
+_USUAL_MEAN, _STEP = 0.01, 100
+# An eigenvalue within this share of the largest is 0.
+_ZERO = 1e-14
+# What a probe costs beside its filter, in steps of one.
+_OVERHEAD = 10
+# Probes in a block: at first, and at most. Between the two, a block has about this many values.
+_LEAST_PROBES, _MOST_PROBES, _BLOCK_VALUES = 8, 32, 2**24
+# Directions are taken exactly while the probes needed are this many times those that matter.
+_PROBES_PER_DIRECTION = 4
+
+
+def trace(L: LaplacianLike, kernel: AnyKernel, *, tol: float = 1e-2) -> float | complex:
+    """Return the sum of `kernel` over all eigenvalues, within `tol`, relative.
+
+    It averages over fixed random signals until the chance of a larger error is 1 in 10,000. A
+    Laplacian's zero eigenvalues are counted exactly, and a small graph is decomposed. The cost
+    grows with up to ``1 / tol^2``, and a call that would take many minutes is refused.
+
+    >>> import specgcn as sg
+    >>> round(trace(sg.graphs.grid(40, 40), lambda value: value) / 6240, 1)  # the degrees' sum
+    1.0
+    """
+    operator, tol = hermitian_twin(as_laplacian(L)), as_tolerance(tol)
+    if (n := operator.shape[0]) > _MOST_DENSE_NODES:
+        return _by_probes(operator, kernel, tol, _MOST_COST)
+    if n > _FEW_NODES:
+        with suppress(ValueError):
+            return _by_probes(operator, kernel, tol, _DENSE_COST * n**3)
+    return _by_eigenvalues(operator, kernel)
+
+
+def _by_eigenvalues(operator: Operator, kernel: AnyKernel) -> complex:
+    values = eigvalsh(operator.tocsr().toarray("F"), overwrite_a=True, check_finite=False)
+    # A zero that rounding has moved would matter to a steep kernel, and be NaN to a root.
+    values[abs(values) <= _ZERO * abs(values).max(initial=0)] = 0
+    total: complex = evaluate(kernel, values).sum().item()
+    return total
+
+
+@working()
+@np.errstate(under="ignore")
+def _by_probes(operator: Operator, kernel: AnyKernel, tol: float, budget: float) -> complex:
+    """The polynomial's error adds up over the eigenvalues, so a small trace needs a finer one."""
+    nulls = operator.solvers.network.null_vectors()
+    n, zeros = nulls.shape
+    known = zeros * evaluate(kernel, np.zeros(1)).item() if zeros else 0
+    accuracy = max(_SERIES_SHARE * tol * _USUAL_MEAN, _FINEST)
+    while True:
+        try:
+            series = design(operator, [kernel], accuracy, samples=samples_for([kernel]))
+        except ValueError as error:
+            error.add_note("trace takes no degree, so make the kernel smooth, or raise tol.")
+            raise
+        worst = (n - zeros) * abs(series.responses).max()
+        bias = worst * series.errors.max() if accuracy > _FINEST else 0
+        probes = _Probes(Approximation(operator, series), nulls, known, budget)
+        while bias <= _SERIES_SHARE * tol * abs(probes.total):
+            room = tol / (1 + tol) * abs(probes.total) - bias
+            if probes.error <= room:
+                return probes.total if series.responses.dtype.kind == "c" else probes.total.real
+            probes.improve(room)
+        least = max(abs(probes.total) - bias, abs(probes.total) / _STEP)
+        accuracy = max(_SERIES_SHARE * tol * least / worst / 2, _FINEST)
+
+
+class _Probes:
+    """An estimate `total` of a filter's trace, and a bound on its `error`."""
+
+    def __init__(self, filter_: Approximation, nulls: Any, known: complex, budget: float) -> None:
+        self._filter, self._nulls, self._known = filter_, nulls, known
+        self._n = n = nulls.shape[0]
+        self._width = int(np.clip(_BLOCK_VALUES // n, _LEAST_PROBES, _MOST_PROBES))
+        step = Costs.of(filter_.operator.backend.matrix, self._width).product / self._width
+        self._affordable, self._spent = budget / (step * (filter_.series.degree + _OVERHEAD)), 0
+        self._rng, self._directions = np.random.default_rng(0), np.zeros((n, 0))
+        self._start(_LEAST_PROBES)
+
+    def improve(self, wanted: float) -> None:
+        """Take a step towards the `wanted` error, in the way that should need fewest products."""
+        n, rank = self._directions.shape
+        more = self._count * ((self.error / wanted) ** 2 - 1) if wanted > 1e-9 * self.error else inf
+        mattering = _PROBES_PER_DIRECTION * self._effective_rank()
+        fits = (rank + mattering) * n * self._images.itemsize < _core.available_memory() / 4
+        takes_directions = fits and mattering < more
+        expected = max(mattering, self._width) if takes_directions else more
+        is_exact = self._spent + expected >= n
+        self._afford(n if is_exact else expected)
+        if is_exact:
+            self._take_all()
+        elif takes_directions:
+            self._take_directions()
+        else:
+            self._probe(int(np.clip(more, _LEAST_PROBES, self._width)))
+
+    def _afford(self, columns: float) -> None:
+        if self._spent + columns > self._affordable:
+            raise ValueError(
+                f"tol would take about {columns:,.0f} more signals through a filter of degree "
+                f"{self._filter.series.degree:,}, and many minutes; raise tol, or smooth the kernel"
+            )
+
+    def _outside(self, X: Array) -> Array:
+        """Return ``P X``."""
+        X = X - self._nulls @ (self._nulls.T @ X) if self._nulls.shape[1] else X
+        Q = self._directions
+        return X - product(Q, inner(Q, X)) if Q.shape[1] else X
+
+    def _filtered(self, X: Array) -> Array:
+        """Return ``P B P X``."""
+        self._spent += X.shape[1]
+        return self._outside(self._filter.apply(self._outside(X), stacked=False))
+
+    def _start(self, width: int) -> None:
+        self._afford(width)
+        self._count, self._freedom, self._sum, self._squares = 0, 0, 0j, 0.0
+        self._probe(width)
+
+    def _probe(self, width: int) -> None:
+        bits = np.unpackbits(self._rng.integers(256, size=self._n * width // 8 + 1, dtype=np.uint8))
+        signs = (1 - 2 * bits[: self._n * width].view(np.int8)).astype(float).reshape(-1, width)
+        self._images = self._filtered(signs)
+        self._gram = inner(self._images, self._images)
+        diagonal = np.einsum("nw,nw->n", signs, self._images)  # `width` times an estimate of it
+        # How a node's own estimates scatter shows the squares in its row, off the diagonal.
+        self._squares += max(self._gram.trace().real - np.sum(abs(diagonal) ** 2) / width, 0)
+        self._sum += diagonal.sum()
+        self._count, self._freedom = self._count + width, self._freedom + width - 1
+        self.total = complex(self._known + self._sum / self._count)
+        deviation = sqrt(2 * self._squares / self._freedom / self._count)
+        self.error = deviation * float(scipy.special.stdtrit(self._freedom, 1 - _RISK / 2))
+
+    def _effective_rank(self) -> float:
+        """Return ``tr(B^2)^2 / tr(B^4)``, about the number of eigenvalues that matter."""
+        gram, width = abs(self._gram / self._gram.trace()), len(self._gram)
+        return float((width - 1) / width / max(np.sum(np.triu(gram, 1) ** 2) * 2, 1 / self._n))
+
+    def _take_directions(self) -> None:
+        """The last probes' images lean towards the eigenvectors that matter most."""
+        Q = self._images
+        for _ in range(2):
+            to_unit, _, squares = orthonormalising(inner(Q, Q))
+            Q = self._outside(product(Q, to_unit[:, squares > 1e-10 * squares[0]]))
+        self._known += np.einsum("nk,nk", Q.conj(), self._filtered(Q))
+        self._directions = np.hstack([self._directions, Q])
+        self._start(self._width)
+
+    def _take_all(self) -> None:
+        """Probe with each node in turn, which leaves no error."""
+        self.total, self.error = complex(self._known), 0
+        for first in range(0, self._n, self._width):
+            units = np.eye(self._n, min(self._width, self._n - first), -first)
+            self.total += complex(self._filtered(units).trace(-first))

@@ -1,0 +1,66 @@
+"""The sum of two operators, in a form that keeps what is known of both."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from .. import _core
+from .._inputs import Array, rounding_in
+from .._inputs.matrices import entries_of, has_signs, hermitian_part
+from .backend import Backend
+from .definition import Definition
+from .facts import Facts
+
+
+class Term(NamedTuple):
+    backend: Backend
+    facts: Facts
+
+    @property
+    def is_plain_laplacian(self) -> bool:
+        """Whether it is ``D - A`` for weights that are all positive."""
+        definition, matrix = self.backend.definition, self.backend.matrix
+        is_combinatorial = definition.is_laplacian and definition.kind == "combinatorial"
+        return is_combinatorial and not matrix.is_complex and not has_signs(matrix)
+
+    @property
+    def is_real_diagonal(self) -> bool:
+        matrix = self.backend.matrix
+        return not matrix.is_complex and matrix.entries == matrix.diagonal_entries()
+
+    def weights(self) -> _core.Operator:
+        return _core.multiple(_core.Operator(self.backend.matrix), self.backend.definition.factor)
+
+
+@np.errstate(under="ignore")
+def backend_of_sum(first: Term, second: Term) -> Backend:
+    """Laplacians add up to that of their summed weights, and a mass that suits both is kept."""
+    if first.is_plain_laplacian and second.is_plain_laplacian:
+        weights = _core.sum(first.weights(), second.weights())
+        return Backend(weights, Definition("combinatorial", hermitian=True))
+    entries = _core.sum(first.backend.core, second.backend.core)
+    if (mass := _common_mass(first, second)) is None:
+        return Backend(entries, Definition())
+    stiffness = hermitian_part(sp.diags_array(mass) @ entries_of(entries))
+    return Backend(stiffness, Definition("per mass", hermitian=True), mass)
+
+
+def given_type_of_sum(first: Term, second: Term) -> str:
+    """Return the coarser type. A diagonal term's does not count, as it has no sums to round."""
+    types = [term.facts.given_type for term in (first, second)]
+    if types[0] == types[1]:
+        return types[0]
+    types = [term.facts.given_type for term in (first, second) if not term.is_real_diagonal]
+    return max(types, key=rounding_in, default="d")
+
+
+def _common_mass(first: Term, second: Term) -> Array | None:
+    """Return an m for which both are Hermitian once multiplied by it, if either needs one."""
+    if not first.facts.twin:
+        first, second = second, first
+    if not first.facts.twin:
+        return None
+    mass = first.facts.mass
+    is_same = second.facts.twin and np.array_equal(mass, second.facts.mass)
+    return mass if is_same or second.is_real_diagonal else None
