@@ -203,3 +203,17 @@ def test_long_and_short_edges_reach_the_canvas(ax):
     assert colour_at(ax, (20, 10))[0] == 1
     ax.lines[0].set_visible(False)
     assert pixels(ax).min() == 1
+
+
+def test_edges_are_left_out_only_where_they_would_change_nothing(ax, monkeypatch):
+    rng = np.random.default_rng(0)
+    coords = np.r_[rng.random((400, 2)), [[0.5, 0.5], [1.5, 0.5]]]
+    ends = np.r_[rng.integers(400, size=(8_000, 2)), [[400, 401]]]  # The last leaves the blur.
+    G = sg.Graph.from_edges(*ends.T, nodes=402)
+    sg.plot.signal(G, None, coords, ax=ax, s=0)
+    whole, calls, draw_path = pixels(ax), [], RendererAgg.draw_path
+    monkeypatch.setattr("specgcn.plot.edges._EDGES_PER_LOOK", 2_000)
+    monkeypatch.setattr(RendererAgg, "draw_path", lambda *given: calls.append(draw_path(*given)))
+    assert_allclose(pixels(ax), whole, atol=0.03)
+    assert len(calls) < 0.8 * G.n_edges
+    assert colour_at(ax, (1.3, 0.5))[0] < 1

@@ -1,5 +1,6 @@
 """Classes in a picture: what counts as one, their colours and their legend."""
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -113,6 +114,7 @@ def test_names_show_as_they_are_beside_the_graph(ax):
 @pytest.mark.parametrize(
     ("x", "options", "error", "message"),
     [
+        (nx.path_graph(3).degree, {}, TypeError, r"pass dict\(x\)"),
         (["a", "b"], {}, ValueError, "each of the 3 nodes"),
         ({0: "a", 1: "b"}, {}, ValueError, "x is missing the node 2"),
         (["a", "b", "c"], {"classes": False}, TypeError, "it holds 'a'"),

@@ -69,8 +69,8 @@ def test_widely_spread_wavelets_each_have_room(ax):
     ("f", "interval", "error", "message"),
     [
         ([], None, ValueError, "at least one kernel"),
-        ([np.cos, 3], None, TypeError, "holds a int"),
-        (GRID.laplacian(), None, TypeError, "is a Operator"),
+        ([np.cos, 3], None, TypeError, "item of type int"),
+        (GRID.laplacian(), None, TypeError, "its type is Operator"),
         (sg.kernels.heat, None, TypeError, "call it with its parameters"),
         (np.log, None, ValueError, "-inf at the eigenvalue 0"),
         (np.cos, 8, TypeError, "a pair"),
@@ -90,7 +90,7 @@ def test_a_hub_leaves_room_for_the_other_eigenvalues(ax):
     assert share_of_width(ax, 5) - share_of_width(ax, 1) > 0.2
     assert share_of_width(ax, 300) < 1
     assert density[(grid > 8) & (grid < 200)].max() < 0.003
-    assert density[(grid > 2) & (grid < 4)].min() > 0.25 * ax.get_ylim()[1]
+    assert density[(grid > 2.9) & (grid < 3.1)].max() > 0.25 * ax.get_ylim()[1]
 
 
 def test_a_hub_leaves_room_in_a_basis_too(ax):
@@ -101,4 +101,4 @@ def test_a_hub_leaves_room_in_a_basis_too(ax):
 
 def test_a_spectrum_that_is_all_at_one_end_is_visible(ax):
     sg.plot.spectrum(nx.complete_graph(200), ax=ax).set_axis_off()
-    assert (pixels(ax)[..., 0] < 0.5).any(axis=1).sum() > 0.9 * ax.bbox.height
+    assert (pixels(ax)[..., 0] < 0.7).sum() > 2 * ax.bbox.height

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+import scipy
 from matplotlib.artist import allow_rasterization
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import RendererBase
+from matplotlib.backend_bases import GraphicsContextBase, RendererBase
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
@@ -24,6 +25,12 @@ _EDGES_PER_PATH = 1_000
 # Past this length an edge is a path of its own, as sorting its pixels among others would cost more
 # than the call.
 _LONG_PIXELS = 30
+# Long edges that are drawn between two looks at the canvas. A look costs as much as a thousand.
+_EDGES_PER_LOOK = 10_000
+# Points at which an edge is checked. With fewer, it must keep further from any unpainted pixel.
+_CHECKS = 48
+# Blending a faint line in 8 bits stops this many levels short of its colour, or past it.
+_LEVELS = 4
 _POSITIVE, _POSITIVE_ARROW, _NEGATIVE = "0.7", "0.6", "#e8638c"
 
 
@@ -91,17 +98,37 @@ class _Edges(Line2D):
         edges = self.get_transform().transform(self.get_xydata()).reshape(-1, 3, 2)
         pixels = IdentityTransform()
         is_long = abs(edges[:, 1] - edges[:, 0]).sum(axis=1) > _LONG_PIXELS
-        short = edges[~is_long]
+        short, long = edges[~is_long], edges[is_long, :2]
         for first in range(0, len(short), _EDGES_PER_PATH):
             piece = short[first : first + _EDGES_PER_PATH]
             renderer.draw_path(pen, Path(piece.reshape(-1, 2)), pixels)
         ends = np.zeros((2, 2))
         path = Path(ends)  # It is refilled, since making a path costs as much as drawing it.
-        for edge in edges[is_long, :2]:
-            ends[:] = edge
-            renderer.draw_path(pen, path, pixels)
+        for first in range(0, len(long), _EDGES_PER_LOOK):
+            batch = long[first : first + _EDGES_PER_LOOK]
+            for edge in batch[~_already_painted(batch, renderer, pen)] if first else batch:
+                ends[:] = edge
+                renderer.draw_path(pen, path, pixels)
         self.stale = False
 
 
 class _Edges3D(Line3D, _Edges):  # type: ignore[misc]
     """`Line3D` projects the edges, and then draws them as `_Edges` does."""
+
+
+def _already_painted(edges: Array, renderer: Any, pen: GraphicsContextBase) -> Array:
+    """Return which edges would change nothing, as all the pixels near them have the pen's colour.
+
+    Many long edges soon merge into solid areas, and then most need no drawing.
+    """
+    colour = np.rint(255 * np.array([*pen.get_rgb()[:3], 1])).astype(np.int16)
+    is_solid = (abs(np.asarray(renderer.buffer_rgba())[::-1] - colour) <= _LEVELS).all(axis=2)
+    is_solid[[0, -1]] = is_solid[:, [0, -1]] = False  # Points off the canvas are moved here.
+    room = scipy.ndimage.distance_transform_cdt(is_solid)
+    starts, spans = edges[:, 0], edges[:, 1] - edges[:, 0]
+    points = starts[:, :, None] + spans[:, :, None] * np.linspace(0, 1, _CHECKS)
+    columns, rows = (points[:, i].clip(0, room.shape[1 - i] - 1).astype(np.intp) for i in (0, 1))
+    # Each point answers for the edge halfway to the next, for its width, and for rounding.
+    width = renderer.points_to_pixels(pen.get_linewidth())
+    reach = abs(spans).max(axis=1) / (2 * (_CHECKS - 1)) + width / 2 + 1
+    return np.asarray(room[rows, columns].min(axis=1) > reach)

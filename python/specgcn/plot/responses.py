@@ -68,10 +68,10 @@ def _as_kernels(f: Any) -> list[AnyKernel]:
     for kernel in kernels:
         # Operators and banks can be called too, but on signals.
         if not callable(kernel) or isinstance(kernel, LinearOperator | FilterBank):
-            found = "is" if kernel is f else "holds"
+            found = "its type is" if kernel is f else "it holds an item of type"
             raise TypeError(
                 "f must be a Filter, a FilterBank, Wavelets, a function of the eigenvalue or a "
-                f"list of such functions, but it {found} a {type(kernel).__name__}"
+                f"list of such functions, but {found} {type(kernel).__name__}"
             )
     return kernels
 

@@ -57,6 +57,8 @@ def as_values(
 
 def _column(x: Any) -> Any:
     """Return a frame's only column, and a list as an array in which text changes no other item."""
+    if type(x).__module__.startswith("networkx."):
+        raise TypeError(f"x is a {type(x).__name__} of NetworkX; pass dict(x)")
     if hasattr(x, "columns") and x.shape[1] == 1:
         return x.to_series() if hasattr(x, "to_series") else x.iloc[:, 0]
     if isinstance(x, list | tuple) and any(isinstance(item, str | bytes | None) for item in x):
