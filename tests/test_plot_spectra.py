@@ -102,3 +102,4 @@ def test_a_hub_leaves_room_in_a_basis_too(ax):
 def test_a_spectrum_that_is_all_at_one_end_is_visible(ax):
     sg.plot.spectrum(nx.complete_graph(200), ax=ax).set_axis_off()
     assert (pixels(ax)[..., 0] < 0.7).sum() > 2 * ax.bbox.height
+    assert ax.get_ylim()[1] > 1  # The scale is the spike's, and not that of the blur beside it.
