@@ -244,9 +244,10 @@ def test_a_plot_puts_each_value_at_its_node():
     ax = sg.plot.signal(G, FRAME["u"], points.iloc[::-1], ax=plt.figure().gca(), s=FRAME["v"] ** 2)
     dots = ax.collections[-1]
     plt.close()
-    assert_array_equal(dots.get_array(), X[:, 0])
-    assert_array_equal(dots.get_offsets(), points)
-    assert_array_equal(dots.get_sizes(), X[:, 1] ** 2)
+    order = np.argsort(abs(X[:, 0]))  # Large values are drawn last.
+    assert_array_equal(dots.get_array(), X[order, 0])
+    assert_array_equal(dots.get_offsets(), points.iloc[order])
+    assert_array_equal(dots.get_sizes(), X[order, 1] ** 2)
 
 
 def test_a_cross_tabulation_has_the_nodes_of_both_axes():
