@@ -30,17 +30,17 @@ auto reach_of(const Matrix& m, const Tensor<Offset>& rows, Offset hops) {
 }
 
 // The core reads a copy, which another thread cannot change between its check and its use.
-Matrix subgraph_of(const Matrix& m, const Tensor<Offset>& nodes) {
+Matrix subgraph_of(const Matrix& m, const Tensor<Offset>& nodes, bool symmetric) {
   const Array<Offset> copy(nodes.data(), nodes.data() + nodes.size());
-  return without_gil([&] { return subgraph(m, copy, kDefaultThreads); });
+  return without_gil([&] { return subgraph(m, copy, symmetric, kDefaultThreads); });
 }
 
-Matrix choices_of(const Tensor<Index>& chosen, const std::optional<Tensor<double>>& weights) {
+Matrix choosers_of(const Tensor<Index>& chosen, const std::optional<Tensor<double>>& weights) {
   require(chosen.ndim() == 2 && chosen.shape(0) <= INT32_MAX &&
           (!weights || weights->size() == chosen.size()));
   const auto nodes = static_cast<Index>(chosen.shape(0));
   const auto values = weights ? span_of(*weights) : std::span<const double>();
-  return without_gil([&] { return choices(nodes, span_of(chosen), values, kDefaultThreads); });
+  return without_gil([&] { return choosers(nodes, span_of(chosen), values, kDefaultThreads); });
 }
 
 Cloud cloud_of(const Tensor<double>& points, const Tensor<double>& sketch,
@@ -78,16 +78,15 @@ void bind_graph(py::module_& module) {
              "symmetric"_a, "threads"_a = 0);
   module.def("per_mass", with_masses, "stiffness"_a, "masses"_a, "symmetric"_a);
   module.def("flipped", as_operator(flipped), "op"_a, "transpose"_a, "conjugate"_a, "hermitian"_a);
-  module.def("multiple", as_operator(multiple), "op"_a, "factor"_a);
-  module.def("sum", sum, "a"_a, "b"_a, "threads"_a = 0, Released());
+  module.def("sum", sum, "x"_a, "a"_a, "y"_a, "b"_a, "threads"_a = 0, Released());
 
   py::enum_<Joining>(module, "Joining")
       .value("mean", Joining::kMean)
       .value("either", Joining::kEither)
       .value("both", Joining::kBoth);
   module.def("symmetrized", symmetrized, "adjacency"_a, "joining"_a, "threads"_a = 0, Released());
-  module.def("subgraph", subgraph_of, "adjacency"_a, "nodes"_a);
-  module.def("choices", choices_of, "chosen"_a, "weights"_a);
+  module.def("subgraph", subgraph_of, "adjacency"_a, "nodes"_a, "symmetric"_a);
+  module.def("choosers", choosers_of, "chosen"_a, "weights"_a);
   module.def("cartesian_product", cartesian_product, "a"_a, "b"_a, "threads"_a = 0, Released());
   module.def("double_cover", double_cover, "adjacency"_a, "threads"_a = 0, Released());
   module.def("list_edges", list_edges, "adjacency"_a, "upper"_a, "threads"_a = 0, Released());

@@ -84,6 +84,7 @@ void bind_sparse(py::module_& module) {
       .def_property_readonly("is_weighted", [](const Matrix& m) { return m.kind != Values::kNone; })
       .def("values", values_of)
       .def("with_values", with_values, "values"_a)
+      .def("tidied", tidied, "threads"_a = 0, Released())
       .def("is_hermitian", is_hermitian, "threads"_a = 0, Released())
       .def("diagonal_entries", loops_of, Released())
       .def("row_sums", row_sums, "threads"_a = 0, Released())

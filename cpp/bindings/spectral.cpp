@@ -93,6 +93,7 @@ void bind_spectral(py::module_& module) {
       .def_readonly("inputs", &Table::inputs)
       .def_readonly("outputs", &Table::outputs)
       .def_readonly("steps", &Table::steps)
+      .def("scaled", scaled, "factor"_a)
       .def_property_readonly("degree", &Table::products)
       .def_property_readonly("fingerprint", fingerprint);
 

@@ -18,7 +18,7 @@ inline Array<Index> components(const Csr& csr, bool symmetric) {
   };
   for (Index node = 0; node < csr.rows; ++node) {
     if (node % 4096 == 0) poll_interrupt();
-    Index own = root(node);
+    Index own = symmetric ? node : root(node);
     for (Index neighbour : csr.neighbours(node)) {
       if (symmetric && neighbour >= node) break;
       const Index other = root(neighbour);

@@ -1,6 +1,9 @@
 #include "graph/derived.hpp"
 
-#include "sparse/merge.hpp"
+#include <cmath>
+
+#include "sparse/by_rows.hpp"
+#include "sparse/edge_list.hpp"
 
 namespace specgcn {
 namespace {
@@ -31,16 +34,21 @@ double larger(double a, double b) {
 }  // namespace
 
 Matrix symmetrized(const Matrix& adjacency, Joining joining, int threads) {
-  checked_pattern(adjacency);
+  const Csr& csr = checked_pattern(adjacency);
+  const Matrix mirror = transposed(adjacency);
   const Values kind = joining == Joining::kMean ? Values::kReal : adjacency.kind;
-  return merged(adjacency, transposed(adjacency), kind, threads, [=](Complex there, Complex back) {
-    const double a = there.real(), b = back.real();
-    if (joining == Joining::kMean) return Complex(a / 2 + b / 2);
-    return Complex(joining == Joining::kBoth && (a == 0 || b == 0) ? 0 : larger(a, b));
-  });
+  return matrix_by_rows(
+      {csr.rows, csr.rows, 8 * csr.entries(), kind}, threads, [&](Offset row, auto emit) {
+        walk_both(csr, *mirror.pattern, row, [&](Index column, Offset i, Offset j) {
+          if (joining == Joining::kBoth && std::min(i, j) < 0) return;
+          const double there = i < 0 ? 0 : adjacency.real(i), back = j < 0 ? 0 : mirror.real(j);
+          emit(column, joining == Joining::kMean ? there / 2 + back / 2 : larger(there, back));
+        });
+      });
 }
 
-Matrix subgraph(const Matrix& adjacency, std::span<const Offset> nodes, int threads) {
+Matrix subgraph(const Matrix& adjacency, std::span<const Offset> nodes, bool symmetric,
+                int threads) {
   const Csr& csr = checked_pattern(adjacency);
   check_rows(csr, nodes);
   const Index count = checked_count(std::ssize(nodes));
@@ -50,23 +58,25 @@ Matrix subgraph(const Matrix& adjacency, std::span<const Offset> nodes, int thre
     if (std::exchange(numbers[nodes[i]], i) >= 0) throw std::invalid_argument("a node repeats");
     entries += csr.length(nodes[i]);
   }
-  const Outline outline{count, count, 4 * entries, adjacency.kind, std::ranges::is_sorted(nodes)};
-  return matrix_by_rows(outline, threads, [&](Offset row, auto emit) {
+  const Outline outline{count, count, 4 * entries, adjacency.kind};
+  Matrix part = matrix_by_rows(outline, threads, [&](Offset row, auto emit) {
     for (Offset at = csr.indptr[nodes[row]]; at < csr.indptr[nodes[row] + 1]; ++at)
       if (const Index column = numbers[csr.indices[at]]; column >= 0)
-        emit(column, adjacency.value(at));
+        emit(column, adjacency.real(at));
   });
+  if (std::ranges::is_sorted(nodes)) return part;
+  // Its columns are out of order. A transposition sorts them, in linear time.
+  return symmetric ? transposed(part) : transposed(transposed(part));
 }
 
-Matrix choices(Index nodes, std::span<const Index> chosen, std::span<const double> weights,
-               int threads) {
+Matrix choosers(Index nodes, std::span<const Index> chosen, std::span<const double> weights,
+                int threads) {
   const Offset k = nodes ? std::ssize(chosen) / nodes : 0;
-  const Values kind = weights.empty() ? Values::kNone : Values::kReal;
-  return matrix_by_rows(
-      {nodes, nodes, k * nodes, kind, false}, threads, [&](Offset row, auto emit) {
-        for (Offset at = row * k; at < row * k + k; ++at)
-          emit(checked_end(chosen[at], at, nodes), weights.empty() ? 1 : weights[at]);
-      });
+  const Outline outline{nodes, nodes, k * nodes, weights.empty() ? Values::kNone : Values::kReal};
+  return transposed(matrix_by_rows(outline, threads, [&](Offset row, auto emit) {
+    for (Offset at = row * k; at < row * k + k; ++at)
+      emit(checked_end(chosen[at], at, nodes), weights.empty() ? 1 : weights[at]);
+  }));
 }
 
 Matrix cartesian_product(const Matrix& a, const Matrix& b, int threads) {
@@ -78,16 +88,15 @@ Matrix cartesian_product(const Matrix& a, const Matrix& b, int threads) {
                         loops_add ? Values::kReal : std::max(a.kind, b.kind)};
   return matrix_by_rows(outline, threads, [&](Offset row, auto emit) {
     const Offset i = static_cast<Index>(row) / n, j = row - i * n;
-    Offset p = outer.indptr[i], q = inner.indptr[j];
-    const Offset p_end = outer.indptr[i + 1], q_end = inner.indptr[j + 1];
-    const auto along_outer = [&] { emit(Offset{outer.indices[p]} * n + j, a.value(p)); };
-    const auto along_inner = [&] { emit(i * n + inner.indices[q], b.value(q)); };
+    Offset p = outer.indptr[i];
+    const Offset p_end = outer.indptr[i + 1];
+    const auto along_outer = [&] { emit(Offset{outer.indices[p]} * n + j, a.real(p)); };
     for (; p < p_end && outer.indices[p] < i; ++p) along_outer();
-    for (; q < q_end && inner.indices[q] < j; ++q) along_inner();
-    Complex loop = p < p_end && outer.indices[p] == i ? a.value(p++) : 0;
-    if (q < q_end && inner.indices[q] == j) loop = checked_sum(loop + b.value(q++));
-    if (loop != 0.0) emit(row, loop);
-    for (; q < q_end; ++q) along_inner();
+    const double loop = p < p_end && outer.indices[p] == i ? a.real(p++) : 0;
+    with_diagonal(row, loop, emit, [&](auto pass) {
+      for (Offset q = inner.indptr[j]; q < inner.indptr[j + 1]; ++q)
+        pass(i * n + inner.indices[q], b.real(q));
+    });
     for (; p < p_end; ++p) along_outer();
   });
 }
@@ -101,7 +110,7 @@ Matrix double_cover(const Matrix& adjacency, int threads) {
     for (const Index side : {0, n}) {
       const double sign = side == row - node ? 1 : -1;
       for (Offset at = csr.indptr[node]; at < csr.indptr[node + 1]; ++at)
-        if (const double weight = sign * adjacency.value(at).real(); weight > 0)
+        if (const double weight = sign * adjacency.real(at); weight > 0)
           emit(side + csr.indices[at], weight);
     }
   });
@@ -119,12 +128,16 @@ Edges list_edges(const Matrix& adjacency, bool upper, int threads) {
   const Array<Offset>& ends = upper ? upper_ends : csr.indptr;
   Array<Offset> rows(ends.back()), columns(ends.back());
   Array<double> weights(ends.back());
-  parallel_rows(csr.rows, 4 * ends.back(), threads, [&](Offset row) {
-    const Offset skipped = csr.indptr[row + 1] - ends[row + 1];
-    for (Offset edge = ends[row], end = ends[row + 1]; edge < end; ++edge) {
-      rows[edge] = row;
-      columns[edge] = csr.indices[edge + skipped];
-      weights[edge] = adjacency.value(edge + skipped).real();
+  parallel_row_blocks(csr.rows, 4 * ends.back(), threads, [&](Offset first, Offset last) {
+    // Copies edges whose entries lie together.
+    const auto copy = [&](Offset begin, Offset end, Offset skipped) {
+      for (Offset edge = begin; edge < end; ++edge) columns[edge] = csr.indices[edge + skipped];
+      for (Offset edge = begin; edge < end; ++edge) weights[edge] = adjacency.real(edge + skipped);
+    };
+    if (!upper) copy(ends[first], ends[last], 0);
+    for (Offset row = first; row < last; ++row) {
+      std::fill(rows.data() + ends[row], rows.data() + ends[row + 1], row);
+      if (upper) copy(ends[row], ends[row + 1], csr.indptr[row + 1] - ends[row + 1]);
     }
   });
   return {std::move(rows), std::move(columns), std::move(weights)};

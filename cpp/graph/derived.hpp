@@ -17,12 +17,13 @@ enum class Joining {
 Matrix symmetrized(const Matrix& adjacency, Joining joining, int threads);
 
 // A[nodes][:, nodes]. No node may repeat.
-Matrix subgraph(const Matrix& adjacency, std::span<const Offset> nodes, int threads);
+Matrix subgraph(const Matrix& adjacency, std::span<const Offset> nodes, bool symmetric,
+                int threads);
 
-// The directed graph in which each node points to k others, a row of `chosen`. `weights` is of the
-// same shape, or empty.
-Matrix choices(Index nodes, std::span<const Index> chosen, std::span<const double> weights,
-               int threads);
+// The directed graph in which each node points to those that chose it. `chosen` has a row of
+// distinct nodes for each, and `weights` is of the same shape, or empty.
+Matrix choosers(Index nodes, std::span<const Index> chosen, std::span<const double> weights,
+                int threads);
 
 // kron(A, I) + kron(I, B), whose row i * n + j is the node (i, j) if B has n rows.
 Matrix cartesian_product(const Matrix& a, const Matrix& b, int threads);

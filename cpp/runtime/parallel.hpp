@@ -88,6 +88,16 @@ bool holds_on_blocks(Offset count, int threads, Test test) {
   return holds;
 }
 
+// Whether test(i) holds on all of [0, count).
+template <class Test>
+bool holds_for_all(Offset count, int threads, Test test) {
+  return holds_on_blocks(count, threads_for(count / 2.0, threads), [&](Offset begin, Offset end) {
+    int failed = 0;
+    for (Offset i = begin; i < end; ++i) failed |= !test(i);
+    return !failed;
+  });
+}
+
 // Blocks of `rows` rows that hold `entries` entries between them.
 template <class Body>
 void parallel_row_blocks(Offset rows, Offset entries, int requested, Body body) {

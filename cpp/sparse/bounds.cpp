@@ -48,7 +48,7 @@ std::pair<double, double> gershgorin_bounds(const Operator& op, int threads) {
     v[row] = std::sqrt(std::max<Offset>(others, 1));
   }
   tighten();
-  return std::minmax(op.factor * low, op.factor * high);
+  return {low, high};
 }
 
 }  // namespace specgcn

@@ -10,12 +10,16 @@ namespace specgcn {
 // A pattern, and the entry of each edge. Repeated edges share one.
 using EdgePattern = std::pair<Matrix, Array<Offset>>;
 
-// It returns the value that it checked, which the caller's other threads cannot change.
-inline Index checked_end(Offset node, Offset edge, Index nodes) {
-  if (node >= 0 && node < nodes) return static_cast<Index>(node);
+[[noreturn, gnu::noinline]] inline void refuse_end(Offset node, Offset edge, Index nodes) {
   throw std::out_of_range("edge " + std::to_string(edge) + " of edge_index has the node " +
                           std::to_string(node) + ", but there are " + std::to_string(nodes) +
                           " nodes");
+}
+
+// It returns the value that it checked, which the caller's other threads cannot change.
+inline Index checked_end(Offset node, Offset edge, Index nodes) {
+  if (node < 0 || node >= nodes) refuse_end(node, edge, nodes);
+  return static_cast<Index>(node);
 }
 
 // Moves a row's distinct columns to its front, ascending, and returns their count. ranks[i] becomes

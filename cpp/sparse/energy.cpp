@@ -109,7 +109,6 @@ Array<double> sum_terms(const Operator& op, Entries entries, Scales scales, cons
   });
   for (Offset first = 0; first < std::ssize(partial); first += stride)
     for (Offset j = 0; j < width; ++j) totals[j] += partial[first + j];
-  for (double& total : totals) total *= op.factor;
   return totals;
 }
 

@@ -149,8 +149,23 @@ Matrix without_positive_diagonal(const Matrix& matrix) {
   });
 }
 
-Matrix without_zeros(const Matrix& matrix) {
-  return entries_where(matrix, [&](Index, Offset at) { return matrix.value(at) != 0.0; });
+Matrix tidied(Matrix matrix, int threads) {
+  const double* data = matrix.data.data();
+  const Offset count = std::ssize(matrix.data);
+  // By the high half of its bits, which any processor tests in vectors, a number is normal.
+  const auto is_normal = [=](Offset i) {
+    const auto high = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(data[i]) >> 32);
+    return ((high + 0x00100000) & 0x7fe00000) != 0;
+  };
+  if (!holds_for_all(count, threads, is_normal)) {
+    if (!holds_for_all(count, threads, [=](Offset i) { return std::isfinite(data[i]); }))
+      throw std::invalid_argument("entries add up to more than float64 holds; scale them down");
+    matrix = entries_where(matrix, [&](Index, Offset at) { return matrix.value(at) != 0.0; });
+  }
+  const auto is_one = [](double value) { return value == 1; };
+  if (matrix.kind == Values::kReal && std::ranges::all_of(matrix.data, is_one))
+    return {matrix.pattern, Values::kNone, {}};
+  return matrix;
 }
 
 Rearranged take_rows(const Csr& csr, std::span<const Offset> rows) {

@@ -58,6 +58,7 @@ struct Matrix {
     if (kind == Values::kComplex) return {data[2 * entry], data[2 * entry + 1]};
     return kind == Values::kReal ? data[entry] : 1.0;
   }
+  double real(Offset entry) const { return data.empty() ? 1 : data[entry]; }  // unless complex
   double magnitude(Offset entry) const {
     return kind == Values::kComplex ? std::abs(value(entry)) : std::abs(value(entry).real());
   }
@@ -116,7 +117,9 @@ Matrix transposed(const Matrix& matrix);
 Matrix conjugated(Matrix matrix);
 Matrix without_diagonal(const Matrix& matrix);
 Matrix without_positive_diagonal(const Matrix& matrix);
-Matrix without_zeros(const Matrix& matrix);
+
+// Drops entries that are 0, and all values if they are 1. Throws for one that is not finite.
+Matrix tidied(Matrix matrix, int threads);
 
 // A pattern made of another's entries, and where each of them came from.
 using Rearranged = std::pair<Matrix, Array<Index>>;

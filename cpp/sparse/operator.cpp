@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "sparse/merge.hpp"
+#include "sparse/by_rows.hpp"
 
 namespace specgcn {
 namespace {
@@ -19,19 +19,29 @@ double gain_for(const Operator& op) {
   return std::ldexp(1.0, exponent - std::clamp(exponent, -kSafeExponent, kSafeExponent));
 }
 
+// Calls visit(Complex{}) for a complex kind, and else visit(double{}).
+template <class Visit>
+auto with_value_type(Values kind, Visit visit) {
+  return kind == Values::kComplex ? visit(Complex{}) : visit(double{});
+}
+
 template <class T>
 Array<T> entries_in(const Operator& op, const Traversal& traversal, double gain, int threads) {
-  const int parts = op.weights->parts();
-  const double factor = 1 / gain;
-  Array<T> values(traversal.stored(op.pattern()) * parts);
-  const auto put = [&](Offset place, Complex value) {
-    values[place * parts] = static_cast<T>(value.real() * factor);
-    if (parts == 2) values[place * parts + 1] = static_cast<T>(value.imag() * factor);
-  };
-  for_each_place(
-      op.pattern(), traversal, threads,
-      [&](Offset place, Offset row, Offset at) { put(place, op.entry(row, at)); },
-      [&](Offset place) { put(place, 0); });
+  Array<T> values(traversal.stored(op.pattern()) * op.weights->parts());
+  with_value_type(op.weights->kind, [&, factor = 1 / gain, parts = values.data()]<class V>(V) {
+    const auto put = [=](Offset place, V value) {
+      if constexpr (std::is_same_v<V, Complex>) {
+        parts[2 * place] = static_cast<T>(value.real() * factor);
+        parts[2 * place + 1] = static_cast<T>(value.imag() * factor);
+      } else {
+        parts[place] = static_cast<T>(value * factor);
+      }
+    };
+    for_each_place(
+        op.pattern(), traversal, threads,
+        [&](Offset place, Offset row, Offset at) { put(place, op.entry<V>(row, at)); },
+        [&](Offset place) { put(place, 0); });
+  });
   return values;
 }
 
@@ -52,8 +62,16 @@ Prepared<T> prepare(const Operator& op, const Traversal& traversal, bool with_va
   Prepared<T> form{};
   form.traversal = &traversal;
   if (with_values) {
-    form.gain = gain_for(op);
-    form.values = entries_in<T>(op, traversal, form.gain, threads);
+    form.gain = op.sign * gain_for(op);
+    // Where the values would be a copy of W's, the step reads those.
+    const bool is_copy =
+        !traversal.planned() && op.left.empty() && op.right.empty() && form.gain == op.sign;
+    if constexpr (std::is_same_v<T, double>)
+      form.step.values = is_copy ? data_or_null(op.weights->data) : nullptr;
+    if (!form.step.values) {
+      form.values = entries_in<T>(op, traversal, form.gain, threads);
+      form.step.values = form.values.data();
+    }
   } else {
     form.gain = op.sign;
     if (!op.left.empty() || !op.right.empty())
@@ -66,15 +84,13 @@ Prepared<T> prepare(const Operator& op, const Traversal& traversal, bool with_va
   if (std::ranges::adjacent_find(op.diagonal, std::not_equal_to()) != op.diagonal.end())
     form.g = by_row([&](Offset i) { return op.diagonal[i] / form.gain; });
   else if (!op.diagonal.empty())
-    form.shift = op.diagonal[0] * op.factor;
-  form.gain *= op.factor;
+    form.shift = op.diagonal[0];
 
   form.step.offsets = (traversal.planned() ? traversal.offsets : csr.indptr).data();
   form.step.indices = (traversal.planned() ? traversal.indices : csr.indices).data();
   form.step.consecutive = traversal.consecutive.data();
   form.step.firsts = traversal.firsts.data();
   form.step.places = traversal.renumbers() ? nullptr : data_or_null(traversal.order);
-  form.step.values = form.values.data();
   form.step.kind = with_values ? std::max(op.weights->kind, Values::kReal) : Values::kNone;
   form.step.r = data_or_null(form.r);
   form.step.g = data_or_null(form.g);
@@ -109,35 +125,33 @@ Factors flipped(const Operator& op, bool transpose, bool conjugate, bool hermiti
 
 std::pair<Csr, Array<double>> assembled(const Operator& op, int threads) {
   const Csr& csr = op.pattern();
-  const Outline outline{csr.rows, csr.columns, csr.entries(),
-                        std::max(op.weights->kind, Values::kReal)};
-  return arrays_by_rows(outline, threads, [&](Offset row, auto emit) {
-    Offset at = csr.indptr[row];
-    const Offset end = csr.indptr[row + 1];
-    const auto copy = [&] { emit(csr.indices[at], op.factor * op.entry(row, at)); };
-    if (!op.diagonal.empty() && op.diagonal[row] != 0) {
-      for (; at < end && csr.indices[at] < row; ++at) copy();
-      const bool has_loop = at < end && csr.indices[at] == row;
-      emit(row, op.factor * (op.diagonal[row] + (has_loop ? op.entry(row, at++) : 0)));
-    }
-    for (; at < end; ++at) copy();
+  const Values kind = std::max(op.weights->kind, Values::kReal);
+  return with_value_type(kind, [&]<class V>(V) {
+    return arrays_by_rows({csr.rows, csr.columns, csr.entries(), kind}, threads,
+                          [&](Offset row, auto emit) {
+                            with_diagonal(row, op.diagonal_at(row), emit, [&](auto pass) {
+                              for (Offset at = csr.indptr[row]; at < csr.indptr[row + 1]; ++at)
+                                pass(csr.indices[at], op.entry<V>(row, at));
+                            });
+                          });
   });
 }
 
-Matrix sum(const Operator& a, const Operator& b, int threads) {
-  // A matrix and its multiplier. An operator that is no more than that needs no copy.
-  const auto term = [&](const Operator& op) -> std::pair<std::shared_ptr<const Matrix>, double> {
-    if (op.left.empty() && op.right.empty() && op.diagonal.empty())
-      return {op.weights, op.sign * op.factor};
-    auto [csr, data] = assembled(op, threads);
-    const Values kind = std::max(op.weights->kind, Values::kReal);
-    Matrix entries{std::make_shared<Pattern>(std::move(csr)), kind, std::move(data)};
-    return {std::make_shared<Matrix>(std::move(entries)), 1};
-  };
-  const auto first = term(a), second = term(b);
+Matrix sum(double x, const Operator& a, double y, const Operator& b, int threads) {
+  const Csr &first = a.pattern(), &second = b.pattern();
+  if (first.rows != second.rows || first.columns != second.columns)
+    throw std::invalid_argument("the two operators differ in shape");
   const Values kind = std::max({a.weights->kind, b.weights->kind, Values::kReal});
-  return merged(*first.first, *second.first, kind, threads, [&](Complex left, Complex right) {
-    return checked_sum(first.second * left + second.second * right);
+  const Outline outline{first.rows, first.columns, 4 * (first.entries() + second.entries()), kind};
+  return with_value_type(kind, [&]<class V>(V) {
+    return matrix_by_rows(outline, threads, [&, x, y](Offset row, auto emit) {
+      with_diagonal(row, x * a.diagonal_at(row) + y * b.diagonal_at(row), emit, [&](auto pass) {
+        walk_both(first, second, row, [&](Index column, Offset i, Offset j) {
+          pass(column,
+               (i < 0 ? V{} : x * a.entry<V>(row, i)) + (j < 0 ? V{} : y * b.entry<V>(row, j)));
+        });
+      });
+    });
   });
 }
 

@@ -1,5 +1,4 @@
-// M[i, j] = sign * W[i, j] / (left[i] * right[j]), plus diagonal[i] where i = j, all times a
-// factor.
+// M[i, j] = sign * W[i, j] / (left[i] * right[j]), plus diagonal[i] where i = j.
 //
 // Every Laplacian and normalised adjacency has this form, so all of them share the graph's W and
 // cost O(n) to make. They hold divisors, because the reciprocal of a tiny degree overflows.
@@ -17,7 +16,6 @@ struct Factors {
   double sign = 1;
   Array<double> left, right;  // empty: ones
   Array<double> diagonal;     // empty: zeros
-  double factor = 1;
 };
 
 // An operator as the row step takes it, in one traversal and precision:
@@ -48,12 +46,17 @@ class Operator : public Factors {
 
   const Pattern& pattern() const { return *weights->pattern; }
 
-  // Without the diagonal and the factor.
-  Complex entry(Offset row, Offset at) const {
+  // W's share of an entry. V may be double if W is real.
+  template <class V = Complex>
+  V entry(Offset row, Offset at) const {
     const double divisor =
         (left.empty() ? 1 : left[row]) * (right.empty() ? 1 : right[pattern().indices[at]]);
-    return weights->value(at) / (sign * divisor);
+    if constexpr (std::is_same_v<V, Complex>)
+      return weights->value(at) / (sign * divisor);
+    else
+      return weights->real(at) / (sign * divisor);
   }
+  double diagonal_at(Offset row) const { return diagonal.empty() ? 0 : diagonal[row]; }
 
   // If the caller can scale its signals on the way in and out, an unweighted graph needs no values.
   template <class T>
@@ -70,17 +73,11 @@ class Operator : public Factors {
 // `hermitian` says that W is, which saves a transposition and keeps its plan.
 Factors flipped(const Operator& op, bool transpose, bool conjugate, bool hermitian);
 
-inline Factors multiple(const Operator& op, double factor) {
-  Factors result = op;
-  result.factor *= factor;
-  return result;
-}
-
-// The entries of a + b.
-Matrix sum(const Operator& a, const Operator& b, int threads);
-
 // The entries themselves, as a pattern and its data.
 std::pair<Csr, Array<double>> assembled(const Operator& op, int threads);
+
+// The entries of x A + y B.
+Matrix sum(double x, const Operator& a, double y, const Operator& b, int threads);
 
 // An interval that is proven to hold the real part of every eigenvalue.
 std::pair<double, double> gershgorin_bounds(const Operator& op, int threads);

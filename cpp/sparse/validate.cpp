@@ -82,16 +82,6 @@ bool copy_columns(std::span<const I> columns, Csr& csr, int threads) {
   return clean;
 }
 
-// Whether test(i) holds on all of [0, count).
-template <class Test>
-bool holds_for_all(Offset count, int threads, Test test) {
-  return holds_on_blocks(count, threads_for(count / 2.0, threads), [&](Offset begin, Offset end) {
-    int failed = 0;
-    for (Offset i = begin; i < end; ++i) failed |= !test(i);
-    return !failed;
-  });
-}
-
 template <class V>
 bool are_all_ones(const V* values, Offset count, int threads) {
   return !kIsComplex<V> &&
@@ -117,17 +107,9 @@ Matrix cleaned(const RawCsr<I, V>& raw, Checks checks, Csr listed, int threads) 
   matrix.data.assign(csr.entries() * matrix.parts(), 0);
   auto* values = reinterpret_cast<Wide<V>*>(matrix.data.data());
   for (Offset at = 0; at < std::ssize(entries); ++at) values[entries[at]] += raw.data[at];
-  bool has_zeros = false;
-  for (Offset row = 0, at = 0; row < csr.rows; ++row) {
-    for (; at < csr.indptr[row + 1]; ++at) {
-      check_value(values[at], row, csr.indices[at], checks);
-      has_zeros |= values[at] == 0.0;
-    }
-  }
-  if (has_zeros) matrix = without_zeros(matrix);
-  if (!kIsComplex<V> && are_all_ones(matrix.data.data(), std::ssize(matrix.data), threads))
-    return {matrix.pattern, Values::kNone, {}};
-  return std::move(matrix);
+  for (Offset row = 0, at = 0; row < csr.rows; ++row)
+    for (; at < csr.indptr[row + 1]; ++at) check_value(values[at], row, csr.indices[at], checks);
+  return tidied(std::move(matrix), threads);
 }
 
 }  // namespace

@@ -45,6 +45,12 @@ struct Table {
   }
 };
 
+// The table that does with M what `table` does with factor M.
+inline Table scaled(Table table, double factor) {
+  for (Step& step : table.steps) step.a *= factor;
+  return table;
+}
+
 // Equal for tables that do the same work. Two machines may differ in the last bits of a factor, so
 // only its leading ones count.
 inline std::uint64_t fingerprint(const Table& table) {

@@ -31,9 +31,7 @@ class MpiBackend(Backend):
             raise TypeError("a distributed rw Laplacian has no transpose; use the sym one")
         super().__init__(matrix, definition)
         self.shape, self._given_halo = (matrix.shape[0], matrix.shape[0]), halo
-        self.processes = ranks.for_operator(
-            f"{definition.factor!r} {definition.kind}".removeprefix("1 ")
-        )
+        self.processes = ranks.for_operator(definition.kind)
         self.halo, self.first_row = halo.following(self.core.plan(ranks.threads)), halo.first_row
         if self.any_process(len(divisors := self.core.column_divisors())):
             self.core = self.core.with_column_divisors(halo.extended(divisors))
@@ -87,7 +85,7 @@ class MpiBackend(Backend):
         threads: int = 0,
     ) -> Array:
         rows = f"{signal.dtype} rows of shape {signal.shape[node_axis + 1 :]}"
-        self.meet(f"{rows}, in steps {table.fingerprint:x}")
+        self.meet(f"{rows}, in steps {table.fingerprint:x}, times {self.definition.factor:.6g}")
         return super().run(table, signal, leading, node_axis, double, self.threads)
 
     def lanczos(self, bounds: Interval, query: Query, threads: int = 0) -> float:

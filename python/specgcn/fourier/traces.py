@@ -42,6 +42,10 @@ _SERIES_SHARE, _FINEST = 0.25, 1e-13
 _USUAL_MEAN, _STEP = 0.01, 100
 # An eigenvalue within this share of the largest is 0.
 _ZERO = 1e-14
+# Up to this many null vectors are faster in a dense array than in a sparse one.
+_FEW_NULLS = 4
+# How many times too high a few probes can put the number of eigenvalues that matter.
+_RANK_DOUBT = 8
 # What a probe costs beside its filter, in steps of one.
 _OVERHEAD = 10
 # Probes in a block: at first, and at most. Between the two, a block has about this many values.
@@ -71,7 +75,7 @@ def trace(L: LaplacianLike, kernel: AnyKernel, *, tol: float = 1e-2) -> float | 
 
 
 def _by_eigenvalues(operator: Operator, kernel: AnyKernel) -> complex:
-    values = eigvalsh(operator.tocsr().toarray("F"), overwrite_a=True, check_finite=False)
+    values = eigvalsh(operator.tocsr().toarray().T, overwrite_a=True, check_finite=False)
     # A zero that rounding has moved would matter to a steep kernel, and be NaN to a root.
     values[abs(values) <= _ZERO * abs(values).max(initial=0)] = 0
     total: complex = evaluate(kernel, values).sum().item()
@@ -108,7 +112,8 @@ class _Probes:
     """An estimate `total` of a filter's trace, and a bound on its `error`."""
 
     def __init__(self, filter_: Approximation, nulls: Any, known: complex, budget: float) -> None:
-        self._filter, self._nulls, self._known = filter_, nulls, known
+        self._filter, self._known = filter_, known
+        self._nulls = nulls if nulls.shape[1] > _FEW_NULLS else nulls.toarray("C")
         self._n = n = nulls.shape[0]
         self._width = int(np.clip(_BLOCK_VALUES // n, _LEAST_PROBES, _MOST_PROBES))
         step = Costs.of(filter_.operator.backend.matrix, self._width).product / self._width
@@ -141,15 +146,18 @@ class _Probes:
             )
 
     def _outside(self, X: Array) -> Array:
-        """Return ``P X``."""
-        X = X - self._nulls @ (self._nulls.T @ X) if self._nulls.shape[1] else X
-        Q = self._directions
-        return X - product(Q, inner(Q, X)) if Q.shape[1] else X
+        """Return ``P X``, and use up X."""
+        if self._nulls.shape[1] > _FEW_NULLS:
+            X -= self._nulls @ (self._nulls.T @ X)
+        elif self._nulls.shape[1]:
+            X = _without(self._nulls, X)
+        return _without(self._directions, X)
 
     def _filtered(self, X: Array) -> Array:
-        """Return ``P B P X``."""
+        """Return ``P B P X``. B leaves the null space in itself, so that is taken out only once."""
         self._spent += X.shape[1]
-        return self._outside(self._filter.apply(self._outside(X), stacked=False))
+        inside = _without(self._directions, X.copy()) if self._directions.size else X
+        return self._outside(self._filter.apply(inside, stacked=False))
 
     def _start(self, width: int) -> None:
         self._afford(width)
@@ -158,7 +166,7 @@ class _Probes:
 
     def _probe(self, width: int) -> None:
         bits = np.unpackbits(self._rng.integers(256, size=self._n * width // 8 + 1, dtype=np.uint8))
-        signs = (1 - 2 * bits[: self._n * width].view(np.int8)).astype(float).reshape(-1, width)
+        signs = np.subtract(1, 2 * bits[: self._n * width], dtype=float).reshape(-1, width)
         self._images = self._filtered(signs)
         self._gram = inner(self._images, self._images)
         diagonal = np.einsum("nw,nw->n", signs, self._images)  # `width` times an estimate of it
@@ -168,11 +176,13 @@ class _Probes:
         self._count, self._freedom = self._count + width, self._freedom + width - 1
         self.total = complex(self._known + self._sum / self._count)
         deviation = sqrt(2 * self._squares / self._freedom / self._count)
-        self.error = deviation * float(scipy.special.stdtrit(self._freedom, 1 - _RISK / 2))
+        # The deviation is known the better, the more eigenvalues share in it.
+        freedom = self._freedom * max(self._effective_rank() / _RANK_DOUBT, 1)
+        self.error = deviation * float(scipy.special.stdtrit(freedom, 1 - _RISK / 2))
 
     def _effective_rank(self) -> float:
         """Return ``tr(B^2)^2 / tr(B^4)``, about the number of eigenvalues that matter."""
-        gram, width = abs(self._gram / self._gram.trace()), len(self._gram)
+        gram, width = abs(self._gram) / (self._gram.trace().real or 1), len(self._gram)
         return float((width - 1) / width / max(np.sum(np.triu(gram, 1) ** 2) * 2, 1 / self._n))
 
     def _take_directions(self) -> None:
@@ -191,3 +201,12 @@ class _Probes:
         for first in range(0, self._n, self._width):
             units = np.eye(self._n, min(self._width, self._n - first), -first)
             self.total += complex(self._filtered(units).trace(-first))
+
+
+def _without(Q: Array, X: Array) -> Array:
+    """Return X less its part along some orthonormal columns, in its own place if it fits there."""
+    if not Q.shape[1]:
+        return X
+    Q, X = (array.astype(np.result_type(Q, X), copy=False) for array in (Q, X))
+    X -= product(Q, inner(Q, X))
+    return X

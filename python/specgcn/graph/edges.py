@@ -10,10 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import _core
-from .._inputs import Array, Sparse, check_choice, doubled
-from .._inputs.matrices import entries_of, to_core
+from .._inputs import Array, check_choice, doubled
 from .._inputs.tables import refuse_shuffled
-from .numbering import Describe, factorize, number_nodes
+from .numbering import Describe, as_rows, factorize, number_nodes
 from .weights import are_close, as_weights
 
 
@@ -29,7 +28,8 @@ def adjacency_from_edges(
     sources, targets, weights = edges
     check_choice(repeats, "duplicates", ("error", "sum", "max"))
     refuse_shuffled(sources=sources, targets=targets, weights=weights)
-    tails, heads = factorize(sources, "sources"), factorize(targets, "targets")
+    numbered = as_rows(sources, targets, nodes)
+    tails, heads = numbered or (factorize(sources, "sources"), factorize(targets, "targets"))
     if len(tails.codes) != len(heads.codes):
         raise ValueError(
             "sources and targets must have the same length, one label for each edge; got "
@@ -39,7 +39,10 @@ def adjacency_from_edges(
     def describe(position: int) -> str:
         return f"edge ({tails.show(position)}, {heads.show(position)}) at position {position}"
 
-    rows, columns, found = number_nodes(tails, heads, nodes, describe)
+    if numbered:
+        rows, columns, found = tails.codes, heads.codes, tails.distinct
+    else:
+        rows, columns, found = number_nodes(tails, heads, nodes, describe)
     n, labels = len(found), None if isinstance(nodes, int | np.integer) else found
     if weights is None and repeats != "sum":
         if not directed:
@@ -47,27 +50,28 @@ def adjacency_from_edges(
         return _core.pattern_of_edges((n, n), rows, columns)[0], labels
     listed = np.ones(len(rows)) if weights is None else weights
     values = as_weights(listed, len(rows), describe, signed=signed)
-    entries = combined(n, (rows, columns), values, directed, repeats, describe)
-    matrix = to_core(entries, "the adjacency", weights=True, signed=signed)
+    matrix = combined(n, (rows, columns), values, directed, repeats, describe)
     return matrix if directed else _core.symmetrized(matrix, _core.Joining.either), labels
 
 
 def combined(
     n: int, ends: Sequence[Array], values: Array, directed: bool, repeats: str, describe: Describe
-) -> Sparse:
+) -> _core.Matrix:
     """Return the matrix of these edges' weights. If undirected, it is the upper triangle."""
     rows, columns = ends if directed else (np.minimum(*ends), np.maximum(*ends))
     pattern, entries = _core.pattern_of_edges((n, n), rows, columns)
-    if repeats == "error" and pattern.entries < len(entries):
+    data = np.full(pattern.entries, 0 if repeats == "sum" else -np.inf, float)
+    if pattern.entries == len(entries):
+        data[entries] = values
+        return pattern.with_values(data).tidied()
+    if repeats == "error":
         _check_repeats(entries, ends[0], values, describe)
-    matrix = entries_of(pattern)
-    matrix.data[:] = 0 if repeats == "sum" else -np.inf
     with np.errstate(over="ignore"):
-        (np.add if repeats == "sum" else np.maximum).at(matrix.data, entries, doubled(values))
-    if not _core.all_finite(matrix.data):
-        edge = describe(int(np.argmax(entries == abs(matrix.data).argmax())))
+        (np.add if repeats == "sum" else np.maximum).at(data, entries, doubled(values))
+    if not _core.all_finite(data):
+        edge = describe(int(np.argmax(entries == abs(data).argmax())))
         raise ValueError(f"{edge} and its repeats sum to an infinite weight; scale them down")
-    return matrix
+    return pattern.with_values(data).tidied()
 
 
 def _check_repeats(entries: Array, rows: Array, values: Array, describe: Describe) -> None:

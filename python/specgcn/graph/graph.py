@@ -191,7 +191,9 @@ class Graph(GraphOperators):
         array([1, 1, 0, 0, 0])
         """
         labels, count = numbered(_core.components(self.matrix, symmetric=not self.directed))
-        return ranks_by_size(np.bincount(labels))[labels] if count > 1 else labels.astype(np.intp)
+        if count <= 1:
+            return np.zeros(len(labels), np.intp)
+        return ranks_by_size(np.bincount(labels)).take(labels)
 
     def subgraph(self, nodes: Selection) -> Graph:
         """Return the graph on a boolean mask of the nodes, or on those named as in `nodes`.
@@ -205,7 +207,7 @@ class Graph(GraphOperators):
         """
         rows = as_distinct_nodes(nodes, self.axis, self.n_nodes, "nodes")
         labels = rows if self.axis.labels is None else self.axis.labels[rows]
-        matrix = _core.subgraph(self.matrix, rows)
+        matrix = _core.subgraph(self.matrix, rows, symmetric=not self.directed)
         return graph_of(matrix, self.directed, labels, self._given_type, self._signed)
 
     def to_networkx(self) -> NetworkX:

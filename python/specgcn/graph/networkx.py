@@ -9,6 +9,7 @@ import numpy as np
 from .. import _core
 from .._inputs import Array, NetworkXGraph
 from .._inputs.labels import as_objects, check_distinct, label_array, show_label
+from .._inputs.matrices import entries_of
 from .._inputs.types import NetworkX
 from .edges import combined
 from .weights import as_weights
@@ -48,7 +49,7 @@ def adjacency_from_networkx(graph: Any, weight: Hashable, signed: bool) -> tuple
     matrix = combined(n, (rows, columns), values, True, "sum", describe)
     labels = label_array(nodes)
     check_distinct(labels, "merge or rename them with networkx.relabel_nodes", graph.has_edge)
-    return matrix, labels
+    return entries_of(matrix), labels
 
 
 def to_networkx(matrix: _core.Matrix, directed: bool, labels: Array) -> NetworkX:

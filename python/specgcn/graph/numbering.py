@@ -35,6 +35,20 @@ class _Column(NamedTuple):
         return show_label(self.distinct[self.codes[position]])
 
 
+def as_rows(sources: Any, targets: Any, nodes: object) -> tuple[_Column, _Column] | None:
+    """Return two arrays of integers below a count of `nodes` as their own codes, or else None."""
+    are_arrays = type(sources) is np.ndarray and type(targets) is np.ndarray
+    if not (are_arrays and isinstance(nodes, int | np.integer)):
+        return None
+    for ends in (sources, targets):
+        if ends.ndim != 1 or ends.dtype.kind not in "iu" or not len(ends):
+            return None
+        if ends.min() < 0 or ends.max() >= nodes:
+            return None
+    rows = _given_nodes(nodes)
+    return _Column(sources.astype(np.int32), rows), _Column(targets.astype(np.int32), rows)
+
+
 def factorize(labels: Any, name: str) -> _Column:
     """Split a sequence into codes and distinct labels, which come sorted unless of dtype object."""
     if isinstance(labels, list) and labels and isinstance(labels[0], str | tuple):

@@ -44,7 +44,7 @@ def correlation(samples: ArrayLike, k: int, *, signed: bool = False) -> Graph:
         neighbours.append(np.argpartition(-abs(block), k - 1)[:, :k].astype(np.int32))
         weights.append(np.take_along_axis(block, neighbours[-1], 1))
     values = np.vstack(weights)
-    chosen = _core.choices(np.vstack(neighbours), values if signed else abs(values))
+    chosen = _core.choosers(np.vstack(neighbours), values if signed else abs(values))
     if is_table(samples):
         labels = labels_of(index_of(samples, 1), "the header of samples")
     else:

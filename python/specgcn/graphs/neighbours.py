@@ -74,7 +74,7 @@ def knn(
             own, theirs = np.where(scales > 0, scales, 1)[:, None], scales[neighbours]
             weights = _gaussian(squares, own, np.where(theirs > 0, theirs, own))
     joining = _core.Joining.both if mutual else _core.Joining.either
-    matrix = _core.symmetrized(_core.choices(neighbours, weights), joining)
+    matrix = _core.symmetrized(_core.choosers(neighbours, weights), joining)
     return graph_of(matrix, False, cloud.labels)
 
 

@@ -1,8 +1,9 @@
 """What does an operator's work. This is the native back end, and the contract of the others."""
 
+from copy import copy
 from functools import partial
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,7 +50,17 @@ class Backend:
         return Backend(self.matrix, definition, self.masses)
 
     def entries(self) -> Sparse:
-        return to_scipy(self.core, self.shape, self.matrix.is_complex)
+        entries = to_scipy(self.core, self.shape, self.matrix.is_complex)
+        if self.definition.factor != 1:
+            with np.errstate(under="ignore"):
+                entries.data *= self.definition.factor
+        return entries
+
+    def with_factor(self, factor: float) -> Self:
+        """Return the back end of another multiple of the `core`, which they share."""
+        other = copy(self)
+        other.definition = self.definition._replace(factor=factor)
+        return other
 
     def from_all_processes(self, values: ArrayLike) -> Array:
         """Return each process's `values` along a leading axis."""
@@ -87,13 +98,18 @@ class Backend:
         if double and signal.dtype.char in "fF":
             run = partial(self.run, table, leading=leading, node_axis=node_axis, threads=threads)
             return in_double(run, signal, node_axis)
+        table = table if self.definition.factor == 1 else table.scaled(self.definition.factor)
         trailing = signal.shape[node_axis + 1 :]
         shape = (*leading, self.shape[0], *trailing)
         return _core.run(self.core, table, signal, shape, prod(trailing), threads, self.halo)
 
     def lanczos(self, bounds: Interval, query: Query, threads: int = 0) -> float:
         """Return one end of the spectrum of a Hermitian operator."""
-        return _core.extreme_eigenvalue(self.core, bounds, *query, threads=threads, halo=self.halo)
+        if not (factor := self.definition.factor):
+            return 0
+        low, high = sorted(end / factor for end in bounds)
+        own = query.relative, query.absolute / abs(factor), query.smallest != (factor < 0)
+        return factor * _core.extreme_eigenvalue(self.core, (low, high), *own, threads, self.halo)
 
     def components(self, matrix: _core.Matrix) -> Components:
         """Return those of a symmetric matrix with this one's rows."""

@@ -52,7 +52,7 @@ class Definition(NamedTuple):
     hermitian: bool = False  # A is known to be, exactly
     transposed: bool = False
     conjugated: bool = False
-    factor: float = 1  # multiplies it all
+    factor: float = 1  # multiplies what `build` makes
 
     @property
     def is_laplacian(self) -> bool:
@@ -71,5 +71,5 @@ class Definition(NamedTuple):
     def build(self, matrix: _core.Matrix, masses: Array | None) -> _core.Operator:
         core = KINDS[self.kind].build(matrix, self.hermitian, masses)
         if self.transposed or self.conjugated:
-            core = _core.flipped(core, self.transposed, self.conjugated, self.hermitian)
-        return core if self.factor == 1 else _core.multiple(core, self.factor)
+            return _core.flipped(core, self.transposed, self.conjugated, self.hermitian)
+        return core

@@ -55,7 +55,7 @@ class Facts:
     @lazy
     def _rough_bounds(self) -> Interval:
         """An interval that holds the spectrum of a graph's operator, from its degrees alone."""
-        low, high = sorted(self._backend.definition.factor * end for end in self._kind.bounds)
+        low, high = self._times_factor(self._kind.bounds)
         if not self._kind.per_degree:
             return low, high
         degree = self._largest(self._backend.matrix.row_sums().max(initial=0))
@@ -71,7 +71,7 @@ class Facts:
         # Gershgorin's discs need the whole matrix, and do no better on a normalised one.
         if backend.processes or (has_links and not self._kind.per_degree):
             return self._rough_bounds
-        low, high = backend.core.gershgorin_bounds()
+        low, high = self._times_factor(backend.core.gershgorin_bounds())
         return 0.0 if self.is_semidefinite else low, high
 
     @lazy
@@ -103,6 +103,9 @@ class Facts:
     def rounding(self) -> float:
         """The relative rounding of the entries as they came."""
         return float(np.finfo(self.given_type if self.given_type in "efF" else "d").eps)
+
+    def _times_factor(self, interval: Interval) -> list[float]:
+        return sorted(self._backend.definition.factor * end + 0.0 for end in interval)  # not -0
 
     def _largest(self, own: float) -> float:
         return float(max(self._backend.from_all_processes(own).tolist()))

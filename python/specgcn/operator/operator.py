@@ -155,9 +155,8 @@ class Operator(SignalOperator):
         return self._flipped(conjugate=True)
 
     def _times(self, number: float) -> Operator:
-        own = self.backend.definition
-        factor = as_real(own.factor * number, "an operator's multiplier")
-        backend = self.backend.for_definition(own._replace(factor=factor))
+        factor = as_real(self.backend.definition.factor * number, "an operator's multiplier")
+        backend = self.backend.with_factor(factor)
         return operator_on(backend, self.axes, self.facts.given_type, reads_batches=True)
 
     def dot(self, x: LinearOperator | Values) -> Product:  # type: ignore[override]

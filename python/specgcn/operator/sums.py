@@ -29,17 +29,19 @@ class Term(NamedTuple):
         matrix = self.backend.matrix
         return not matrix.is_complex and matrix.entries == matrix.diagonal_entries()
 
-    def weights(self) -> _core.Operator:
-        return _core.multiple(_core.Operator(self.backend.matrix), self.backend.definition.factor)
+    @property
+    def factor(self) -> float:
+        return self.backend.definition.factor
 
 
 @np.errstate(under="ignore")
 def backend_of_sum(first: Term, second: Term) -> Backend:
     """Laplacians add up to that of their summed weights, and a mass that suits both is kept."""
     if first.is_plain_laplacian and second.is_plain_laplacian:
-        weights = _core.sum(first.weights(), second.weights())
+        A, B = (_core.Operator(term.backend.matrix) for term in (first, second))
+        weights = _core.sum(first.factor, A, second.factor, B)
         return Backend(weights, Definition("combinatorial", hermitian=True))
-    entries = _core.sum(first.backend.core, second.backend.core)
+    entries = _core.sum(first.factor, first.backend.core, second.factor, second.backend.core)
     if (mass := _common_mass(first, second)) is None:
         return Backend(entries, Definition())
     stiffness = hermitian_part(sp.diags_array(mass) @ entries_of(entries))

@@ -30,5 +30,6 @@ def dirichlet_energy(L: LaplacianLike, X: Values) -> Array:
         energies = parts[::2] + parts[1::2]
     else:
         energies = _core.energies(operator.backend.core, columns)
+    energies *= operator.backend.definition.factor
     result: Array = energies.astype(signal.real.dtype).reshape(signal.shape[1:])[()]
     return result
