@@ -42,7 +42,8 @@ Matrix symmetrized(const Matrix& adjacency, Joining joining, int threads) {
         walk_both(csr, *mirror.pattern, row, [&](Index column, Offset i, Offset j) {
           if (joining == Joining::kBoth && std::min(i, j) < 0) return;
           const double there = i < 0 ? 0 : adjacency.real(i), back = j < 0 ? 0 : mirror.real(j);
-          emit(column, joining == Joining::kMean ? there / 2 + back / 2 : larger(there, back));
+          if (joining == Joining::kMean) return emit(column, there / 2 + back / 2);
+          emit(column, std::min(i, j) < 0 ? there + back : larger(there, back));
         });
       });
 }

@@ -2,6 +2,8 @@
 // them.
 #pragma once
 
+#include <array>
+
 #include "sparse/matrix.hpp"
 
 namespace specgcn {
@@ -22,14 +24,14 @@ template <class Walk>
   }
 }
 
-template <class Walk>
-[[gnu::flatten]] void write_rows(Walk walk, Offset begin, Offset end, int parts,
-                                 Index* __restrict indices, double* __restrict data) {
+template <int Parts, class Walk>
+[[gnu::flatten]] void write_rows(Walk walk, Offset begin, Offset end, Index* __restrict indices,
+                                 double* __restrict data) {
   for (Offset row = begin; row < end; ++row) {
     walk(row, [&](Offset column, auto value) {
       *indices++ = static_cast<Index>(column);
-      if (parts > 0) *data++ = std::real(value);
-      if (parts > 1) *data++ = std::imag(value);
+      if constexpr (Parts > 0) *data++ = std::real(value);
+      if constexpr (Parts > 1) *data++ = std::imag(value);
     });
   }
 }
@@ -49,7 +51,9 @@ std::pair<Csr, Array<double>> arrays_by_rows(Outline outline, int threads, Walk 
   Array<double> data(csr.entries() * parts);
   parallel_row_blocks(csr.rows, outline.entries, threads, [&](Offset begin, Offset end) {
     const Offset first = csr.indptr[begin];
-    write_rows(walk, begin, end, parts, csr.indices.data() + first, data.data() + first * parts);
+    constexpr auto writers =
+        std::array{write_rows<0, Walk>, write_rows<1, Walk>, write_rows<2, Walk>};
+    writers[parts](walk, begin, end, csr.indices.data() + first, data.data() + first * parts);
   });
   return {std::move(csr), std::move(data)};
 }

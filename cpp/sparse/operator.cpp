@@ -1,5 +1,6 @@
 #include "sparse/operator.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "sparse/by_rows.hpp"
@@ -12,9 +13,13 @@ namespace {
 double gain_for(const Operator& op) {
   constexpr int kSafeExponent = 64;
   if (!op.left.empty() || !op.right.empty()) return 1;
+  const Array<double>& values = op.diagonal.empty() ? op.weights->data : op.diagonal;
+  std::int16_t highest = 0;  // of the exponents' bits, whose maximum vectorises
+  for (double value : values)
+    highest = std::max<std::int16_t>(highest, std::bit_cast<std::uint64_t>(value) >> 52 & 0x7ff);
+  if (std::abs(highest - 1023) <= kSafeExponent) return 1;
   double largest = 0;
-  for (double value : op.diagonal.empty() ? op.weights->data : op.diagonal)
-    largest = std::max(largest, std::abs(value));
+  for (double value : values) largest = std::max(largest, std::abs(value));
   const int exponent = largest > 0 && std::isfinite(largest) ? std::ilogb(largest) : 0;
   return std::ldexp(1.0, exponent - std::clamp(exponent, -kSafeExponent, kSafeExponent));
 }
@@ -24,6 +29,27 @@ template <class Visit>
 auto with_value_type(Values kind, Visit visit) {
   return kind == Values::kComplex ? visit(Complex{}) : visit(double{});
 }
+
+// Operator::entry for a tight loop, which holds all this in registers. V is double if W is real.
+template <class V>
+struct Entries {
+  explicit Entries(const Operator& op)
+      : op(op),
+        data(data_or_null(op.weights->data)),
+        left(data_or_null(op.left)),
+        right(data_or_null(op.right)),
+        sign(op.sign) {}
+
+  V operator()(Offset row, Index column, Offset at) const {
+    if constexpr (std::is_same_v<V, Complex>) return op.entry(row, at);
+    const double value = sign * (data ? data[at] : 1);
+    return left || right ? value / ((left ? left[row] : 1) * (right ? right[column] : 1)) : value;
+  }
+
+  const Operator& op;
+  const double *data, *left, *right;
+  double sign;
+};
 
 template <class T>
 Array<T> entries_in(const Operator& op, const Traversal& traversal, double gain, int threads) {
@@ -39,7 +65,8 @@ Array<T> entries_in(const Operator& op, const Traversal& traversal, double gain,
     };
     for_each_place(
         op.pattern(), traversal, threads,
-        [&](Offset place, Offset row, Offset at) { put(place, op.entry<V>(row, at)); },
+        [=, entry = Entries<V>(op), columns = op.pattern().indices.data()](
+            Offset place, Offset row, Offset at) { put(place, entry(row, columns[at], at)); },
         [&](Offset place) { put(place, 0); });
   });
   return values;
@@ -127,11 +154,12 @@ std::pair<Csr, Array<double>> assembled(const Operator& op, int threads) {
   const Csr& csr = op.pattern();
   const Values kind = std::max(op.weights->kind, Values::kReal);
   return with_value_type(kind, [&]<class V>(V) {
+    const Entries<V> entry(op);
     return arrays_by_rows({csr.rows, csr.columns, csr.entries(), kind}, threads,
                           [&](Offset row, auto emit) {
                             with_diagonal(row, op.diagonal_at(row), emit, [&](auto pass) {
                               for (Offset at = csr.indptr[row]; at < csr.indptr[row + 1]; ++at)
-                                pass(csr.indices[at], op.entry<V>(row, at));
+                                pass(csr.indices[at], entry(row, csr.indices[at], at));
                             });
                           });
   });
@@ -144,11 +172,13 @@ Matrix sum(double x, const Operator& a, double y, const Operator& b, int threads
   const Values kind = std::max({a.weights->kind, b.weights->kind, Values::kReal});
   const Outline outline{first.rows, first.columns, 4 * (first.entries() + second.entries()), kind};
   return with_value_type(kind, [&]<class V>(V) {
-    return matrix_by_rows(outline, threads, [&, x, y](Offset row, auto emit) {
+    const Entries<V> left(a), right(b);
+    return matrix_by_rows(outline, threads, [&, x, y, left, right](Offset row, auto emit) {
       with_diagonal(row, x * a.diagonal_at(row) + y * b.diagonal_at(row), emit, [&](auto pass) {
         walk_both(first, second, row, [&](Index column, Offset i, Offset j) {
-          pass(column,
-               (i < 0 ? V{} : x * a.entry<V>(row, i)) + (j < 0 ? V{} : y * b.entry<V>(row, j)));
+          const auto one = [&] { return x * left(row, column, i); };
+          const auto other = [&] { return y * right(row, column, j); };
+          pass(column, j < 0 ? one() : i < 0 ? other() : one() + other());
         });
       });
     });

@@ -46,15 +46,10 @@ class Operator : public Factors {
 
   const Pattern& pattern() const { return *weights->pattern; }
 
-  // W's share of an entry. V may be double if W is real.
-  template <class V = Complex>
-  V entry(Offset row, Offset at) const {
+  Complex entry(Offset row, Offset at) const {
     const double divisor =
         (left.empty() ? 1 : left[row]) * (right.empty() ? 1 : right[pattern().indices[at]]);
-    if constexpr (std::is_same_v<V, Complex>)
-      return weights->value(at) / (sign * divisor);
-    else
-      return weights->real(at) / (sign * divisor);
+    return weights->value(at) / (sign * divisor);
   }
   double diagonal_at(Offset row) const { return diagonal.empty() ? 0 : diagonal[row]; }
 
