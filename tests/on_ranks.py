@@ -58,6 +58,11 @@ def agree(A, bounds):
     check(lambda L, X: sg.FilterBank(L, [np.sin, sg.kernels.lowpass(1, 0.5)])(X))
     check(lambda L, X: sg.heat(L, X, [0.1, 1], tol=1e-12), "combinatorial", ulps=1e5)
     check(lambda L, X: (W := sg.Wavelets(L)).inverse(W.transform(X)))
+    check(lambda P, X: sg.Filter(-2 * P, np.exp) @ X, "random_walk", ulps=1e10)
+    check(lambda L, X: sg.heat(3 * L, X, 1), "rw")
+    check(lambda L, X: sg.solve(L / 4, X, shift=1, tol=1e-12), "combinatorial", ulps=1e5)
+    banks = (sg.FilterBank(graph.laplacian(), [np.exp]) for graph in (part, whole))
+    assert next(banks).frame_bounds == pytest.approx(next(banks).frame_bounds, rel=1e-2)
 
     X, results = signal((n, 20), "float32")[rows], []
     for threads in (1, 2):
@@ -142,6 +147,7 @@ def errors():
     same_error(lambda: sg.heat(L, x, -1 if IS_LAST else 1), ValueError, "t must be")
     same_error(lambda: L @ x[IS_LAST:], ValueError, "axis 0")
     same_error(lambda: (2 * L + L).T @ x[IS_LAST:], ValueError, "mismatch")
+    same_error(lambda: sg.heat((2 + IS_LAST) * L, x, 0.1), ValueError, "same call")
     same_error(lambda: L.matvec(x[IS_LAST:]), ValueError, "mismatch")
     same_error(lambda: sg.propagate(L, x, 2 + IS_LAST), ValueError, "same call")
     same_error(lambda: sg.chebyshev_filter(L, x, [1, 2 + IS_LAST]), ValueError, "same call")

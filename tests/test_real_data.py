@@ -47,6 +47,16 @@ def test_negative_weights_name_the_first_such_edge(read):
         sg.Graph.from_edges(sources, targets, weights, directed=True)
 
 
+def test_a_signed_network_of_trust(read):
+    sources, targets, weights = read("bitcoin_alpha.csv", header=None)
+    G = sg.Graph.from_edges(sources, targets, weights, directed=True, signed=True)
+    assert (G.n_nodes, G.n_edges, G.edges()[2].sum()) == (3783, 24186, weights.sum())
+    A, b = G.to_undirected().adjacency().tocsr(), signal(3783)
+    system = sp.diags_array(abs(A).sum(axis=1) + 0.1) - A
+    x = sg.solve(G.to_undirected(), system @ b, shift=0.1)
+    assert abs(x - b).max() <= 1e-6 * abs(b).max()
+
+
 def test_symmetric_pattern(data):
     G = sg.Graph(scipy.io.mmread(data / "edge_lists" / "karate.mtx", spmatrix=False))
     assert (G.n_nodes, G.n_edges) == (34, 78)

@@ -1,4 +1,4 @@
-"""The examples' jobs on the Minnesota roads, the bunny and the Molene temperatures."""
+"""The examples' jobs on real roads, shapes, temperatures, citations and traffic."""
 
 import numpy as np
 import pytest
@@ -74,3 +74,26 @@ def test_the_lowest_frequencies_of_cora_are_its_components(data):
     count = connected_components(A)[0]
     values = sg.FourierBasis(sg.Graph(A).laplacian(), count + 2).eigenvalues
     assert np.count_nonzero(values < 1e-10) == count
+
+
+def test_the_heat_trace_of_cora(data):
+    G = sg.Graph(sp.load_npz(data / "graphs/cora.npz"))
+    assert_allclose(sg.trace(G, sg.kernels.heat(100)), 78.405, rtol=1e-2)
+    assert_allclose(sg.trace(G, sg.kernels.heat(100), tol=1e-4), 78.405, rtol=1e-4)
+
+
+def test_gaps_in_traffic_are_filled_better_on_the_product(data):
+    """These are the figures of docs/graphs.md."""
+    arrays = np.load(data / "signals/los_angeles_traffic.npz")
+    G = sg.Graph(arrays["adjacency"])
+    G, times = G.subgraph(G.components() == 0), sg.graphs.path(2016).adjacency()
+    speeds = arrays["speed"][G.nodes].astype(float)
+    hidden = np.random.default_rng(0).random(speeds.shape) < 0.3
+    y = np.where(hidden, np.nan, speeds)
+    fills = [
+        sg.interpolate(G, y),
+        *(sg.interpolate(sg.graphs.product(G, c * times), y.ravel()) for c in (1, 10, 100)),
+        sg.interpolate(sg.Graph(times), y.T).T,
+    ]
+    errors = [np.sqrt(np.mean((x.reshape(y.shape) - speeds)[hidden] ** 2)) for x in fills]
+    assert_allclose(errors, [9.20, 7.32, 4.40, 3.57, 3.58], atol=0.005)

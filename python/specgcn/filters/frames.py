@@ -25,6 +25,8 @@ _TIGHT, _WELL_COVERED = 1.0001, 100
 _SAMPLES_PER_DEGREE, _CANDIDATES, _ROUNDS, _STEPS = 16, 8, 4, np.linspace(-1, 1, 33)
 # The rounding of a polynomial's values. A dual asked to be finer than _FINEST would only chase it.
 _ROUNDING, _FINEST = 1e-14, 1e-12
+# From this degree on, a cosine transform takes less time than Clenshaw's recurrence.
+_LONG_DEGREE = 200
 
 
 class Bounds(NamedTuple):
@@ -58,9 +60,7 @@ def _bounds_on(series: Series, interval: Interval) -> Bounds:
     coefficients[[0, -1]] /= 2
 
     count = 1 << (_SAMPLES_PER_DEGREE * degree).bit_length()
-    padded = np.zeros(count + 1)
-    padded[: degree + 1] = coefficients
-    samples = cosine_transform(padded)  # twice S, less a constant
+    samples = _at_extrema(coefficients, count)
     step, signs = np.pi / count, np.repeat([[1], [-1]], _CANDIDATES, axis=0)
     angles = step * np.concatenate([_deepest_dips(samples), _deepest_dips(-samples)])
     for _ in range(_ROUNDS):
@@ -91,14 +91,31 @@ def dual_series(operator: Operator, series: Series, tol: float) -> Series:
             "scale there, or use kernels.tight_frame"
         )
 
+    def response(j: int, eigenvalues: Array) -> Array:
+        return _values(series.coefficients[j], series.interval, eigenvalues)
+
     @cache
-    def duals(samples: bytes) -> Array:
-        responses = chebyshev_values(series.coefficients, series.interval, np.frombuffer(samples))
-        return np.asarray(responses.conj() / np.sum(abs(responses) ** 2, axis=0))
+    def energies(samples: bytes) -> Array:
+        return np.asarray(sum(abs(response(j, np.frombuffer(samples))) ** 2 for j in range(count)))
 
     count, condition = len(series.coefficients), sqrt(upper / lower)
-    rows = [lambda values, j=j: duals(values.tobytes())[j] for j in range(count)]
+    rows = [lambda at, j=j: response(j, at).conj() / energies(at.tobytes()) for j in range(count)]
     # A dual is at most 1 / sqrt(lower), and the sizes of the p_j sum to at most sqrt(count upper).
     each = max(tol / (sqrt(count) * condition), _ROUNDING * condition, _FINEST)
     samples = max(SMOOTH, 1 << (8 * series.degree).bit_length())  # They see each dip of S.
     return design(operator, rows, each, samples=samples, interval=interval)
+
+
+def _values(coefficients: Array, interval: Interval, eigenvalues: Array) -> Array:
+    """Return a polynomial's values. A long one is sampled faster by a transform, if that fits."""
+    N = len(eigenvalues) - 1
+    if _LONG_DEGREE < len(coefficients) < N and np.array_equal(eigenvalues, extrema(interval, N)):
+        return _at_extrema(coefficients, N)
+    return np.asarray(chebyshev_values(coefficients[None], interval, eigenvalues)[0])
+
+
+def _at_extrema(coefficients: Array, N: int) -> Array:
+    """Return a polynomial of a degree below N at the extrema of T_N."""
+    padded = np.zeros(N + 1, coefficients.dtype)
+    padded[: len(coefficients)] = coefficients
+    return np.asarray((cosine_transform(padded) + coefficients[0]) / 2)

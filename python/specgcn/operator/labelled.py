@@ -57,7 +57,7 @@ class LabelledOperator(Shareable, LinearOperator):
             return _Combination(super().dot(x), _axes_of_product(self, x))
         if np.isscalar(x):
             return _Combination(super().dot(x), self.axes)  # type: ignore[arg-type]
-        shape = np.shape(x) if self.reads_batches else ()
+        shape = np.shape(cast(Array, x)) if self.reads_batches else ()
         if len(shape) > 2 and shape[-2] == self.shape[1]:
             return self.matmat(x)
         return self._gated(self.apply_to_rows, x)
