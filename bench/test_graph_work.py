@@ -263,14 +263,14 @@ def response(A, x):
 
 
 def trace(A, x):
-    """The probes are told our degree, and take the eight signals that are the fewest of ours."""
+    """The probes are told our degree, and take the 16 signals that are the fewest of ours."""
     g, n = sg.kernels.heat(5), len(x)
     terms = sg.Filter(sg.Graph(A).laplacian(), g, tol=1e-4).coefficients
 
     def probes():
-        signs = np.random.default_rng(1).choice([-1.0, 1.0], (n, 8))
+        signs = np.random.default_rng(1).choice([-1.0, 1.0], (n, 16))
         images = scipy_loops.chebyshev_filter(scipy_loops.shifted_laplacian(A, 2), signs, terms)
-        return np.vdot(signs, images) / 8
+        return np.vdot(signs, images) / 16
 
     def decomposed():
         return g(1 + eigvalsh(scipy_loops.shifted_laplacian(A).toarray())).sum()

@@ -132,6 +132,7 @@ def test_dates_stay_dates():
     G = sg.Graph.from_edges(days[:-1], days[1:])
     assert_array_equal(pd.to_datetime(list(G.to_networkx())), days)
     assert_array_equal(G.subgraph([days[2], days[1]]).edges()[0], days[2:])
+    assert G.subgraph(days.date[1:].tolist()).n_edges == 1
     frame = pd.DataFrame(signal((6, 3)), NAMED.nodes, days)
     product = sg.graphs.product(NAMED, G)
     smooth = sg.heat(product, frame.iloc[::-1, ::-1].stack(), 1).unstack().loc[frame.index, days]

@@ -107,6 +107,13 @@ def test_labels_travel_with_a_sum():
         L + sg.Graph.from_edges(["a", "b"], ["b", "d"]).laplacian()
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, bool])
+@pytest.mark.parametrize("container", [np.array, sp.csr_array, pd.DataFrame])
+def test_a_matrix_of_any_type_can_be_subtracted(container, dtype):
+    A = path(3).toarray()
+    assert_array_equal(dense(sg.Operator(np.eye(3)) - container(A.astype(dtype))), np.eye(3) - A)
+
+
 def test_a_signal_with_three_axes():
     X = signal((67, 2, 3))
     assert_array_equal((2 * PARTS["L"]) @ X, 2 * (PARTS["L"] @ X))

@@ -2,9 +2,11 @@
 
 import math
 
+import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from pictures import new_axes, pixels
 
@@ -103,3 +105,17 @@ def test_a_spectrum_that_is_all_at_one_end_is_visible(ax):
     sg.plot.spectrum(nx.complete_graph(200), ax=ax).set_axis_off()
     assert (pixels(ax)[..., 0] < 0.7).sum() > 2 * ax.bbox.height
     assert ax.get_ylim()[1] > 1  # The scale is the spike's, and not that of the blur beside it.
+
+
+def test_every_band_of_a_frame_is_shown():
+    ax = sg.plot.response(sg.kernels.tight_frame(6, 8), ax=Figure().subplots())
+    assert min(line.get_ydata().max() for line in ax.lines) > 0.99
+
+
+def test_a_flat_picture_after_a_solid_one():
+    plt.switch_backend("agg")
+    solid = plt.figure().add_subplot(projection="3d")
+    assert sg.plot.spectrum(sg.graphs.ring(9)).name == "rectilinear"
+    plt.close("all")
+    with pytest.raises(ValueError, match="3-D"):
+        sg.plot.response(np.cos, ax=solid)

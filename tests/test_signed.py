@@ -177,6 +177,11 @@ def test_what_has_no_use_for_signs_refuses_them(call):
         call(sg.Graph(ADJACENCIES["balanced"], signed=True))
 
 
+def test_the_advice_on_dropping_signs_keeps_the_direction():
+    with pytest.raises(ValueError, match=r"G\.nodes, directed=True\)"):
+        sg.pagerank(sg.Graph([[0, -1], [0, 0]], directed=True, signed=True))
+
+
 def test_a_model_learns_the_camps_from_the_signs():
     G, linked = sg.Graph(ADJACENCIES["balanced"], signed=True), awkward()[[3]].indices
     X = np.eye(67)[:, [3]]  # Only the hub has a feature.

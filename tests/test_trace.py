@@ -83,3 +83,36 @@ def test_refusals():
         sg.trace(grid()[0], np.log)
     with pytest.raises(ValueError, match="many minutes; raise tol"):
         sg.trace(sg.graphs.path(500_000), kernels.heat(1), tol=1e-9)
+
+
+def test_a_sum_that_probes_cannot_resolve_is_refused():
+    shifted = grid()[0].laplacian() + sp.eye_array(5600)
+    assert_allclose(
+        sg.trace(shifted, kernels.heat(60)) * np.exp(60),
+        sg.trace(grid()[0].laplacian(), kernels.heat(60)),
+        rtol=0.02,
+    )
+    frustrated = sg.Graph(-sp.block_diag([sp.csr_array(1 - np.eye(3))] * 1700), signed=True)
+    with pytest.raises(ValueError, match="too near the rounding"):
+        sg.trace(frustrated, kernels.heat(60))
+    with pytest.raises(ValueError, match="may be 0"):
+        sg.trace(sg.graphs.grid(300, 300).adjacency(), lambda value: value**3)
+
+
+@pytest.mark.parametrize("heavy", [234, 301, 659])
+def test_an_eigenvector_on_two_nodes_does_not_hide(heavy):
+    sources, targets, weights = sg.graphs.ring(6000).edges()
+    weights[heavy] = 1e4
+    G = sg.Graph.from_edges(sources, targets, weights, 6000)
+    assert_allclose(sg.trace(G, lambda value: value), 2 * weights.sum(), rtol=1e-2)
+
+
+def test_the_zeros_of_a_small_graph():
+    weak = sg.Graph.from_edges([0, 1, 2], [1, 2, 3], [1, 1e-17, 1])
+    assert sg.trace(weak, lambda value: value == 0) == 1
+    single = reference.laplacian(awkward()).astype(np.float32)
+    assert_allclose(
+        sg.trace(single, np.sqrt),
+        reference.trace(reference.laplacian(awkward()), np.sqrt),
+        rtol=1e-4,
+    )

@@ -42,7 +42,6 @@ py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias,
 py::array pointwise(Map kind, const py::array& values, const std::optional<py::array>& output,
                     double rate, std::uint64_t seed, const std::optional<Tensor<Index>>& ids,
                     bool in_place) {
-  require(rate >= 0 && rate < 1, "a dropout rate must be at least 0 and below 1");
   return with_real_type(values, [&]<class T>(T) {
     const Tensor<T> x(values), y(output ? *output : x);
     require(y.size() == x.size() && (!ids || ids->size() == x.size()));

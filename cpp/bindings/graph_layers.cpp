@@ -27,7 +27,7 @@ std::vector<py::ssize_t> with_rows(const py::array& array, Offset rows) {
 py::array product(const Matrix& matrix, const py::array& entries, const py::array& signal,
                   bool stacked, int threads, double rate, std::uint64_t seed,
                   const std::optional<Tensor<Index>>& ids) {
-  require(rate >= 0 && rate < 1, "a dropout rate must be at least 0 and below 1");
+  const Dropout dropout(rate, seed);
   return with_real_type(signal, [&]<class T>(T) {
     const Tensor<T> values(entries), all(signal);
     require(values.ndim() > 0 && values.ndim() <= 2 && values.shape(0) == matrix.pattern->entries(),
@@ -42,7 +42,7 @@ py::array product(const Matrix& matrix, const py::array& entries, const py::arra
     const Offset from = x.size(), to = matrix.pattern->rows * layers.channels * layers.heads;
     without_gil([&] {
       for (Offset i = 0; i < count; ++i)
-        layers.product(values.data(), all.data() + i * from, out.data + i * to, {rate, seed},
+        layers.product(values.data(), all.data() + i * from, out.data + i * to, dropout,
                        ids ? ids->data() : nullptr);
     });
     return out.array;
@@ -93,8 +93,8 @@ struct AttentionCall {
         both(scores),
         layers(layers_for(matrix, x, x.shape(2), kDefaultThreads)),
         attention{both.data(), both.data() + both.size() / 2, x.data(), slope, dropout} {
-    require(x.ndim() == 3 && dropout.rate >= 0 && dropout.rate < 1 &&
-            x.shape(0) == matrix.pattern->rows && both.size() == 2 * x.shape(0) * layers.heads);
+    require(x.ndim() == 3 && x.shape(0) == matrix.pattern->rows &&
+            both.size() == 2 * x.shape(0) * layers.heads);
   }
 
   const Tensor<T> x, both;  // both: each node's score as a row, then as a column

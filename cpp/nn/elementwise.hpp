@@ -23,8 +23,13 @@ void flat_pass(Offset count, double weight, int threads, Body body) {
 
 // Drops each element with chance `rate`, by its place and the seed alone, and scales up the rest.
 struct Dropout {
-  double rate = 0;
-  std::uint64_t seed = 0;
+  const double rate;
+  const std::uint64_t seed;
+
+  Dropout(double rate = 0, std::uint64_t seed = 0) : rate(rate), seed(seed) {
+    if (!(rate >= 0 && rate < 1))
+      throw std::invalid_argument("a dropout rate must be at least 0 and below 1");
+  }
 
   template <class T>
   Pointwise<T> pass(Map kind, const T* x, T* out) const {

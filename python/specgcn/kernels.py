@@ -9,7 +9,16 @@ from numpy.typing import ArrayLike
 
 from ._inputs import Array, as_count, as_real
 
-__all__ = ["bandpass", "heat", "highpass", "lowpass", "mexican_hat", "tight_frame", "tikhonov"]
+__all__ = [
+    "bandpass",
+    "frame_band",
+    "heat",
+    "highpass",
+    "lowpass",
+    "mexican_hat",
+    "tight_frame",
+    "tikhonov",
+]
 
 _MOST_BANDS = 256
 
@@ -122,14 +131,19 @@ def tight_frame(n: int, lambda_max: float) -> list[Kernel]:
            [0.  , 0.71, 1.  , 0.  ],
            [0.  , 0.  , 0.  , 1.  ]])
     """
-    n, lambda_max = as_count(n, "n", 1, _MOST_BANDS), as_real(lambda_max, "lambda_max")
-    if lambda_max <= 0:
-        raise ValueError(f"lambda_max must be positive, not {lambda_max}; pass sg.lambda_max(L)")
-    return [frame_band(j, n, lambda_max) for j in range(n)]
+    return [frame_band(j, n, lambda_max) for j in range(as_count(n, "n", 1, _MOST_BANDS))]
 
 
 def frame_band(j: int, n: int, lambda_max: float) -> Kernel:
-    """Return kernel j of a `tight_frame`: ``sin(a_1) ... sin(a_j) cos(a_j+1)``."""
+    """Return kernel j of a `tight_frame`: ``sin(a_1) ... sin(a_j) cos(a_j+1)``, for its angles.
+
+    >>> frame_band(1, 3, 2)([0, 1, 2]).round(2)
+    array([0., 1., 0.])
+    """
+    n, lambda_max = as_count(n, "n", 1, _MOST_BANDS), as_real(lambda_max, "lambda_max")
+    j = as_count(j, "j", most=n - 1)
+    if lambda_max <= 0:
+        raise ValueError(f"lambda_max must be positive, not {lambda_max}")
     spacing = lambda_max / max(n - 1, 1)
 
     def formula(values: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Hashable
+from datetime import date
 from itertools import repeat
 from typing import Any
 
@@ -73,6 +74,8 @@ def _rows_of_labels(wanted: Array | list[Hashable], nodes: Nodes, labels: Array)
         return np.where(ascending[places] == wanted, rows[places], -1)
     else:
         listed = as_objects(wanted)
+    if labels.dtype.kind == "M":  # A date equals NumPy's, but has another hash.
+        listed = [np.datetime64(label) if type(label) is date else label for label in listed]
     return np.fromiter(map(nodes.row_of.get, listed, repeat(-1)), np.intp, len(listed))
 
 

@@ -32,6 +32,10 @@ _ALIASING = 4
 _POINTS_TO_PLOT = 2**11
 
 
+class TooSteep(ValueError):
+    """No polynomial within the limit on the degree follows a kernel."""
+
+
 class Series(NamedTuple):
     """Approximations of some kernels. It keeps samples, since a closure would not pickle."""
 
@@ -138,7 +142,7 @@ def approximate(
             if (chosen := sampled.lowest_degree(tol) if degree is None else degree) is not None:
                 return sampled.series(chosen, damped)
         samples *= 2
-    raise ValueError(
+    raise TooSteep(
         f"no polynomial up to degree {MAX_DEGREE:,} keeps tol={tol:g} on [{interval[0]:.6g}, "
         f"{interval[1]:.6g}]: the kernel has a jump, or is too steep. Give it a transition width, "
         'as kernels.lowpass does, or pass a degree, with damping="jackson" against ringing'

@@ -16,13 +16,14 @@ from typing import Any
 import numpy as np
 import scipy
 from scipy.linalg import eigvalsh
+from scipy.sparse import issparse
 
 from .. import _core
 from .._inputs import Array, as_tolerance
 from .._runtime import working
 from ..filters.approximation import Approximation
 from ..filters.design import design
-from ..filters.series import AnyKernel, evaluate, samples_for
+from ..filters.series import AnyKernel, TooSteep, evaluate, samples_for
 from ..graph import LaplacianLike, as_laplacian
 from ..operator import Operator, hermitian_twin
 from ..operator.costs import Costs
@@ -35,21 +36,25 @@ _RISK = 1e-4
 _FEW_NODES, _MOST_DENSE_NODES, _DENSE_COST = 400, 5000, 0.035
 # The most that probes may be expected to cost: some minutes.
 _MOST_COST = 3e11
+# The share of that which may go to a sum that cannot be told from 0.
+_SHARE_FOR_ZERO = 0.02
 # The share of `tol` that the polynomial may take, and the finest error that one is asked for.
 _SERIES_SHARE, _FINEST = 0.25, 1e-13
 # The first polynomial suits a kernel whose mean is this share of its peak. If its error hides the
 # trace, that is taken to be so many times smaller than it seems.
 _USUAL_MEAN, _STEP = 0.01, 100
-# An eigenvalue within this share of the largest is 0.
-_ZERO = 1e-14
+# An eigenvalue within this share of the largest is 0, unless the components say otherwise. So is a
+# negative one within this many roundings of the entries.
+_ZERO, _ROUNDINGS = 1e-14, 64
 # Up to this many null vectors are faster in a dense array than in a sparse one.
 _FEW_NULLS = 4
 # How many times too high a few probes can put the number of eigenvalues that matter.
 _RANK_DOUBT = 8
-# What a probe costs beside its filter, in steps of one.
-_OVERHEAD = 10
-# Probes in a block: at first, and at most. Between the two, a block has about this many values.
-_LEAST_PROBES, _MOST_PROBES, _BLOCK_VALUES = 8, 32, 2**24
+# What a probe costs beside its filter: in steps, and in nanoseconds for each direction and node.
+_OVERHEAD, _PROJECTION = 10, 0.2
+# Probes in a block: at first, and at most. Between the two, a block has about this many values. An
+# eigenvector on two nodes hides from half of all probes, so fewer at first would not keep the risk.
+_LEAST_PROBES, _MOST_PROBES, _BLOCK_VALUES = 16, 32, 2**24
 # Directions are taken exactly while the probes needed are this many times those that matter.
 _PROBES_PER_DIRECTION = 4
 
@@ -77,7 +82,14 @@ def trace(L: LaplacianLike, kernel: AnyKernel, *, tol: float = 1e-2) -> float | 
 def _by_eigenvalues(operator: Operator, kernel: AnyKernel) -> complex:
     values = eigvalsh(operator.tocsr().toarray().T, overwrite_a=True, check_finite=False)
     # A zero that rounding has moved would matter to a steep kernel, and be NaN to a root.
-    values[abs(values) <= _ZERO * abs(values).max(initial=0)] = 0
+    size = abs(values).max(initial=0)
+    values[(values < 0) & (values >= -_ROUNDINGS * operator.facts.rounding * size)] = 0
+    zeros = np.flatnonzero(abs(values) <= _ZERO * size)
+    if len(zeros) > 1 and (network := operator.solvers.network).knows_null_space:
+        count = network.null_vectors().shape[1]
+        values[zeros[count:]] = np.maximum(values[zeros[count:]], _ZERO * size / _ROUNDINGS)
+        zeros = zeros[:count]
+    values[zeros] = 0
     total: complex = evaluate(kernel, values).sum().item()
     return total
 
@@ -93,31 +105,51 @@ def _by_probes(operator: Operator, kernel: AnyKernel, tol: float, budget: float)
     while True:
         try:
             series = design(operator, [kernel], accuracy, samples=samples_for([kernel]))
-        except ValueError as error:
-            error.add_note("trace takes no degree, so make the kernel smooth, or raise tol.")
-            raise
+        except TooSteep:
+            raise ValueError(
+                f"no polynomial follows the kernel closely enough for tol={tol:g}: it has a jump, "
+                "or is too steep. Give it a transition width, as kernels.lowpass does"
+            ) from None
         worst = (n - zeros) * abs(series.responses).max()
-        bias = worst * series.errors.max() if accuracy > _FINEST else 0
+        bias, is_finest = worst * series.errors.max(), min(accuracy, *series.errors) <= _FINEST
+        if is_finest and _can_cancel(series.responses):
+            bias = 0  # What is left is rounding, as in any sum of terms that cancel.
         probes = _Probes(Approximation(operator, series), nulls, known, budget)
         while bias <= _SERIES_SHARE * tol * abs(probes.total):
             room = tol / (1 + tol) * abs(probes.total) - bias
             if probes.error <= room:
                 return probes.total if series.responses.dtype.kind == "c" else probes.total.real
             probes.improve(room)
+        if is_finest:
+            most = abs(probes.total) + bias + probes.error
+            raise ValueError(
+                f"tol={tol:g} cannot be kept: the sum is at most {most:.2g}, too near the rounding "
+                "of the kernel's peak; sum over a partial FourierBasis's eigenvalues"
+            )
         least = max(abs(probes.total) - bias, abs(probes.total) / _STEP)
         accuracy = max(_SERIES_SHARE * tol * least / worst / 2, _FINEST)
+
+
+def _can_cancel(responses: Array) -> bool:
+    return responses.dtype.kind == "c" or bool(responses.min() < 0 < responses.max())
 
 
 class _Probes:
     """An estimate `total` of a filter's trace, and a bound on its `error`."""
 
     def __init__(self, filter_: Approximation, nulls: Any, known: complex, budget: float) -> None:
-        self._filter, self._known = filter_, known
+        self._filter, self._at_zero, self._known = filter_, known, known
         self._nulls = nulls if nulls.shape[1] > _FEW_NULLS else nulls.toarray("C")
         self._n = n = nulls.shape[0]
         self._width = int(np.clip(_BLOCK_VALUES // n, _LEAST_PROBES, _MOST_PROBES))
         step = Costs.of(filter_.operator.backend.matrix, self._width).product / self._width
-        self._affordable, self._spent = budget / (step * (filter_.series.degree + _OVERHEAD)), 0
+        # Costs are counted in probes that have no direction taken out of them.
+        unit = step * (filter_.series.degree + _OVERHEAD)
+        self._affordable, self._spent, self._per_direction = (
+            budget / unit,
+            0.0,
+            _PROJECTION * n / unit,
+        )
         self._rng, self._directions = np.random.default_rng(0), np.zeros((n, 0))
         self._start(_LEAST_PROBES)
 
@@ -127,9 +159,16 @@ class _Probes:
         more = self._count * ((self.error / wanted) ** 2 - 1) if wanted > 1e-9 * self.error else inf
         mattering = _PROBES_PER_DIRECTION * self._effective_rank()
         fits = (rank + mattering) * n * self._images.itemsize < _core.available_memory() / 4
-        takes_directions = fits and mattering < more
-        expected = max(mattering, self._width) if takes_directions else more
+        # Directions make all later probes dearer, so they are charged as if twice as many.
+        by_directions = max(mattering, self._width) * self._cost(rank + 2 * mattering)
+        takes_directions = fits and by_directions < more * self._cost(rank)
+        expected = by_directions if takes_directions else more * self._cost(rank)
         is_exact = self._spent + expected >= n
+        if is_exact and self.error > abs(self.total) and n > _SHARE_FOR_ZERO * self._affordable:
+            raise ValueError(
+                f"the sum is {self.total.real:.3g} give or take {self.error:.2g}, so it may be "
+                "0, and a relative tol would need a probe for each node; use a kernel of one sign"
+            )
         self._afford(n if is_exact else expected)
         if is_exact:
             self._take_all()
@@ -137,6 +176,9 @@ class _Probes:
             self._take_directions()
         else:
             self._probe(int(np.clip(more, _LEAST_PROBES, self._width)))
+
+    def _cost(self, directions: float) -> float:
+        return 1 + self._per_direction * directions
 
     def _afford(self, columns: float) -> None:
         if self._spent + columns > self._affordable:
@@ -147,15 +189,15 @@ class _Probes:
 
     def _outside(self, X: Array) -> Array:
         """Return ``P X``, and use up X."""
-        if self._nulls.shape[1] > _FEW_NULLS:
+        if issparse(self._nulls):
             X -= self._nulls @ (self._nulls.T @ X)
-        elif self._nulls.shape[1]:
+        else:
             X = _without(self._nulls, X)
         return _without(self._directions, X)
 
     def _filtered(self, X: Array) -> Array:
         """Return ``P B P X``. B leaves the null space in itself, so that is taken out only once."""
-        self._spent += X.shape[1]
+        self._spent += X.shape[1] * self._cost(self._directions.shape[1])
         inside = _without(self._directions, X.copy()) if self._directions.size else X
         return self._outside(self._filter.apply(inside, stacked=False))
 
@@ -197,7 +239,7 @@ class _Probes:
 
     def _take_all(self) -> None:
         """Probe with each node in turn, which leaves no error."""
-        self.total, self.error = complex(self._known), 0
+        self.total, self.error, self._directions = self._at_zero + 0j, 0, self._directions[:, :0]
         for first in range(0, self._n, self._width):
             units = np.eye(self._n, min(self._width, self._n - first), -first)
             self.total += complex(self._filtered(units).trace(-first))

@@ -142,9 +142,10 @@ class Graph(GraphOperators):
 
     def require_unsigned(self, purpose: str) -> None:
         if self._signed and has_signs(self.matrix):
+            flag = ", directed=True" * self.directed
             raise ValueError(
                 f"{purpose} cannot use negative weights, which this graph has; with "
-                "s, t, w = G.edges(), Graph.from_edges(s, t, abs(w), G.nodes) drops the signs"
+                f"s, t, w = G.edges(), Graph.from_edges(s, t, abs(w), G.nodes{flag}) drops signs"
             )
 
     @property

@@ -17,9 +17,9 @@ def product(G: GraphLike, H: GraphLike) -> Graph:
     """Return the Cartesian product, in which row ``i * H.n_nodes + j`` is the node (i, j).
 
     It joins (i, j) to (k, j) as G joins i to k, and to (i, l) as H joins j to l. So an array of
-    shape ``(G.n_nodes, H.n_nodes)`` is a signal once it is ravelled, and the eigenvalues of the
-    combinatorial Laplacian are the sums of one of G's and one of H's. If either graph has labels,
-    the product's are pairs, as in the index of ``frame.stack()``.
+    shape ``(G.n_nodes, H.n_nodes)`` is a signal once it is ravelled. Loops add. Unless two of
+    opposite signs meet, the eigenvalues of the combinatorial Laplacian are the sums of one of G's
+    and one of H's. If either graph has labels, the product's are pairs, as in ``frame.stack()``.
 
     >>> import specgcn as sg
     >>> product(sg.Graph.from_edges(["a"], ["b"]), sg.graphs.path(2)).nodes.tolist()

@@ -6,7 +6,7 @@ from .._inputs import Array, Interval
 from .._inputs.matrices import first_asymmetry
 from .._runtime import lazy
 from .backend import Backend, Query
-from .definition import KINDS, Definition
+from .definition import KINDS
 
 
 class Facts:
@@ -23,7 +23,9 @@ class Facts:
         twin = definition.hermitian and self._kind.twin
         mirrored = self.is_complex and definition.transposed != definition.conjugated
         #: If M is Hermitian only when scaled by its `mass` m, what defines ``m^1/2 M m^-1/2``.
-        self.twin = Definition(twin, True, False, mirrored, definition.factor) if twin else None
+        self.twin = None
+        if twin:
+            self.twin = definition._replace(kind=twin, transposed=False, conjugated=mirrored)
         #: No eigenvalue is negative, since each diagonal entry, scaled, outweighs its row.
         self.is_semidefinite = definition.is_laplacian
         is_divided = not self._kind.per_degree

@@ -5,7 +5,6 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator
 
 from .. import _core
@@ -167,7 +166,6 @@ class Operator(SignalOperator):
 
         def __mul__(self, x: float) -> Operator: ...  # type: ignore[override]
         def __rmul__(self, x: float) -> Operator: ...  # type: ignore[override]
-        def __sub__(self, other: MatrixLike) -> Operator: ...  # type: ignore[override]
 
     def __neg__(self) -> Operator:  # type: ignore[override]
         return self._times(-1)
@@ -177,18 +175,20 @@ class Operator(SignalOperator):
         return self._times(1 / float(divisor.real)) if is_real else super().__truediv__(divisor)
 
     def __add__(self, other: LinearOperator | Values) -> LabelledOperator:  # type: ignore[override]
-        if issparse(other) or (isinstance(other, np.ndarray) and other.ndim == 2):
-            other = Operator(other)
-        if not isinstance(other, LinearOperator):
+        if (term := _as_term(other)) is None:
             return NotImplemented
-        if not isinstance(other, Operator) or self.processes or other.processes:
-            return super().__add__(other)
-        if self.shape != other.shape:
-            raise ValueError(f"operators of shapes {self.shape} and {other.shape} have no sum")
-        axes, terms = axes_of_sum(self, other), [Term(M.backend, M.facts) for M in (self, other)]
+        if not isinstance(term, Operator) or self.processes or term.processes:
+            return super().__add__(term)
+        if self.shape != term.shape:
+            raise ValueError(f"operators of shapes {self.shape} and {term.shape} have no sum")
+        axes, terms = axes_of_sum(self, term), [Term(M.backend, M.facts) for M in (self, term)]
         return operator_on(
             backend_of_sum(*terms), axes, given_type_of_sum(*terms), reads_batches=True
         )
+
+    def __sub__(self, other: LinearOperator | Values) -> LabelledOperator:  # type: ignore[override]
+        term = _as_term(other)  # first, as unsigned entries cannot be negated
+        return NotImplemented if term is None else self + -term
 
     def __radd__(self, other: Values) -> LabelledOperator:
         if type(other) is int and other == 0:  # as `sum` begins
@@ -200,6 +200,13 @@ class Operator(SignalOperator):
 
 
 type MatrixLike = Operator | Values
+
+
+def _as_term(other: LinearOperator | Values) -> LinearOperator | None:
+    """Return a matrix as an operator. A number or a vector might mean a diagonal, or not."""
+    if isinstance(other, LinearOperator):
+        return other
+    return Operator(other) if getattr(other, "ndim", 0) == 2 else None
 
 
 def operator_on(

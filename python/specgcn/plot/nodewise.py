@@ -1,6 +1,6 @@
 """The gate for what a drawing is given node by node: positions and styles."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import is_color_like, to_rgba_array
 
 from .._inputs import Array, as_numbers
-from .._inputs.labels import show_label
+from .._inputs.labels import as_objects, show_label
 from .._inputs.tables import Order
 from ..graph import Graph
 
@@ -24,9 +24,7 @@ _PER_NODE = (*_CYCLED, "s", "sizes", "c", "alpha", "linestyle", "urls")
 
 def looked_up(graph: Graph, values: ByNode, name: str) -> list[object]:
     """Return a mapping's value for each node. Its other keys may be those of a larger graph."""
-    labels = graph.nodes
-    # tolist would turn dates into integers.
-    nodes: list[Hashable] = list(labels) if labels.dtype.kind in "mM" else labels.tolist()
+    nodes = as_objects(graph.nodes)
     try:
         return [values[node] for node in nodes]
     except KeyError:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -14,7 +13,7 @@ from ..filters import Filter, FilterBank
 from ..filters.series import AnyKernel, chebyshev_values, evaluate
 from ..kernels import Kernel
 from .legends import draw_legend
-from .scales import spread_out, thin_ticks
+from .scales import flat_axes, spread_out, thin_ticks
 
 # About a sample for each pixel, and some that close in on the low end and on each peak.
 _EVEN_SAMPLES, _CLOSE_SAMPLES = 513, np.geomspace(1e-9, 0.1, 192)
@@ -35,15 +34,17 @@ def response(
 ) -> Axes:
     """Draw a kernel, several kernels, or the polynomials of a filter or bank over dashed kernels.
 
-    `interval` is the range of eigenvalues: by default a filter's own, and 0 to 2 for kernels. The
-    axis turns logarithmic if a curve would be squeezed against 0. Complex responses are drawn as
-    their real and imaginary parts.
+    `interval` is the range of eigenvalues: by default a filter's own, and for kernels from 0 to 2
+    or to the last band's peak. The axis turns logarithmic if a curve would be squeezed against 0.
+    Complex responses are drawn as their real and imaginary parts.
     """
     interval = None if interval is None else _as_interval(interval)
     if isinstance(f, Filter | FilterBank):
         ax, eigenvalues, responses = _draw_filter(f, ax, interval)
     else:
-        ax, eigenvalues, responses = _draw_kernels(_as_kernels(f), ax, interval or (0, 2))
+        kernels = _as_kernels(f)
+        peaks = [peak for kernel in kernels for peak in getattr(kernel, "peaks", ())]
+        ax, eigenvalues, responses = _draw_kernels(kernels, ax, interval or (0, max([2, *peaks])))
     thin_ticks(ax.xaxis, ax.yaxis)
     if narrowest := _narrowest(eigenvalues, responses):
         spread_out(ax.xaxis, narrowest, eigenvalues[-1])
@@ -92,7 +93,7 @@ def _draw_filter(
         eigenvalues, kernels = eigenvalues[inside], kernels[:, inside]
         shown = np.union1d(eigenvalues, np.linspace(low, high, _EVEN_SAMPLES))
     polynomials = chebyshev_values(series.coefficients, series.interval, shown)
-    ax = ax or plt.gca()
+    ax = flat_axes(ax)
     for part in (np.real, np.imag) if np.iscomplexobj(polynomials) else (np.real,):
         drawn = ax.plot(shown, part(polynomials).T, linewidth=2.5)
         exact = ax.plot(eigenvalues, part(kernels).T, "k--", linewidth=0.8)
@@ -116,7 +117,7 @@ def _draw_kernels(
         eigenvalues = np.union1d(common, near[(low <= near) & (near <= high)])
         curves.append((eigenvalues, evaluate(kernel, eigenvalues)))
 
-    ax = ax or plt.gca()
+    ax = flat_axes(ax)
     lines: list[Line2D] = []
     for place, (kernel, (eigenvalues, values)) in enumerate(zip(kernels, curves, strict=True)):
         lines += ax.plot(eigenvalues, values.real, linewidth=2, label=_name(kernel, place))

@@ -1,7 +1,9 @@
-"""The scales and ticks of axes."""
+"""Flat axes, their scales and their ticks."""
 
 from math import ceil, floor, log, log10
 
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import AutoLocator, FixedLocator, NullLocator, StrMethodFormatter
 
@@ -11,6 +13,14 @@ _LINEAR_LENGTH = 0.9 / log(10)
 _MOST_POWERS = 4
 # Steps between ticks. More would ease reading values off, but ticks take most of a drawing's time.
 _MOST_STEPS = 5
+
+
+def flat_axes(given: Axes | None) -> Axes:
+    """Return the given axes, or the current ones, or a new figure's if those are 3-D."""
+    if given is not None and given.name == "3d":
+        raise ValueError("ax is 3-D, but this picture is flat; pass 2-D axes")
+    ax = given or plt.gca()
+    return plt.figure().gca() if ax.name == "3d" else ax
 
 
 def thin_ticks(*axes: Axis) -> None:

@@ -1,13 +1,12 @@
 """The eigenvalues themselves: their density, or those of a basis one by one."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
 from .._inputs import Array
 from ..fourier import FourierBasis, spectral_density
 from ..graph import LaplacianLike, as_laplacian
-from .scales import spread_out
+from .scales import flat_axes, spread_out
 
 # The axis turns logarithmic if the largest eigenvalue is this many times the median, as a hub makes
 # it. Half the spectrum would otherwise lie within that fraction of the axis.
@@ -33,10 +32,10 @@ def spectrum(L: FourierBasis | LaplacianLike, *, ax: Axes | None = None) -> Axes
     would flatten the rest of the density runs off the top.
     """
     if isinstance(L, FourierBasis):
-        return _draw_eigenvalues(L.eigenvalues, ax or plt.gca())
+        return _draw_eigenvalues(L.eigenvalues, flat_axes(ax))
     operator = as_laplacian(L)
     grid, density = spectral_density(operator, degree=_DEGREE)
-    ax = ax or plt.gca()
+    ax = flat_axes(ax)
     ax.set(xlabel="eigenvalue", ylabel="density")
     if not len(grid):
         return ax
