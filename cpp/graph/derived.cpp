@@ -127,7 +127,8 @@ Edges list_edges(const Matrix& adjacency, bool upper, int threads) {
     std::partial_sum(upper_ends.begin(), upper_ends.end(), upper_ends.begin());
   }
   const Array<Offset>& ends = upper ? upper_ends : csr.indptr;
-  Array<Offset> rows(ends.back()), columns(ends.back());
+  Array<Offset> nodes(2 * ends.back());
+  Offset *rows = nodes.data(), *columns = rows + ends.back();
   Array<double> weights(ends.back());
   parallel_row_blocks(csr.rows, 4 * ends.back(), threads, [&](Offset first, Offset last) {
     // Copies edges whose entries lie together.
@@ -137,11 +138,11 @@ Edges list_edges(const Matrix& adjacency, bool upper, int threads) {
     };
     if (!upper) copy(ends[first], ends[last], 0);
     for (Offset row = first; row < last; ++row) {
-      std::fill(rows.data() + ends[row], rows.data() + ends[row + 1], row);
+      std::fill(rows + ends[row], rows + ends[row + 1], row);
       if (upper) copy(ends[row], ends[row + 1], csr.indptr[row + 1] - ends[row + 1]);
     }
   });
-  return {std::move(rows), std::move(columns), std::move(weights)};
+  return {std::move(nodes), std::move(weights)};
 }
 
 }  // namespace specgcn

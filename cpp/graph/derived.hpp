@@ -1,8 +1,6 @@
 // Adjacency matrices that are made of others, and a graph's list of edges.
 #pragma once
 
-#include <tuple>
-
 #include "sparse/matrix.hpp"
 
 namespace specgcn {
@@ -32,8 +30,9 @@ Matrix cartesian_product(const Matrix& a, const Matrix& b, int threads);
 // (x, -x) what the signed Laplacian does to x, and it has no negative weight.
 Matrix double_cover(const Matrix& adjacency, int threads);
 
-// The row, column and weight of each entry, or of each on or above the diagonal if `upper`.
-using Edges = std::tuple<Array<Offset>, Array<Offset>, Array<double>>;
+// The entries, or those on or above the diagonal if `upper`: all rows and then all columns, and the
+// weights.
+using Edges = std::pair<Array<Offset>, Array<double>>;
 Edges list_edges(const Matrix& adjacency, bool upper, int threads);
 
 }  // namespace specgcn

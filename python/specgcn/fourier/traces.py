@@ -80,7 +80,8 @@ def trace(L: LaplacianLike, kernel: AnyKernel, *, tol: float = 1e-2) -> float | 
 
 
 def _by_eigenvalues(operator: Operator, kernel: AnyKernel) -> complex:
-    values = eigvalsh(operator.tocsr().toarray().T, overwrite_a=True, check_finite=False)
+    entries = operator.apply_to_rows(np.eye(operator.shape[0]))
+    values = eigvalsh(entries.T, overwrite_a=True, check_finite=False, driver="ev")
     # A zero that rounding has moved would matter to a steep kernel, and be NaN to a root.
     size = abs(values).max(initial=0)
     values[(values < 0) & (values >= -_ROUNDINGS * operator.facts.rounding * size)] = 0

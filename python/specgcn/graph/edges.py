@@ -1,4 +1,4 @@
-"""Adjacency matrices from edge lists, whatever their node labels.
+"""Adjacency matrices from edge lists, whatever their node labels, and back.
 
 Each column of labels is factorised into small codes and its distinct labels, and only the distinct
 labels are checked, matched and sorted. The core then finds each edge's entry in the matrix, and the
@@ -52,6 +52,12 @@ def adjacency_from_edges(
     values = as_weights(listed, len(rows), describe, signed=signed)
     matrix = combined(n, (rows, columns), values, directed, repeats, describe)
     return matrix if directed else _core.symmetrized(matrix, _core.Joining.either), labels
+
+
+def edges_of(matrix: _core.Matrix, *, upper: bool) -> tuple[Array, Array, Array]:
+    """Return the rows, columns and weights of all entries, or of the upper triangle's."""
+    ends, weights = _core.list_edges(matrix, upper)
+    return ends[: len(weights)], ends[len(weights) :], weights
 
 
 def combined(

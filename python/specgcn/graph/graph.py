@@ -23,7 +23,7 @@ from .._inputs.types import NetworkX
 from .._runtime import lazy
 from ..operator import Backend, Definition, Operator, operator_on
 from ..operator.components import numbered, ranks_by_size
-from .edges import adjacency_from_edges
+from .edges import adjacency_from_edges, edges_of
 from .matrices import gradient_matrix, magnetic_adjacency
 from .networkx import adjacency_from_networkx, is_networkx, to_networkx
 from .operators import GraphOperators, read_only, require_undirected
@@ -178,7 +178,7 @@ class Graph(GraphOperators):
         >>> Graph.from_edges(["b", "b"], ["a", "c"], [2, 3]).edges()
         (array(['a', 'b'], dtype=object), array(['b', 'c'], dtype=object), array([2., 3.]))
         """
-        rows, columns, weights = _core.list_edges(self.matrix, upper=not self.directed)
+        rows, columns, weights = edges_of(self.matrix, upper=not self.directed)
         if (labels := self.axis.labels) is None:
             return rows, columns, weights
         return labels.take(rows), labels.take(columns), weights

@@ -7,6 +7,7 @@ import scipy
 
 from .. import _core
 from .._inputs.matrices import entries_of, from_stored, to_core
+from .edges import edges_of
 from .weights import are_close
 
 
@@ -28,7 +29,7 @@ def gradient_matrix(adjacency: _core.Matrix) -> _core.Matrix:
 
     A negative loop adds ``2 |a|`` to the Laplacian, and so has the row ``sqrt(2 |a|) f_i``.
     """
-    rows, columns, weights = _core.list_edges(adjacency, upper=True)
+    rows, columns, weights = edges_of(adjacency, upper=True)
     if adjacency.diagonal_entries():
         kept = (rows < columns) | (weights < 0)
         rows, columns, weights = rows[kept], columns[kept], weights[kept]

@@ -11,7 +11,7 @@ from .._inputs import Array, NetworkXGraph
 from .._inputs.labels import as_objects, check_distinct, label_array, show_label
 from .._inputs.matrices import entries_of
 from .._inputs.types import NetworkX
-from .edges import combined
+from .edges import combined, edges_of
 from .weights import as_weights
 
 
@@ -56,7 +56,7 @@ def to_networkx(matrix: _core.Matrix, directed: bool, labels: Array) -> NetworkX
     import networkx
 
     graph, nodes = networkx.DiGraph() if directed else networkx.Graph(), as_objects(labels)
-    rows, columns, weights = (part.tolist() for part in _core.list_edges(matrix, not directed))
+    rows, columns, weights = (part.tolist() for part in edges_of(matrix, upper=not directed))
     sources, targets = (map(nodes.__getitem__, ends) for ends in (rows, columns))
     graph.add_nodes_from(nodes)
     graph.add_weighted_edges_from(zip(sources, targets, weights, strict=True))
