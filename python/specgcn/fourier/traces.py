@@ -80,8 +80,7 @@ def trace(L: LaplacianLike, kernel: AnyKernel, *, tol: float = 1e-2) -> float | 
 
 
 def _by_eigenvalues(operator: Operator, kernel: AnyKernel) -> complex:
-    entries = operator.apply_to_rows(np.eye(operator.shape[0]))
-    values = eigvalsh(entries.T, overwrite_a=True, check_finite=False, driver="ev")
+    values = eigvalsh(operator.tocsr().toarray().T, overwrite_a=True, check_finite=False)
     # A zero that rounding has moved would matter to a steep kernel, and be NaN to a root.
     size = abs(values).max(initial=0)
     values[(values < 0) & (values >= -_ROUNDINGS * operator.facts.rounding * size)] = 0
@@ -146,11 +145,8 @@ class _Probes:
         step = Costs.of(filter_.operator.backend.matrix, self._width).product / self._width
         # Costs are counted in probes that have no direction taken out of them.
         unit = step * (filter_.series.degree + _OVERHEAD)
-        self._affordable, self._spent, self._per_direction = (
-            budget / unit,
-            0.0,
-            _PROJECTION * n / unit,
-        )
+        self._affordable, self._spent = budget / unit, 0.0
+        self._per_direction = _PROJECTION * n / unit
         self._rng, self._directions = np.random.default_rng(0), np.zeros((n, 0))
         self._start(_LEAST_PROBES)
 
@@ -179,7 +175,7 @@ class _Probes:
             self._probe(int(np.clip(more, _LEAST_PROBES, self._width)))
 
     def _cost(self, directions: float) -> float:
-        return 1 + self._per_direction * directions
+        return float(1 + self._per_direction * directions)
 
     def _afford(self, columns: float) -> None:
         if self._spent + columns > self._affordable:
