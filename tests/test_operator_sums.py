@@ -91,6 +91,15 @@ def test_a_sum_of_laplacians_loses_no_light_edge():
     assert_allclose(sg.interpolate(L, [np.nan, np.nan, 7]), 7)
 
 
+@pytest.mark.parametrize("name", ["cloud", "power_law"])
+def test_a_sum_of_large_laplacians_acts_as_that_of_the_summed_weights(name):
+    A, B = large(name, weighted=True), large("grid", weighted=True)
+    total = 0.3 * sg.Graph(A).laplacian("combinatorial") + sg.Graph(B).laplacian("combinatorial")
+    x = signal(A.shape[0]) + 20
+    for call in sg.solve, lambda L, x: sg.heat(L, x, 1e15):
+        assert relative_error(call(total, x), call(sg.Graph(0.3 * A + B), x)) < 2e-6
+
+
 @pytest.mark.parametrize("factor", [1e-60, 3, 1e60])
 def test_multiples_of_a_large_graph_in_float32(factor):
     L, x = sg.Graph(large("cloud")).laplacian(), signal((149 * 151, 2), "float32")

@@ -216,3 +216,10 @@ def test_any_order_of_imports_and_forked_workers(run_python, imports):
         )
         assert [torch.equal(y, expected) for y in loader] == [True] * 4
     """)
+
+
+def test_a_signed_graph_goes_into_the_functions_but_not_the_layers():
+    G, x = sg.Graph([[0, -1], [-1, 0]], signed=True), torch.tensor([[1.0], [2.0]])
+    assert sg.torch.spmm(2 * G.laplacian(), x).tolist() == [[6], [6]]
+    with pytest.raises(ValueError, match="cannot use negative weights"):
+        sg.torch.GCNConv(1, 1)(x, G)

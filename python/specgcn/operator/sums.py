@@ -1,4 +1,4 @@
-"""The sum of two operators, in a form that keeps what is known of both."""
+"""The sum of two operators, in a form that keeps a real spectrum."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from .. import _core
 from .._inputs import Array, rounding_in
-from .._inputs.matrices import entries_of, has_signs, hermitian_part
+from .._inputs.matrices import entries_of, hermitian_part
 from .backend import Backend
 from .definition import Definition
 from .facts import Facts
@@ -16,13 +16,6 @@ from .facts import Facts
 class Term(NamedTuple):
     backend: Backend
     facts: Facts
-
-    @property
-    def is_plain_laplacian(self) -> bool:
-        """Whether it is ``D - A`` for weights that are all positive."""
-        definition, matrix = self.backend.definition, self.backend.matrix
-        is_combinatorial = definition.is_laplacian and definition.kind == "combinatorial"
-        return is_combinatorial and not matrix.is_complex and not has_signs(matrix)
 
     @property
     def is_real_diagonal(self) -> bool:
@@ -36,11 +29,7 @@ class Term(NamedTuple):
 
 @np.errstate(under="ignore")
 def backend_of_sum(first: Term, second: Term) -> Backend:
-    """Laplacians add up to that of their summed weights, and a mass that suits both is kept."""
-    if first.is_plain_laplacian and second.is_plain_laplacian:
-        A, B = (_core.Operator(term.backend.matrix) for term in (first, second))
-        weights = _core.sum(first.factor, A, second.factor, B)
-        return Backend(weights, Definition("combinatorial", hermitian=True))
+    """The sum holds its own entries, and keeps a mass that suits both terms."""
     entries = _core.sum(first.factor, first.backend.core, second.factor, second.backend.core)
     if (mass := _common_mass(first, second)) is None:
         return Backend(entries, Definition())
