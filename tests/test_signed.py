@@ -190,8 +190,9 @@ def test_a_model_learns_the_camps_from_the_signs():
 
 
 @pytest.mark.parametrize("signed", [False, True])
-def test_correlations_keep_their_signs(signed):
-    samples = signal((30, 4)) @ signal((4, 25)) + signal((30, 25), seed=1)
-    G = sg.graphs.correlation(samples, 3, signed=signed)
-    assert_close(dense(G), reference.correlation(samples, 3, signed=signed))
+@pytest.mark.parametrize(("n", "k"), [(25, 3), (25, 24), (1100, 4), (1030, 600)])
+def test_correlations_keep_their_signs(signed, n, k):
+    samples = signal((30, 4)) @ signal((4, n)) + signal((30, n), seed=1)
+    G = sg.graphs.correlation(samples, k, signed=signed)
+    assert_close(dense(G), reference.correlation(samples, k, signed=signed))
     assert G.signed == signed == (dense(G).min() < 0)

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._inputs import as_count, as_numbers, check_finite
+from .._inputs import Array, as_count, as_numbers, check_finite
 from .._inputs.tables import index_of, is_table, labels_of
 from ..graph import Graph, graph_of
 
 # Features whose correlations are held at once.
-_CORRELATION_ROWS = 1024
+_CORRELATION_ROWS = 512
 # What a constant column is divided by.
 _TINY = float(np.finfo(np.float64).tiny)
 
@@ -37,14 +37,8 @@ def correlation(samples: ArrayLike, k: int, *, signed: bool = False) -> Graph:
     columns /= np.maximum(abs(columns).max(axis=0), _TINY)
     columns -= columns.mean(axis=0)
     columns /= np.maximum(np.linalg.norm(columns, axis=0), _TINY)
-    n, neighbours, weights = table.shape[1], [], []
-    for first in range(0, n, _CORRELATION_ROWS):
-        block = columns[:, first : first + _CORRELATION_ROWS].T @ columns
-        np.fill_diagonal(block[:, first:], 0)
-        neighbours.append(np.argpartition(-abs(block), k - 1)[:, :k].astype(np.int32))
-        weights.append(np.take_along_axis(block, neighbours[-1], 1))
-    values = np.vstack(weights)
-    chosen = _core.choosers(np.vstack(neighbours), values if signed else abs(values))
+    neighbours, values = _most_correlated(columns, k)
+    chosen = _core.choosers(neighbours, values if signed else abs(values))
     if is_table(samples):
         labels = labels_of(index_of(samples, 1), "the header of samples")
     else:
@@ -52,3 +46,31 @@ def correlation(samples: ArrayLike, k: int, *, signed: bool = False) -> Graph:
         labels = None if names is None else np.array(names, object)
     matrix = _core.symmetrized(chosen, _core.Joining.either)
     return graph_of(matrix, False, labels, signed=bool(signed))
+
+
+def _most_correlated(columns: Array, k: int) -> tuple[Array, Array]:
+    """Return each unit column's k others of the largest inner product in size, and those products.
+
+    A strip of the upper triangle serves its own rows and, transposed, all later ones.
+    """
+    n = columns.shape[1]
+    neighbours, values = np.zeros((n, k), np.int32), np.zeros((n, k))
+
+    def offer(rows: slice, products: Array, first_column: int) -> None:
+        # The sizes of those that are kept so far, and then of the new ones.
+        sizes = np.empty((len(products), k + products.shape[1]))
+        np.abs(values[rows], out=sizes[:, :k])
+        np.abs(products, out=sizes[:, k:])
+        best, each = sizes.argpartition(-k)[:, -k:], np.arange(len(sizes))[:, None]
+        old, new = (each, np.minimum(best, k - 1)), (each, np.maximum(best - k, 0))
+        neighbours[rows] = np.where(best < k, neighbours[rows][old], best - k + first_column)
+        values[rows] = np.where(best < k, values[rows][old], products[new])
+
+    for first in range(0, n, _CORRELATION_ROWS):
+        last = first + _CORRELATION_ROWS
+        strip = columns[:, first:last].T @ columns[:, first:]
+        np.fill_diagonal(strip, 0)
+        offer(slice(first, last), strip, first)
+        if last < n:
+            offer(slice(last, n), strip[:, _CORRELATION_ROWS:].T, first)
+    return neighbours, values
