@@ -40,7 +40,7 @@ struct System {
 
   const Pattern& pattern() const { return *weights->pattern; }
   bool is_fixed(Offset node) const { return ties[node] == INFINITY; }
-  double weight(Offset entry) const { return weights->data.empty() ? 1 : weights->data[entry]; }
+  double weight(Offset entry) const { return weights->real(entry); }
   double left_at(Offset node) const { return left.empty() ? 1 : left[node]; }
   double right_at(Offset node) const { return right.empty() ? 1 : right[node]; }
   double leak(Offset node) const { return leaks.empty() ? 0 : leaks[node]; }

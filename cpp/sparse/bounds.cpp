@@ -19,7 +19,7 @@ std::pair<double, double> gershgorin_bounds(const Operator& op, int threads) {
 
   const auto tighten = [&] {
     parallel_rows(csr.rows, csr.entries(), threads, [&](Offset row) {
-      double centre = op.diagonal.empty() ? 0 : op.diagonal[row], radius = 0;
+      double centre = op.diagonal_at(row), radius = 0;
       for (Offset at = csr.indptr[row]; at < csr.indptr[row + 1]; ++at) {
         const Complex entry = op.entry(row, at);
         if (csr.indices[at] == row)

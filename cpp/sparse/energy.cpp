@@ -47,7 +47,7 @@ struct Terms {
   double rest(Offset row) const {
     const Csr& csr = op.pattern();
     const double divisor = op.left.empty() ? 1 : op.left[row];
-    double rest = op.diagonal.empty() ? 0 : op.diagonal[row] * divisor * divisor;
+    double rest = op.diagonal_at(row) * divisor * divisor;
     double size = std::abs(rest);
     if constexpr (std::is_same_v<Entries, Ones>) {
       rest += op.sign * csr.length(row);

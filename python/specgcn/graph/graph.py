@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -66,15 +66,13 @@ class Graph(GraphOperators):
     ) -> None:
         labels: Array | None
         if is_networkx(adjacency):
-            values, labels = adjacency_from_networkx(adjacency, weight, bool(signed))
+            matrix, labels = adjacency_from_networkx(adjacency, weight, bool(signed))
+            given_type = "d"
         elif weight != "weight":
             raise TypeError("weight names an attribute of NetworkX's edges, and a matrix has none")
-        elif isinstance(adjacency, Operator):
-            values, labels = adjacency.tocsr(), adjacency.axes[0].labels
         else:
-            values, labels = adjacency_of_frame(adjacency, "the adjacency")
-        entries = as_matrix(values, "the adjacency")
-        matrix, given_type = checked_weights(entries, labels, bool(signed)), entries.dtype.char
+            entries, labels = _entries_and_labels(adjacency)
+            matrix, given_type = checked_weights(entries, labels, bool(signed)), entries.dtype.char
         if not directed and not matrix.is_hermitian():
             rows, name = entries_of(matrix), partial(edge_name, labels)
             refuse_asymmetry(rows, rows.T.tocsr(), given_type, name, _IF_ASYMMETRIC)
@@ -112,7 +110,7 @@ class Graph(GraphOperators):
         With a count, the graph has no labels. Undirected edges may be listed once or in both
         directions. Without `weights`, a repeated edge is one edge, unless `duplicates` is
         ``"sum"``, which counts its listings. A weighted pair that repeats, or whose two directions
-        disagree, needs ``"sum"`` or ``"max"``.
+        disagree, needs ``"sum"`` or ``"max"``. A negative weight needs `signed`.
 
         >>> Graph.from_edges(["b", "b"], ["a", "c"]).nodes.tolist()
         ['a', 'b', 'c']
@@ -256,6 +254,13 @@ class Graph(GraphOperators):
 
 
 type GraphLike = Graph | AdjacencyLike
+
+
+def _entries_and_labels(adjacency: Operator | Values) -> tuple[Any, Array | None]:
+    if isinstance(adjacency, Operator):
+        return adjacency.tocsr(), adjacency.axes[0].labels
+    values, labels = adjacency_of_frame(adjacency, "the adjacency")
+    return as_matrix(values, "the adjacency"), labels
 
 
 def graph_of(

@@ -9,7 +9,6 @@ import numpy as np
 from .. import _core
 from .._inputs import Array, NetworkXGraph
 from .._inputs.labels import as_objects, check_distinct, label_array, show_label
-from .._inputs.matrices import entries_of
 from .._inputs.types import NetworkX
 from .edges import combined, edges_of
 from .weights import as_weights
@@ -19,7 +18,9 @@ def is_networkx(thing: object) -> TypeIs[NetworkXGraph]:
     return hasattr(thing, "is_multigraph")
 
 
-def adjacency_from_networkx(graph: Any, weight: Hashable, signed: bool) -> tuple[object, Array]:
+def adjacency_from_networkx(
+    graph: Any, weight: Hashable, signed: bool
+) -> tuple[_core.Matrix, Array]:
     """Return a NetworkX graph's adjacency and its labels.
 
     Rows follow NetworkX's node order. The attribute `weight` defaults to 1, parallel edges add, and
@@ -49,7 +50,7 @@ def adjacency_from_networkx(graph: Any, weight: Hashable, signed: bool) -> tuple
     matrix = combined(n, (rows, columns), values, True, "sum", describe)
     labels = label_array(nodes)
     check_distinct(labels, "merge or rename them with networkx.relabel_nodes", graph.has_edge)
-    return entries_of(matrix), labels
+    return matrix, labels
 
 
 def to_networkx(matrix: _core.Matrix, directed: bool, labels: Array) -> NetworkX:

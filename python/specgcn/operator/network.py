@@ -80,8 +80,8 @@ class Network:
         diagonal = entries.diagonal()
         if not self.doubling and (abs(entries).sum(axis=1) <= 2.000001 * diagonal).all():
             # Gremban's cover: a positive entry joins each of its ends to the other's negative.
-            across = (entries - sp.diags_array(diagonal)).maximum(0)
-            cover = sp.block_array([[entries - across, -across], [-across, entries - across]])
+            links = entries_of(_core.double_cover(self.weights))
+            cover = sp.diags_array(np.tile(diagonal, 2)) - links
             self._double("signs")
             self._split(to_core(cover, "the matrix", weights=False), rounding)
             return

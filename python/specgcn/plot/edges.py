@@ -14,7 +14,7 @@ from matplotlib.transforms import IdentityTransform
 from mpl_toolkits.mplot3d.art3d import Line3D
 
 from .._inputs import Array
-from ..graph import Graph
+from ..graph import Graph, edges_of
 
 # Past this many, arrowheads are too small to see, and slow.
 _MOST_ARROWS = 2_000
@@ -36,12 +36,10 @@ _POSITIVE, _POSITIVE_ARROW, _NEGATIVE = "0.7", "0.6", "#e8638c"
 
 def draw_edges(ax: Axes, graph: Graph, points: Array, rasterized: bool) -> None:
     """Draw positive edges in grey and negative ones in pink. `points` has 2 or 3 columns."""
-    adjacency = graph.adjacency().tocsr()
-    sources = np.repeat(np.arange(graph.n_nodes), np.diff(adjacency.indptr))
-    targets, count = adjacency.indices, graph.n_edges
-    listed = graph.directed | (sources <= targets)
+    sources, targets, weights = edges_of(graph.matrix, upper=not graph.directed)
+    count = len(weights)
     for is_negative in (False, True):
-        chosen = np.flatnonzero(listed & ((adjacency.data < 0) == is_negative))
+        chosen = np.flatnonzero((weights < 0) == is_negative)
         if not len(chosen):
             continue
         starts, ends = points[sources[chosen]], points[targets[chosen]]

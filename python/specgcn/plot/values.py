@@ -10,7 +10,7 @@ from .._inputs import Array, as_signal, culprit, is_missing
 from .._inputs.columns import as_number
 from .._inputs.labels import object_array
 from .._inputs.tables import Order
-from ..graph import Graph
+from ..graph import Graph, edges_of
 from .nodewise import looked_up
 
 # Integers 0, 1, 2, ... are taken for classes up to this many. More would catch larger sets of
@@ -146,7 +146,7 @@ def _look_like_classes(graph: Graph, found: Classes) -> bool:
         return False
     if count <= _MOST_GUESSED_CLASSES:
         return True
-    sources, targets = graph.adjacency().tocsr().tocoo().coords
+    sources, targets, _ = edges_of(graph.matrix, upper=not graph.directed)
     return graph.n_edges > 0 and np.array_equal(found.codes[sources], found.codes[targets])
 
 
