@@ -18,7 +18,7 @@ MODULES = [
     ".reference",
 ]
 # What every model overrides is described once, under Model.
-HOOKS = {"prepare", "batch", "depth", "row_shape"}
+HOOKS = {"prepare", "batch", "depth", "embed", "row_shape"}
 
 
 def signature(thing):

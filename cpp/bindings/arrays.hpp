@@ -76,6 +76,7 @@ void bind_spectral(py::module_& module);
 void bind_solvers(py::module_& module);
 void bind_dense_layers(py::module_& module);
 void bind_graph_layers(py::module_& module);
+void bind_norms(py::module_& module);
 
 }  // namespace specgcn
 

@@ -84,8 +84,10 @@ void update(py::array weights, const py::array& gradient, py::array moments, dou
 }
 
 py::tuple classified(const py::array& scores, const Tensor<Offset>& rows,
-                     const Tensor<Offset>& labels, bool with_gradient) {
-  require(scores.ndim() == 2 && rows.size() == labels.size());
+                     const Tensor<Offset>& labels, bool with_gradient,
+                     const std::optional<Tensor<double>>& weights) {
+  require(scores.ndim() == 2 && rows.size() == labels.size() &&
+          (!weights || weights->size() == rows.size()));
   const auto below = [](Offset limit) { return [=](Offset i) { return i >= 0 && i < limit; }; };
   require(std::ranges::all_of(span_of(rows), below(scores.shape(0))) &&
               std::ranges::all_of(span_of(labels), below(scores.shape(1))),
@@ -95,6 +97,7 @@ py::tuple classified(const py::array& scores, const Tensor<Offset>& rows,
     const Output<T> gradient({with_gradient ? logits.shape(0) : 0, logits.shape(1)});
     const Classified total = without_gil([&] {
       return cross_entropy(span_of(logits), logits.shape(1), span_of(rows), labels.data(),
+                           weights ? weights->data() : nullptr,
                            with_gradient ? gradient.data : nullptr, kDefaultThreads);
     });
     return py::make_tuple(total.loss, total.correct, gradient.array);
@@ -116,7 +119,8 @@ void bind_dense_layers(py::module_& module) {
   module.def("mix", mixed, "a"_a, "x"_a, "b"_a, "y"_a);
   module.def("update", update, "weights"_a, "gradient"_a, "moments"_a, "rate"_a, "decay"_a,
              "step"_a);
-  module.def("cross_entropy", classified, "logits"_a, "rows"_a, "labels"_a, "with_gradient"_a);
+  module.def("cross_entropy", classified, "logits"_a, "rows"_a, "labels"_a, "with_gradient"_a,
+             "weights"_a = py::none());
 }
 
 }  // namespace specgcn

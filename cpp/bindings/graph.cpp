@@ -3,6 +3,7 @@
 #include "graph/derived.hpp"
 #include "graph/graclus.hpp"
 #include "graph/laplacians.hpp"
+#include "graph/neighbourhood.hpp"
 #include "points/nearest.hpp"
 
 namespace specgcn {
@@ -25,14 +26,24 @@ auto with_masses(std::shared_ptr<const Matrix> stiffness, const Tensor<double>& 
 
 auto components_of(const Matrix& m, bool symmetric) { return components(*m.pattern, symmetric); }
 auto pairs_of(const Matrix& m) { return pair_nodes(m, kDefaultThreads); }
-auto reach_of(const Matrix& m, const Tensor<Offset>& rows, Offset hops) {
-  return within_reach(*m.pattern, span_of(rows), hops);
-}
 
 // The core reads a copy, which another thread cannot change between its check and its use.
+Array<Offset> copy_of(const Tensor<Offset>& nodes) {
+  return {nodes.data(), nodes.data() + nodes.size()};
+}
+
+auto reach_of(const Matrix& m, const Tensor<Offset>& rows, Offset hops) {
+  return within_reach(*m.pattern, copy_of(rows), hops);
+}
+
 Matrix subgraph_of(const Matrix& m, const Tensor<Offset>& nodes, bool symmetric) {
-  const Array<Offset> copy(nodes.data(), nodes.data() + nodes.size());
-  return without_gil([&] { return subgraph(m, copy, symmetric, kDefaultThreads); });
+  return subgraph(m, copy_of(nodes), symmetric, kDefaultThreads);
+}
+
+Matrix block(const Operator& op, const Tensor<Offset>& rows,
+             const std::optional<Tensor<Offset>>& columns, double factor) {
+  if (!columns) return block_of(op, factor, copy_of(rows), std::nullopt, kDefaultThreads);
+  return block_of(op, factor, copy_of(rows), copy_of(*columns), kDefaultThreads);
 }
 
 Matrix choosers_of(const Tensor<Index>& chosen, const std::optional<Tensor<double>>& weights) {
@@ -85,7 +96,8 @@ void bind_graph(py::module_& module) {
       .value("either", Joining::kEither)
       .value("both", Joining::kBoth);
   module.def("symmetrized", symmetrized, "adjacency"_a, "joining"_a, "threads"_a = 0, Released());
-  module.def("subgraph", subgraph_of, "adjacency"_a, "nodes"_a, "symmetric"_a);
+  module.def("subgraph", subgraph_of, "adjacency"_a, "nodes"_a, "symmetric"_a, Released());
+  module.def("block", block, "op"_a, "rows"_a, "columns"_a, "factor"_a = 1.0, Released());
   module.def("choosers", choosers_of, "chosen"_a, "weights"_a);
   module.def("cartesian_product", cartesian_product, "a"_a, "b"_a, "threads"_a = 0, Released());
   module.def("double_cover", double_cover, "adjacency"_a, "threads"_a = 0, Released());

@@ -68,4 +68,5 @@ PYBIND11_MODULE(_core, module) {
   bind_solvers(module);
   bind_dense_layers(module);
   bind_graph_layers(module);
+  bind_norms(module);
 }

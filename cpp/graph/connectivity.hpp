@@ -30,23 +30,4 @@ inline Array<Index> components(const Csr& csr, bool symmetric) {
   return parent;
 }
 
-// The rows that `rows` reach in at most `hops` steps along the entries, in ascending order.
-inline Array<Offset> within_reach(const Csr& csr, std::span<const Offset> rows, Offset hops) {
-  check_rows(csr, rows);
-  if (csr.rows != csr.columns) throw std::invalid_argument("the matrix is not square");
-  std::vector<unsigned char> seen(csr.rows, 0);
-  Array<Offset> queue;
-  const auto visit = [&](Offset node) {
-    if (!std::exchange(seen[node], 1)) queue.push_back(node);
-  };
-  std::ranges::for_each(rows, visit);
-  for (std::size_t head = 0; hops-- > 0 && head < queue.size();)
-    for (const std::size_t end = queue.size(); head < end; ++head, poll_interrupt())
-      std::ranges::for_each(csr.neighbours(queue[head]), visit);
-  queue.clear();
-  for (Offset node = 0; node < csr.rows; ++node)
-    if (seen[node]) queue.push_back(node);
-  return queue;
-}
-
 }  // namespace specgcn

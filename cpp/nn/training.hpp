@@ -51,21 +51,22 @@ void update_weights(Update update, std::span<T> weights, const T* gradient, T* f
   });
 }
 
+// Weighted sums over the rows.
 struct Classified {
-  double loss = 0;  // summed over the rows
-  Offset correct = 0;
+  double loss = 0, correct = 0;
 };
 
 // Softmax cross-entropy at the listed rows of `logits`, which must be distinct. Unless `gradient`
-// is null, it receives the gradient of the mean loss, for all rows.
+// is null, it receives the gradient of the mean loss, for all rows. Null `weights` are ones.
 template <class T>
 Classified cross_entropy(std::span<const T> logits, Offset classes, std::span<const Offset> rows,
-                         const Offset* labels, T* gradient, int threads) {
+                         const Offset* labels, const double* weights, T* gradient, int threads) {
   const Offset count = std::ssize(rows);
   if (gradient)
     flat_pass(std::ssize(logits), 0.5, threads,
               [=](Offset begin, Offset end) { std::fill(gradient + begin, gradient + end, T{0}); });
   std::vector<Classified> parts(ceil_div(count, kLossBlock) + 1);
+  const auto weight = [=](Offset i) { return weights ? weights[i] : 1; };
   const auto on_block = [&](Offset begin, Offset end) {
     Classified part;
     Array<T> block((end - begin) * classes);
@@ -74,20 +75,20 @@ Classified cross_entropy(std::span<const T> logits, Offset classes, std::span<co
       T largest = row[0];
       for (Offset c = 1; c < classes; ++c) largest = std::max(largest, row[c]);
       for (Offset c = 0; c < classes; ++c) block[(i - begin) * classes + c] = row[c] - largest;
-      part.loss += largest - row[labels[i]];
-      part.correct +=
-          row[labels[i]] == largest && std::find(row, row + classes, largest) == row + labels[i];
+      part.loss += weight(i) * (largest - row[labels[i]]);
+      if (row[labels[i]] == largest && std::find(row, row + classes, largest) == row + labels[i])
+        part.correct += weight(i);
     }
     kernels<T>().map(Dropout{}.pass(Map::kExp, block.data(), block.data()), 0, std::ssize(block));
     for (Offset i = begin; i < end; ++i) {
       const T* odds = &block[(i - begin) * classes];
       T sum = 0;
       for (Offset c = 0; c < classes; ++c) sum += odds[c];
-      part.loss += std::log(sum);
+      part.loss += weight(i) * std::log(sum);
       if (!gradient) continue;
       T* row = gradient + rows[i] * classes;
-      for (Offset c = 0; c < classes; ++c) row[c] = odds[c] * (1 / (sum * count));
-      row[labels[i]] -= T{1} / count;
+      for (Offset c = 0; c < classes; ++c) row[c] = odds[c] * (T(weight(i)) / (sum * count));
+      row[labels[i]] -= T(weight(i)) / count;
     }
     parts[begin / kLossBlock] = part;
   };

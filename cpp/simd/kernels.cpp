@@ -5,6 +5,7 @@
 #include "simd/dense_product.hpp"
 #include "simd/distances.hpp"
 #include "simd/edges.hpp"
+#include "simd/norms.hpp"
 #include "simd/panel_passes.hpp"
 #include "simd/pointwise.hpp"
 #include "simd/row_step.hpp"
@@ -21,6 +22,10 @@ constexpr TypedKernels<T> kTyped{row_step<T>,
                                  all_finite<T>,
                                  dense_product<T>,
                                  map<T>,
+                                 normalise<T>,
+                                 norm_slopes<T>,
+                                 centre_slopes<T>,
+                                 column_moments<T>,
                                  head_product<T>,
                                  sampled_product<T>,
                                  neighbour_max<T>,

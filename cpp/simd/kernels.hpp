@@ -100,6 +100,17 @@ struct Pointwise {
   const int32_t* ids;  // stand in for i, or null
 };
 
+// out = scale (x - mean) inverse + shift on rows of `width` columns, with a value of each for every
+// column. If `mean` is null, each row has its own mean and inverse deviation instead.
+template <class T>
+struct NormPass {
+  const T *x, *scale, *shift, *mean, *inverse;
+  T* out;
+  T least_variance;
+  bool rectified;  // a ReLU follows
+  int64_t width;
+};
+
 // A pass over a plain CSR pattern. `own` has a row for each of its rows, and x for each column.
 template <class T>
 struct EdgePass {
@@ -178,6 +189,14 @@ struct TypedKernels {
 
   void (*dense_product)(const DenseBlock<T>&);
   void (*map)(const Pointwise<T>&, int64_t begin, int64_t end);
+  // These four work on rows [begin, end). `sums` and `means` have two rows of the pass's width.
+  void (*normalise)(NormPass<T>, int64_t begin, int64_t end);
+  // Takes the gradient in `out` back to x, and adds those of scale and shift to `sums`. Where the
+  // means are the columns', `centre_slopes` must finish it.
+  void (*norm_slopes)(NormPass<T>, int64_t begin, int64_t end, T* sums);
+  void (*centre_slopes)(NormPass<T>, int64_t begin, int64_t end, const T* means);
+  // Adds x - mean and its square to `sums`.
+  void (*column_moments)(NormPass<T>, int64_t begin, int64_t end, T* sums);
   // out[i] = the sum of values[i, j] x[j].
   void (*head_product)(EdgePass<T>, const Chunk&);
   // out[i, j] = own[i] . x[j].

@@ -30,27 +30,6 @@ auto with_value_type(Values kind, Visit visit) {
   return kind == Values::kComplex ? visit(Complex{}) : visit(double{});
 }
 
-// Operator::entry for a tight loop, which holds all this in registers. V is double if W is real.
-template <class V>
-struct Entries {
-  explicit Entries(const Operator& op)
-      : op(op),
-        data(data_or_null(op.weights->data)),
-        left(data_or_null(op.left)),
-        right(data_or_null(op.right)),
-        sign(op.sign) {}
-
-  V operator()(Offset row, Index column, Offset at) const {
-    if constexpr (std::is_same_v<V, Complex>) return op.entry(row, at);
-    const double value = sign * (data ? data[at] : 1);
-    return left || right ? value / ((left ? left[row] : 1) * (right ? right[column] : 1)) : value;
-  }
-
-  const Operator& op;
-  const double *data, *left, *right;
-  double sign;
-};
-
 template <class T>
 Array<T> entries_in(const Operator& op, const Traversal& traversal, double gain, int threads) {
   Array<T> values(traversal.stored(op.pattern()) * op.weights->parts());

@@ -90,6 +90,7 @@ def double_cover(adjacency: Matrix, threads: int = 0) -> Matrix: ...
 def list_edges(adjacency: Matrix, upper: bool, threads: int = 0) -> tuple[_Array, _Array]: ...
 def components(pattern: Matrix, symmetric: bool = True) -> _Array: ...
 def within_reach(pattern: Matrix, rows: _Array, hops: int) -> _Array: ...
+def block(op: Operator, rows: _Array, columns: _Array | None, factor: float = 1) -> Matrix: ...
 def nearest_others(
     points: _Array, sketch: _Array, centre: _Array, k: int
 ) -> tuple[_Array, _Array]: ...
@@ -212,8 +213,32 @@ def update(
     weights: _Array, gradient: _Array, moments: _Array, rate: float, decay: float, step: int
 ) -> None: ...
 def cross_entropy(
-    logits: _Array, rows: _Array, labels: _Array, with_gradient: bool
-) -> tuple[float, int, _Array]: ...
+    logits: _Array, rows: _Array, labels: _Array, with_gradient: bool, weights: _Array | None = None
+) -> tuple[float, float, _Array]: ...
+def norm(
+    x: _Array,
+    scale: _Array,
+    shift: _Array,
+    columns: _Array | None,
+    least_variance: float,
+    relu: bool,
+    rate: float,
+    seed: int,
+    skip: _Array | None,
+) -> _Array: ...
+def norm_pullback(
+    x: _Array,
+    scale: _Array,
+    shift: _Array,
+    columns: _Array | None,
+    least_variance: float,
+    relu: bool,
+    rate: float,
+    seed: int,
+    gradient: _Array,
+    of_batch: bool,
+) -> tuple[_Array, _Array]: ...
+def column_moments(x: _Array) -> _Array: ...
 def product(
     pattern: Matrix,
     values: _Array,

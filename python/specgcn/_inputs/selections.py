@@ -16,15 +16,22 @@ from .types import Array, Index
 
 def as_mask(selection: Any, order: Order, count: int, name: str) -> Array:
     """Return a mask, row numbers or labels as a mask over the caller's `count` rows."""
+    mask = np.zeros(count, bool)
+    mask[as_rows(selection, order, count, name, ordered=False)] = True
+    return mask
+
+
+def as_rows(selection: Any, order: Order, count: int, name: str, *, ordered: bool = True) -> Array:
+    """Return the same as row numbers. A sequence keeps its order, unless that is not to matter."""
     pandas = sys.modules.get("pandas")
     if isinstance(selection, set | frozenset):
-        selection = list(selection)
+        return np.sort(as_rows(list(selection), order, count, name))
     if pandas and isinstance(selection, pandas.Index) and selection.dtype.kind != "b":
-        return _mask_of_index(selection, order, count, name)
+        return _rows_of_index(selection, order, count, name, ordered)
     if np.ma.is_masked(selection):
         raise ValueError(f"{name} has masked values; say what they are with filled()")
     if isinstance(selection, list) and any(type(item) is tuple for item in selection[:1]):
-        return _mask_of_labels(selection, order, count, name)
+        return _callers_rows(selection, order, count, name)
     chosen = np.asarray(selection)
     if chosen.ndim == 1 and chosen.dtype.kind in "OUSTM":
         items = list(selection)
@@ -35,9 +42,9 @@ def as_mask(selection: Any, order: Order, count: int, name: str) -> Array:
         elif all(isinstance(item, int | np.integer) for item in items):
             chosen = chosen.astype(int)
         else:
-            return _mask_of_labels(items, order, count, name)
+            return _callers_rows(items, order, count, name)
     rows = order.rows_of(selection, name) if chosen.dtype == bool else None
-    return _mask_of_rows(chosen if rows is None else chosen[rows], count, name)
+    return _checked_rows(chosen if rows is None else chosen[rows], count, name)
 
 
 def as_nodes(named: Any, nodes: Nodes, count: int, name: str) -> Array:
@@ -94,16 +101,17 @@ def as_distinct_nodes(chosen: Any, nodes: Nodes, count: int, name: str) -> Array
     return np.sort(rows) if isinstance(chosen, set | frozenset) else rows
 
 
-def _mask_of_index(index: Index, order: Order, count: int, name: str) -> Array:
+def _rows_of_index(index: Index, order: Order, count: int, name: str, ordered: bool) -> Array:
     """An index is labels, but part of the table's own default index would be rows."""
     wanted = index.tolist()
     has_rows = order.index is not None and is_default(order.index) and index.name is None
     if not (has_rows and index.dtype.kind in "iu" and index.isin(range(count)).all()):
-        return _mask_of_labels(wanted, order, count, name)
-    rows = _mask_of_rows(np.array(wanted, int), count, name)
+        return _callers_rows(wanted, order, count, name)
+    rows = _checked_rows(np.array(wanted, int), count, name)
     if order.nodes.labels is None or not index.isin(order.nodes.index).all():
         return rows
-    if not np.array_equal(rows, _mask_of_labels(wanted, order, count, name)):
+    labelled = _callers_rows(wanted, order, count, name)
+    if not np.array_equal(*(each if ordered else np.unique(each) for each in (rows, labelled))):
         raise ValueError(
             f"{name} could list the table's rows or the graph's labels; pass {name}.to_numpy() "
             f'if they are rows, or {name}.rename("node") if they are labels'
@@ -111,7 +119,7 @@ def _mask_of_index(index: Index, order: Order, count: int, name: str) -> Array:
     return rows
 
 
-def _mask_of_labels(wanted: list[Hashable], order: Order, count: int, name: str) -> Array:
+def _callers_rows(wanted: list[Hashable], order: Order, count: int, name: str) -> Array:
     labels: Any = range(count)
     if order.nodes.labels is not None:
         labels = order.to_caller(order.nodes.labels)
@@ -123,27 +131,23 @@ def _mask_of_labels(wanted: list[Hashable], order: Order, count: int, name: str)
         raise ValueError(f"{name} lists labels, but the table repeats some; pass a mask")
     if foreign := [label for label in wanted if label not in row_of]:
         raise ValueError(f"{name} has the label {show_label(foreign[0])}, which is no node's")
-    mask = np.zeros(count, bool)
-    mask[[row_of[label] for label in wanted]] = True
-    return mask
+    return np.array([row_of[label] for label in wanted], np.intp)
 
 
-def _mask_of_rows(chosen: Array, rows: int, name: str) -> Array:
+def _checked_rows(chosen: Array, rows: int, name: str) -> Array:
     if chosen.dtype == bool:
         if chosen.shape != (rows,):
             raise ValueError(f"as a mask, {name} must have shape ({rows},), not {chosen.shape}")
-        return chosen.copy()
+        return np.flatnonzero(chosen)
     if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "iu"):
         raise TypeError(
             f"{name} must be a boolean mask or a list of row numbers or labels, "
             f"not {chosen.dtype} of shape {chosen.shape}"
         )
-    mask = np.zeros(rows, bool)
     if chosen.size:
         if chosen.min() < 0 or chosen.max() >= rows:
             outside = chosen[(chosen < 0) | (chosen >= rows)][0]
             raise ValueError(f"{name} lists row {outside}, but the rows are 0 to {rows - 1}")
         if len(chosen) == rows > 2 and chosen.max() <= 1:
             raise ValueError(f"{name} has a 0 or 1 for each row; if it is a mask, use astype(bool)")
-        mask[chosen] = True
-    return mask
+    return chosen.astype(np.intp)

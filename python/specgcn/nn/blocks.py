@@ -1,10 +1,14 @@
 """Parts that several models share."""
 
+from .._inputs import Array
 from ..graph import Graph
 from ..operator import Operator
 from . import layers as L
 from .model import Model
-from .tape import Tape, Value, by_fan_in
+from .tape import Tape, Value, by_fan_in, constant
+
+# The weight of a batch in the running statistics.
+_MOMENTUM = 0.1
 
 
 def laplacian_for(model: Model, graph: Graph) -> Operator:
@@ -27,3 +31,21 @@ def perceptron(tape: Tape, X: Value, hidden: int, outputs: int, dropout: float) 
     """Apply two dense layers with a ReLU between them, and dropout before each."""
     X = linear(tape, "hidden", tape(L.dropout, X, **tape.noise(dropout)), hidden)
     return linear(tape, "output", tape(L.relu, X, **tape.noise(dropout)), outputs)
+
+
+def running_statistics(tape: Tape, name: str, shape: tuple[int, ...]) -> tuple[Array, float]:
+    """Return a norm's running mean and variance, and the weight of this batch in them."""
+    share = _MOMENTUM if f"{name}.statistics" in tape.weights else 1
+    return tape.state(f"{name}.statistics", (2, *shape), constant(0)), share * tape.training
+
+
+def normalised(
+    tape: Tape, name: str, x: Value, kind: str, skip: Value | None = None, **ending: object
+) -> Value:
+    """Apply a ``"layer"`` or ``"batch"`` norm with weights of its own, and what it fuses."""
+    width = x.shape[-1]
+    if kind == "batch":
+        ending["statistics"], ending["momentum"] = running_statistics(tape, name, (width,))
+    scale = tape.weight(f"{name}.scale", (width,), constant(1), decay=0)
+    shift = tape.bias(f"{name}.shift", width, decay=0)
+    return tape(L.batch_norm if kind == "batch" else L.layer_norm, x, scale, shift, skip, **ending)

@@ -2,7 +2,7 @@
 
 from .. import _core
 from .._inputs import Array, Values, as_real_array
-from .._inputs.matrices import entries_of, to_core
+from .._inputs.matrices import to_core
 from .._runtime import lazy
 
 # Leaving out fewer than this share of the nodes does not repay making a subgraph.
@@ -41,4 +41,7 @@ class Pattern:
     def around(self, rows: Array, hops: int) -> tuple[Pattern, Array | None]:
         """Return the part within `hops` of `rows`, and its nodes; None means all of them."""
         nodes = nodes_in_reach(self.core, rows, hops)
-        return self if nodes is None else Pattern(entries_of(self.core)[nodes][:, nodes]), nodes
+        return self if nodes is None else self.block(nodes, nodes), nodes
+
+    def block(self, rows: Array, columns: Array | None = None) -> Pattern:
+        return Pattern(_core.block(_core.Operator(self.core), rows, columns))

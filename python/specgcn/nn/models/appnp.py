@@ -34,5 +34,7 @@ class APPNP(Model):
         return X, Polynomials(graph.renormalized_adjacency(), [series])
 
     def forward(self, tape: Tape, X: Value, context: Polynomials, outputs: int) -> Value:
-        scores = perceptron(tape, X, self.hidden, outputs, self.dropout)
-        return tape(L.propagate, scores, stack=context)
+        return self.embed(tape, perceptron(tape, X, self.hidden, outputs, self.dropout), context)
+
+    def embed(self, tape: Tape, last_input: Value, context: Polynomials) -> Value:
+        return tape(L.propagate, last_input, stack=context)

@@ -46,8 +46,10 @@ class ChebNetII(Model):
 
     def forward(self, tape: Tape, X: Value, context: Polynomials, outputs: int) -> Value:
         X = perceptron(tape, X, self.hidden, outputs, self.dropout)
-        X = tape(L.dropout, X, **tape.noise(self.filter_dropout))
-        return tape(L.learned_filter, X, self._coefficients(tape), stack=context)
+        return self.embed(tape, tape(L.dropout, X, **tape.noise(self.filter_dropout)), context)
+
+    def embed(self, tape: Tape, last_input: Value, context: Polynomials) -> Value:
+        return tape(L.learned_filter, last_input, self._coefficients(tape), stack=context)
 
     def filter(self, weights: Weights, graph: GraphLike) -> Filter:
         """Return the filter in an estimator's `weights_`, for `plot.response` or to apply."""

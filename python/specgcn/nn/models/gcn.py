@@ -62,13 +62,15 @@ class GCN(Model):
         if self.propagation != "chebyshev":
             return X, Polynomials(graph.normalized_adjacency(), _POWERS_OF_S[self.propagation])
         laplacian, degree = laplacian_for(self, graph), 2 if self.degree is None else self.degree
-        return X, Polynomials.chebyshev(laplacian, degree, lambda_max=lambda_max(laplacian))
+        # Whole graphs share a fixed one, or each would depend on those that come with it.
+        top = float(constants["lambda_max"]) if "lambda_max" in constants else lambda_max(laplacian)
+        return X, Polynomials.chebyshev(laplacian, degree, lambda_max=top)
 
     def batch(self, X: Features, context: Polynomials, rows: Array, seed: int | None) -> Batch:
         if self.propagation != "renormalized":
             return super().batch(X, context, rows, seed)
         blocks, nodes, places = context.narrowing(rows, self.layers)
-        X = X if nodes is None else rows_of(X, nodes)
+        X = rows_of(X, nodes)
         # Validation has no dropout, so its first product is the same in every epoch.
         blocks[0] = blocks[0].with_constant(X)
         return X, blocks, places

@@ -43,7 +43,8 @@ class GraphSAGE(Model):
 
     def batch(self, X: Features, context: Polynomials, rows: Array, seed: int | None) -> Batch:
         if seed is None:
-            return super().batch(X, context, rows, seed)
+            blocks, read, places = context.narrowing(rows, self.depth)
+            return rows_of(X, read), blocks, places
         # From the last layer back to the first. Each layer's targets are its first inputs.
         blocks, nodes, links = [], rows, context.operator.backend.matrix
         for i, fanout in enumerate(reversed(self.samples)):
@@ -54,7 +55,10 @@ class GraphSAGE(Model):
     def forward(self, tape: Tape, X: Value, context: Stacks, outputs: int) -> Value:
         for i, mean in enumerate(context if isinstance(context, list) else [context] * self.depth):
             X = tape(L.dropout, X, **tape.noise(self.dropout))
-            own = tape(L.first_rows, X, count=mean.shape[0])
+            if mean.own_columns is None:
+                own = tape(L.first_rows, X, count=mean.shape[0])
+            else:
+                own = tape(L.take_rows, X, rows=mean.own_columns)
             own = linear(tape, f"layer{i}.own", own, self.hidden)
             width = X.shape[1] if self.aggregator == "mean" else self.pool_width
             shape = 1, width, self.hidden

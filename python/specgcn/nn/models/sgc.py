@@ -29,7 +29,8 @@ class SGC(Model):
 
     def forward(self, tape: Tape, X: Value, context: Polynomials, outputs: int) -> Value:
         weights = tape.weight("linear", (X.shape[1], outputs), by_fan_in(1 / 3, X.shape[1]))
-        scores = tape(L.dense, X, weights)
-        if context.degree:
-            scores = tape(L.propagate, scores, stack=context)
+        scores = self.embed(tape, tape(L.dense, X, weights), context)
         return tape(L.add_bias, scores, tape.bias("linear.bias", outputs))
+
+    def embed(self, tape: Tape, last_input: Value, context: Polynomials) -> Value:
+        return tape(L.propagate, last_input, stack=context) if context.degree else last_input

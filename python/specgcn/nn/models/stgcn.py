@@ -13,16 +13,14 @@ from scipy.sparse.csgraph import dijkstra
 from ..._inputs import Array, Sparse
 from ...operator import Pattern
 from .. import layers as L
-from ..blocks import linear
+from ..blocks import linear, normalised, running_statistics
 from ..fields import Count, Flag, Share, Widths, counts, one_of
 from ..layers.gate import Layer
-from ..layers.linear import LEAST_VARIANCE
+from ..layers.norms import LEAST_VARIANCE
 from ..model import Features, Graph, Model, Prepared, Recipe, Tape, Value, Weights
 from ..stacks import Stack
 from ..tape import by_fan_in, constant
 
-# The weight of a batch in the running statistics.
-_MOMENTUM = 0.1
 # The centre is sought from this many nodes. Searching from all would take quadratic time.
 _SEARCHES = 255
 
@@ -147,11 +145,7 @@ class STGCN(Model):
         weights = tape.weight(name, (terms, inputs, width), by_fan_in(2, terms * inputs))
         if not self.residual:
             return tape(layer, x, weights, tape.bias(f"{name}.bias", width))
-        x = tape(layer, x, weights)
-        statistics, momentum = _running(tape, name, (width,))
-        scale = tape.weight(f"{name}.scale", (width,), constant(1), decay=0)
-        shift = tape.bias(f"{name}.shift", width, decay=0)
-        return tape(L.batch_norm, x, scale, shift, statistics=statistics, momentum=momentum)
+        return normalised(tape, name, tape(layer, x, weights), "batch")
 
 
 def _hops(links: Sparse, node: int) -> Array:
@@ -180,16 +174,10 @@ def _frames_at(chosen: Array, frames: int, nodes: int) -> Sparse:
     return sp.kron(sp.eye_array(nodes), picks, "csr")
 
 
-def _running(tape: Tape, name: str, shape: tuple[int, ...]) -> tuple[Array, float]:
-    """Return a norm's running mean and variance, and the weight of this batch in them."""
-    share = _MOMENTUM if f"{name}.statistics" in tape.weights else 1
-    return tape.state(f"{name}.statistics", (2, *shape), constant(0)), share * tape.training
-
-
 def _normalized(tape: Tape, X: Array) -> Value:
     """Batch normalisation of each node's channels, along axis 1."""
     nodes, count, channels = X.shape
-    running, share = _running(tape, "input", (nodes, channels))
+    running, share = running_statistics(tape, "input", (nodes, channels))
     mean = np.einsum("nsc->nc", X) / count if tape.training else running[0]
     X = X - mean[:, None].astype(X.dtype)
     variance = np.einsum("nsc,nsc->nc", X, X) / count if tape.training else running[1]

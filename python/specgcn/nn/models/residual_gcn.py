@@ -1,0 +1,52 @@
+"""A GCN with residuals and norms, which suits graphs of any kind."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from .. import layers as L
+from ..blocks import linear, normalised
+from ..fields import Count, Layers, Share, one_of
+from ..model import Features, Graph, Model, Prepared, Recipe, Tape, Value, Weights
+from ..stacks import Polynomials
+from ..tape import by_fan_in
+
+
+@dataclass(frozen=True)
+class ResidualGCN(Model):
+    """After Platonov et al. (2023) and Luo et al. (2024): ``H <- H + relu(norm(H V + P H W + b))``.
+
+    V is a path for each node's own features, so neighbours need not be alike. A dense layer comes
+    before the `layers` and another after them, and `dropout` follows each ReLU.
+
+    `norm` is ``"layer"``, over a node's channels, or ``"batch"``, over a channel's nodes. The
+    second ties all nodes together, so every step then takes the whole graph.
+    """
+
+    hidden: Count = 64
+    layers: Layers = 4
+    dropout: Share = 0.2
+    norm: Annotated[str, one_of("layer", "batch")] = "layer"
+
+    recipe = Recipe(learning_rate=0.01, weight_decay=0, max_epochs=500, patience=50)
+    takes_signs = True
+
+    @property
+    def depth(self) -> int | None:
+        return self.layers if self.norm == "layer" else None
+
+    def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
+        return X, Polynomials(graph.renormalized_adjacency(), np.eye(2))
+
+    def forward(self, tape: Tape, X: Value, context: Polynomials, outputs: int) -> Value:
+        H = tape(L.relu, linear(tape, "input", X, self.hidden), **tape.noise(self.dropout))
+        shape, initial = (2, self.hidden, self.hidden), by_fan_in(1 / 3, self.hidden)
+        for i in range(self.layers):
+            weights = tape.weight(f"layer{i}", shape, initial)
+            # A batch norm would take the bias away again.
+            bias = tape.bias(f"layer{i}.bias", self.hidden) if self.norm == "layer" else None
+            mixed = tape(L.graph_convolution, H, weights, bias, stack=context)
+            noise = tape.noise(self.dropout)
+            H = normalised(tape, f"layer{i}", mixed, self.norm, H, relu=True, **noise)
+        return linear(tape, "output", H, outputs)
