@@ -111,7 +111,7 @@ def _rows_of_index(index: Index, order: Order, count: int, name: str, ordered: b
     if order.nodes.labels is None or not index.isin(order.nodes.index).all():
         return rows
     labelled = _callers_rows(wanted, order, count, name)
-    if not np.array_equal(*(each if ordered else np.unique(each) for each in (rows, labelled))):
+    if not (np.array_equal(rows, labelled) if ordered else set(rows) == set(labelled)):
         raise ValueError(
             f"{name} could list the table's rows or the graph's labels; pass {name}.to_numpy() "
             f'if they are rows, or {name}.rename("node") if they are labels'

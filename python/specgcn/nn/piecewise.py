@@ -68,10 +68,10 @@ class Piecewise(Tape):
     """A tape that only scores. What it returns may need ``np.asarray``."""
 
     def __call__(self, layer: Callable[..., Layer], *inputs: Any, **options: Any) -> Value:
-        shape = getattr(inputs[0], "shape", ()) if inputs else ()
-        if len(shape) == 2 and shape[0] > MOST_WHOLE_ROWS and not options.get("rate"):
-            if (result := self._deferred(layer, inputs, options)) is not None:
-                return cast(Value, result)
+        shape: tuple[int, ...] = getattr(inputs[0], "shape", ()) if inputs else ()
+        is_large = len(shape) == 2 and shape[0] > MOST_WHOLE_ROWS and not options.get("rate")
+        if is_large and (result := self._deferred(layer, inputs, options)) is not None:
+            return cast(Value, result)
         return cast(Value, layer(*map(_whole, inputs), **options)[0])
 
     def _deferred(

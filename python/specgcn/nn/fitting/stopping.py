@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import logit
 
-from ..._inputs import Array
 from ..model import Model, Recipe
 from ..sparse import SparseRows
 from ..tape import Weights
+from .supervision import Labelled
 from .targets import Numbers, Targets
 
 # A loss must fall below this share of a constant's, about which an untrained network's wanders.
@@ -33,20 +33,24 @@ class Baseline(NamedTuple):
     accuracy: float
 
     @classmethod
-    def of(cls, targets: Targets, seen: Array, scored: Array) -> Self:
-        """Fit a constant to the codes `seen`, and score it on the codes `scored`."""
+    def of(cls, targets: Targets, seen: Labelled, scored: Labelled) -> Self:
+        """Fit a constant to the rows `seen`, and score it on the rows `scored`."""
+        codes, weights = seen.codes, seen.importance
         # Half a count for each class keeps the loss finite where `seen` lacks one.
-        if seen.ndim == 1:
-            constant = np.log(np.bincount(seen, minlength=targets.outputs) + 0.5)
+        if codes.ndim == 1:
+            constant = np.log(np.bincount(codes, weights, targets.outputs) + 0.5)
         else:
-            sums, counts = np.nansum(seen, axis=0), np.sum(~np.isnan(seen), axis=0)
+            weights = ~np.isnan(codes) * (1 if weights is None else weights)
+            sums, counts = np.nansum(weights * codes, axis=0), weights.sum(axis=0)
             if isinstance(targets, Numbers):
-                constant = sums / np.maximum(counts, 1)
+                constant = sums / np.where(counts, counts, 1)
             else:
                 constant = logit((sums + 0.5) / (counts + 1))
-        places = np.zeros(len(scored), int)
-        loss, right, _ = targets.score(constant[None], places, scored, False)
-        return cls(loss, right + 2 * sqrt(right * (1 - right) / len(scored)))
+        places = np.zeros(len(scored.rows), int)
+        loss, right, _ = targets.score(
+            constant[None], places, scored.codes, False, scored.importance
+        )
+        return cls(loss, right + 2 * sqrt(abs(right * (1 - right)) / len(places)))
 
     def is_beaten_by(self, loss: float) -> bool:
         return loss < _CLEARLY_LOWER * self.loss
@@ -58,27 +62,38 @@ class EarlyStopping:
     Before that, a network is still on its first plateau, which a deep one takes long to leave.
     """
 
-    def __init__(self, recipe: Recipe, baseline: Baseline) -> None:
-        self.recipe, self.baseline = recipe, baseline
+    def __init__(self, recipe: Recipe, baseline: Baseline, monitor: str | None) -> None:
+        self.recipe, self.baseline, self.monitor = recipe, baseline, monitor
         self.waited, self.lowest_loss, self.best_accuracy = 0, inf, 0.0
         self.kept_weights: Weights = {}
-        self.kept_loss = inf
+        self.kept_figures: dict[str, float] = {}
+        self.kept_epoch = 0
 
-    def says_stop(self, figures: dict[str, float], weights: Weights) -> bool:
+    def says_stop(self, epoch: int, figures: dict[str, float], weights: Weights) -> bool:
         loss = figures["validation_loss"]
         has_learned = self.baseline.is_beaten_by(min(loss, self.lowest_loss))
-        # An accuracy that luck explains would be a record that no trained epoch need break.
-        accuracy = figures.get("validation_accuracy", 0)
-        if not (self.recipe.watch_accuracy and has_learned and accuracy > self.baseline.accuracy):
-            accuracy = 0
-        if loss <= self.lowest_loss and accuracy >= self.best_accuracy:
+        if self.monitor is None and self.recipe.watch_accuracy:
+            # An accuracy that luck explains would be a record that no trained epoch need break.
+            accuracy = figures.get("validation_accuracy", 0)
+            accuracy *= has_learned and accuracy > self.baseline.accuracy
+            is_kept = loss <= self.lowest_loss and accuracy >= self.best_accuracy
+            is_record = loss < self.lowest_loss or accuracy > self.best_accuracy
+            self.best_accuracy = max(accuracy, self.best_accuracy)
+        else:
+            merit, best = (merit_of(each, self.monitor) for each in (figures, self.kept_figures))
+            is_kept, is_record = merit >= best, merit > best
+        if is_kept:
             self.kept_weights = {name: array.copy() for name, array in weights.items()}
-            self.kept_loss = loss
-        is_record = loss < self.lowest_loss or accuracy > self.best_accuracy
+            self.kept_figures, self.kept_epoch = figures, epoch
         self.waited = self.waited + 1 if has_learned and not is_record else 0
         self.lowest_loss = min(loss, self.lowest_loss)
-        self.best_accuracy = max(accuracy, self.best_accuracy)
         return self.waited >= self.recipe.patience
+
+
+def merit_of(figures: dict[str, float], monitor: str | None) -> tuple[float, float]:
+    """Return what is greater for a better epoch. The loss breaks ties."""
+    watched = 0 if monitor in (None, "loss") else figures.get(f"validation_{monitor}", -inf)
+    return watched, -figures.get("validation_loss", inf)
 
 
 def warn_of_no_gain(

@@ -18,30 +18,46 @@ from scipy.sparse import find, issparse
 
 from ..._inputs import Array, FilePath
 from ..._runtime.files import write_file
-from ..model import Model
+from ..model import Model, Recipe
 from ..models import MODELS
+from .options import Options
+from .scaling import Scaling
 from .targets import Classes, Flags, Numbers, OneHot
+from .tasks import GRAPHS, NODES, SIGNALS, Task
 from .training import State
 
-FORMAT = 1
+FORMAT = 2
 _TARGETS: dict[str, Any] = {kind.__name__: kind for kind in (Classes, OneHot, Flags, Numbers)}
-_Parts = tuple[Model, dict[str, Any], State]  # with the estimator's options
-_GROUPS = "weights", "moments", "history", "targets"
-_DESCRIBED = "shape", "dtype", "seed", "steps", "columns", "target_columns"
+_Parts = tuple[str, Options, State]  # the estimator's name, and its arguments
+_GROUPS = "weights", "moments", "history", "targets", "scaling"
+_DESCRIBED = (
+    "shape",
+    "dtype",
+    "seed",
+    "steps",
+    "columns",
+    "target_columns",
+    "best_epoch",
+    "pooling",
+    "recipe",
+    "undirected",
+    "trials",
+)
 
 
-def write(path: FilePath, kind: str, model: Model, options: dict[str, Any], state: State) -> None:
+def write(path: FilePath, task: Task, options: Options, state: State) -> None:
     """Write an estimator's parts to `path`."""
-    targets, objects = dict(vars(state.targets)), None
+    model, targets, objects = state.model, dict(vars(state.targets)), None
     if isinstance(state.targets, Classes) and state.targets.classes.dtype == object:
         objects = targets.pop("classes").tolist()
         if not all(isinstance(label, str | int | float) for label in objects):
             raise TypeError("only classes that are text or numbers can be saved without a pickle")
-    parts: tuple[Any, ...] = state.weights, state.moments, state.history, targets
+    scaling = state.scaling._asdict() if state.scaling else {}
+    parts: tuple[Any, ...] = state.weights, state.moments, state.history, targets, scaling
     groups = dict(zip(_GROUPS, parts, strict=True))
     built_in = type(model) in MODELS.values()
     description = {
-        "estimator": kind,
+        "estimator": _estimator_for(task, state),
         "options": options,
         "model": type(model).__name__,
         "arguments": asdict(model) if built_in else None,
@@ -55,6 +71,10 @@ def write(path: FilePath, kind: str, model: Model, options: dict[str, Any], stat
     arrays |= {"specgcn_format": FORMAT, "description": json.dumps(description)}
     np.savez(content := BytesIO(), **arrays)
     write_file(path, content.getbuffer())
+
+
+def _estimator_for(task: Task, state: State) -> str:
+    return task.name + ("Regressor" if isinstance(state.targets, Numbers) else "Classifier")
 
 
 def _fields_of(model: Any) -> dict[str, object]:
@@ -112,8 +132,8 @@ def _parse(archive: Mapping[str, Array], model: Model | None) -> _Parts:
         raise _Refusal(f"has format {version}, newer than this specgcn's {FORMAT}; upgrade specgcn")
     description = json.loads(archive["description"].item())
     model = _model_of(description, model)
-    weights, moments, history, targets = (
-        {name: _native(archive[f"{group}/{name}"]) for name in description["arrays"][group]}
+    weights, moments, history, targets, scaling = (
+        {name: _native(archive[f"{group}/{name}"]) for name in description["arrays"].get(group, ())}
         for group in _GROUPS
     )
     if description["classes"] is not None:
@@ -121,7 +141,13 @@ def _parse(archive: Mapping[str, Array], model: Model | None) -> _Parts:
     state = State(_TARGETS[description["targets"]](**targets), **description["state"])
     state.shape, state.weights, state.moments = tuple(state.shape), weights, moments
     state.history = {name: values.tolist() for name, values in history.items()}
-    return model, description["options"], state
+    state.model, state.scaling = model, Scaling(**scaling) if scaling else None
+    state.recipe = Recipe(*state.recipe) if state.recipe else None
+    options = description["options"] | {"model": None if state.recipe else model}
+    if isinstance(pairs := options.get("class_weight"), list):
+        options["class_weight"] = dict(pairs)
+    task = GRAPHS if state.pooling else SIGNALS if model.on_signals else NODES
+    return _estimator_for(task, state), options, state
 
 
 def _model_of(description: dict[str, Any], given: Model | None) -> Model:

@@ -7,7 +7,7 @@ import numpy as np
 from ..._inputs import Array, as_numbers, densified, is_missing
 from ..._inputs.labels import object_array
 from ..._inputs.tables import Order
-from .targets import Classes, Flags, OneHot, Targets
+from .targets import Classes, Flags, Importance, OneHot, Targets
 
 
 class Labels(NamedTuple):
@@ -42,6 +42,19 @@ class Labels(NamedTuple):
         ones = self.equal(1)
         is_flag = (ones | self.equal(0) | self.missing).all(axis=1) | self.equal(-1).all(axis=1)
         return bool(is_flag.all() and ones.sum(axis=1).max() <= 1)
+
+
+class Labelled(NamedTuple):
+    """Some samples as the model numbers them, their encoded labels, and what each counts for."""
+
+    rows: Array
+    codes: Array
+    importance: Importance = None
+
+    def at(self, chosen: Array | slice) -> Labelled:
+        """Return some of them."""
+        importance = None if self.importance is None else self.importance[chosen]
+        return Labelled(self.rows[chosen], self.codes[chosen], importance)
 
 
 def read_labels(y: Any, count: int, order: Order) -> Labels:
@@ -89,6 +102,12 @@ def kind_of_classes(labels: Labels, multilabel: bool | None) -> type[Targets]:
     return Flags
 
 
+def unlabelled_rows(labels: Labels, *, minus_one: bool, one_hot: bool) -> Array:
+    """Flag the rows that have no label. With `minus_one`, -1 is none."""
+    flags = labels.missing | (minus_one and labels.equal(-1)) | (one_hot and labels.equal(0))
+    return np.asarray(flags.all(tuple(range(1, flags.ndim))))
+
+
 def split_rows(
     labels: Labels,
     train: Array | None,
@@ -102,22 +121,17 @@ def split_rows(
 
     With `minus_one`, -1 is no label. In `train` it is an error, unless the caller `decided` so.
     """
-    other_axes = tuple(range(1, labels.values.ndim))
-    unlabelled, why = labels.missing, ""
-    if minus_one:
-        minus_ones = labels.equal(-1)
-        unlabelled = unlabelled | minus_ones
-        if train is not None and (marked := train & minus_ones.all(other_axes)).any():
-            if not decided:
-                raise ValueError(
-                    f"row {marked.argmax()} is in train, and its label is -1; give the estimator "
-                    "unlabelled=-1 if that means no label, or unlabelled=None if it is a class"
-                )
-            train = train & ~marked
-    if one_hot:
-        unlabelled = unlabelled | labels.equal(0)
-        why = " (y is one-hot, where a row of zeros is none; if it is one, pass multilabel=True)"
-    unlabelled = np.asarray(unlabelled.all(other_axes))
+    if minus_one and train is not None:
+        marked = train & labels.equal(-1).all(tuple(range(1, labels.values.ndim)))
+        if marked.any() and not decided:
+            raise ValueError(
+                f"row {marked.argmax()} is in train, and its label is -1; give the estimator "
+                "unlabelled=-1 if that means no label, or unlabelled=None if it is a class"
+            )
+        train = train & ~marked
+    unlabelled = unlabelled_rows(labels, minus_one=minus_one, one_hot=one_hot)
+    why = " (y is one-hot, where a row of zeros is none; if it is one, pass multilabel=True)"
+    why *= one_hot
     chosen = ~unlabelled & ~held_out if train is None else train
     if (chosen & held_out).any():
         raise ValueError(f"row {(chosen & held_out).argmax()} is in both train and validation")
@@ -145,3 +159,19 @@ def encode(
     if len(held_rows) and not usable.any():
         raise ValueError("no row of validation has a label that occurs in training")
     return codes, held_codes, usable
+
+
+def hold_out(labelled: Labelled, share: float, seed: int) -> tuple[Labelled, Labelled]:
+    """Return the rows to train on, and a random `share` of each class. Each class keeps a row."""
+    codes = labelled.codes
+    classes = codes if codes.ndim == 1 else np.zeros(len(codes), int)
+    counts = np.bincount(classes)
+    ends = np.cumsum(counts)
+    wanted = np.minimum(np.diff(np.round(share * ends), prepend=0), counts - 1)
+    shuffled = np.random.default_rng(seed).permutation(len(codes))
+    by_class, is_held = (
+        shuffled[classes[shuffled].argsort(kind="stable")],
+        np.empty(len(codes), bool),
+    )
+    is_held[by_class] = np.arange(len(codes)) < np.repeat(ends - counts + wanted, counts)
+    return labelled.at(~is_held), labelled.at(is_held)

@@ -10,6 +10,8 @@ from ... import _core
 from ..._inputs import Array, culprit
 from ..._inputs.labels import check_distinct
 
+#: One for each row, or for each of its labels, with a mean of 1. None is ones.
+type Importance = Array | None
 #: The mean loss, the share of right answers, and the loss's gradient for all scores.
 type Score = tuple[float, float, Array]
 # Targets this many deviations from 0, such as timestamps, would lose their variation in float32.
@@ -38,7 +40,10 @@ class Classes:
             )
         check_distinct(classes, "make them one class, or rename one")
         if any(isinstance(v, float) and not v.is_integer() for v in classes.tolist()):
-            raise ValueError("y holds fractions; use NodeRegressor, or turn its classes into text")
+            raise ValueError(
+                "y holds fractions; use a regressor, such as NodeRegressor, for continuous "
+                "values, or turn its classes into text"
+            )
         return cls(classes)
 
     @property
@@ -54,8 +59,17 @@ class Classes:
         codes[~missing] = [numbers.get(label, -1) for label in labels[~missing].tolist()]
         return codes, codes >= 0
 
-    def score(self, scores: Array, places: Array, codes: Array, with_gradient: bool) -> Score:
-        loss, right, gradient = _core.cross_entropy(scores, places, codes, with_gradient)
+    def score(
+        self,
+        scores: Array,
+        places: Array,
+        codes: Array,
+        with_gradient: bool,
+        importance: Importance = None,
+    ) -> Score:
+        loss, right, gradient = _core.cross_entropy(
+            scores, places, codes, with_gradient, importance
+        )
         return loss / len(codes), right / len(codes), gradient
 
     @np.errstate(under="ignore")
@@ -122,12 +136,19 @@ class Flags:
             )
         return codes, np.asarray(~np.isnan(codes).all(axis=1))
 
-    def score(self, scores: Array, places: Array, codes: Array, with_gradient: bool) -> Score:
-        known, chosen = ~np.isnan(codes), scores[places]
-        count, flags = known.sum(), np.nan_to_num(codes).astype(scores.dtype)
+    def score(
+        self,
+        scores: Array,
+        places: Array,
+        codes: Array,
+        with_gradient: bool,
+        importance: Importance = None,
+    ) -> Score:
+        shares, chosen = shares_of(codes, importance), scores[places]
+        flags = np.nan_to_num(codes).astype(scores.dtype)
         losses = np.maximum(chosen, 0) - flags * chosen + np.log1p(np.exp(-abs(chosen)))
-        slopes = (expit(chosen) - flags) * known / count if with_gradient else None
-        loss, right = losses.sum(where=known) / count, np.sum((chosen > 0) == codes) / count
+        slopes = (expit(chosen) - flags) * shares if with_gradient else None
+        loss, right = np.sum(shares * losses), np.sum(shares * ((chosen > 0) == codes))
         return float(loss), float(right), _spread(slopes, scores, places)
 
     def probabilities(self, scores: Array) -> Array:
@@ -162,11 +183,18 @@ class Numbers:
         codes = scaled.reshape(len(labels), self.outputs)
         return codes, ~np.isnan(codes).all(axis=1)
 
-    def score(self, scores: Array, places: Array, codes: Array, with_gradient: bool) -> Score:
-        known = ~np.isnan(codes)
-        errors, count = np.where(known, scores[places] - codes, 0), known.sum()
-        gradient = _spread(2 / count * errors if with_gradient else None, scores, places)
-        return float(np.einsum("ij,ij", errors, errors) / count), np.nan, gradient
+    def score(
+        self,
+        scores: Array,
+        places: Array,
+        codes: Array,
+        with_gradient: bool,
+        importance: Importance = None,
+    ) -> Score:
+        errors = np.where(np.isnan(codes), 0, scores[places] - codes)
+        slopes = shares_of(codes, importance) * errors
+        gradient = _spread(2 * slopes if with_gradient else None, scores, places)
+        return float(np.einsum("ij,ij", slopes, errors)), np.nan, gradient
 
     def decode(self, scores: Array) -> Array:
         values = scores.reshape(len(scores), *self.mean.shape) * self.deviation + self.mean
@@ -175,6 +203,13 @@ class Numbers:
 
 
 type Targets = Classes | Flags | Numbers
+
+
+def shares_of(codes: Array, importance: Importance) -> Array:
+    """Return the share of each value in the mean over rows of codes, of which some are NaN."""
+    known = ~np.isnan(codes)
+    weights = known if importance is None else known * importance.reshape(len(codes), -1)
+    return np.asarray(weights / known.sum())
 
 
 def _as_reals(labels: Array, missing: Array, row_shape: tuple[int, ...]) -> Array:

@@ -1,18 +1,17 @@
 """What a sample is, and so how features are laid out and how many are scored at once."""
 
 from math import inf
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from ..._inputs import Array
-from ..model import Model, Prepared
-from ..tape import Tape
+from ..._inputs.tables import Nodes, Order, is_table
+from ...graph import as_graph
+from ..model import Model
 
 
 class Task(NamedTuple):
-    estimators: str  # those that do it
-    #: The axis of X that runs over the nodes. The samples are axis 0.
+    name: str  # with which those of its estimators begin
+    #: The axis of X that runs over the nodes.
     node_axis: int
     #: The shape of X, for an error, and the most axes that it can have.
     shape: str
@@ -20,33 +19,42 @@ class Task(NamedTuple):
     #: The most samples that are scored at once, and that a fit is judged on. None is all.
     at_once: int | None = None
     most_judged: int | None = None
+    #: That of training, if it is not the recipe's.
+    batch_size: int | None = None
 
     @property
     def samples_are_nodes(self) -> bool:
-        """Whether they follow the graph's labels, and their features may be sparse."""
+        return self is NODES
+
+    @property
+    def rows_are_nodes(self) -> bool:
+        """Whether X's rows follow the graph's labels, and X may be sparse."""
         return self.node_axis == 0
 
-    def parts(self, count: int) -> list[slice]:
-        """Return the parts in which `count` samples are scored."""
-        size = self.at_once or count or 1
-        return [slice(first, first + size) for first in range(0, count, size)]
+    def parts(self, rows: Array) -> list[Array]:
+        """Return the parts in which some samples are scored."""
+        size = self.at_once or len(rows) or 1
+        return [rows[first : first + size] for first in range(0, len(rows), size)]
 
-    def scores(self, model: Model, prepared: Prepared, tape: Tape, outputs: int) -> Array:
-        """Return the scores of all samples."""
+    def order_of(self, X: object, graph: Any, y: object = None) -> Order:
+        """Return the order of the caller's samples. `y` gives their labels if nothing else does."""
         if self.samples_are_nodes:
-            return np.array(model.forward(tape, *prepared, outputs))
-        rows = np.arange(prepared[0].shape[0])
-        scores = np.empty((len(rows), outputs), tape.dtype)
-        for part in self.parts(len(rows)):
-            X, context, _ = model.batch(*prepared, rows[part], None)
-            scores[part] = model.forward(tape, X, context, outputs)
-        return scores
+            order = as_graph(graph).axis.order_of(X, "X")
+            if order.index is not None or order.nodes.labels is not None:
+                return order
+        return Nodes().order_of(X if is_table(X) else y, "X")
+
+    def check_model(self, model: object) -> Model:
+        """Return `model`, unless it is none or is written for other samples."""
+        if not isinstance(model, Model):
+            example = "nn.GCN()" if self.rows_are_nodes else "nn.ChebNet()"
+            raise TypeError(f"model must be a model, such as {example}, not {model!r}")
+        if model.on_signals == self.rows_are_nodes:
+            name = (SIGNALS if model.on_signals else NODES).name
+            raise TypeError(f"{type(model).__name__} needs a {name}Classifier or {name}Regressor")
+        return model
 
 
-NODES = Task("NodeClassifier or NodeRegressor", 0, "({}, features)", 2)
-SIGNALS = Task("SignalClassifier", 1, "(samples, {}, ...)", inf, at_once=200, most_judged=2000)
-
-
-def task_of(model: Model) -> Task:
-    """Return the task that a model is written for."""
-    return SIGNALS if model.on_signals else NODES
+NODES = Task("Node", 0, "({}, features)", 2)
+SIGNALS = Task("Signal", 1, "(samples, {}, ...)", inf, 200, 2000)
+GRAPHS = Task("Graph", 0, "({}, features)", 2, 256, 2000, 32)

@@ -10,7 +10,7 @@ from ..blocks import linear, normalised
 from ..fields import Count, Layers, Share, one_of
 from ..model import Features, Graph, Model, Prepared, Recipe, Tape, Value, Weights
 from ..stacks import Polynomials
-from ..tape import by_fan_in
+from ..tape import by_fan_in, constant
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,12 @@ class ResidualGCN(Model):
     second ties all nodes together, so every step then takes the whole graph.
     """
 
-    hidden: Count = 64
-    layers: Layers = 4
-    dropout: Share = 0.2
+    hidden: Count = 32
+    layers: Layers = 8
+    dropout: Share = 0.3
     norm: Annotated[str, one_of("layer", "batch")] = "layer"
 
-    recipe = Recipe(learning_rate=0.01, weight_decay=0, max_epochs=500, patience=50)
+    recipe = Recipe(weight_decay=0, max_epochs=1000, patience=100)
     takes_signs = True
 
     @property
@@ -49,4 +49,6 @@ class ResidualGCN(Model):
             mixed = tape(L.graph_convolution, H, weights, bias, stack=context)
             noise = tape.noise(self.dropout)
             H = normalised(tape, f"layer{i}", mixed, self.norm, H, relu=True, **noise)
-        return linear(tape, "output", H, outputs)
+        # H grows with depth, so random weights would start from scores that take long to unlearn.
+        weights = tape.weight("output", (self.hidden, outputs), constant(0))
+        return tape(L.dense, H, weights, tape.bias("output.bias", outputs))

@@ -1,0 +1,60 @@
+"""Running a model on samples: the network that it is part of, its scores and its embeddings."""
+
+import numpy as np
+
+from ..._inputs import Array
+from ..._runtime import working
+from ..model import Model, Prepared
+from ..piecewise import Piecewise, Watching
+from ..sparse import Features
+from ..tape import Weights
+from .features import Samples
+from .tasks import Task
+from .training import State
+from .whole_graphs import Pooled
+
+
+def scaled(state: State, samples: Samples) -> Samples:
+    """Return the samples with the features that the model sees."""
+    return samples._replace(features=state.scaling(samples.features)) if state.scaling else samples
+
+
+def network_for(state: State, samples: Samples, weights: Weights) -> tuple[Model, Prepared]:
+    """Return the model that scores these samples, and what it has prepared for them."""
+    model, graph = state.model, samples.graph
+    if not model.takes_signs:
+        graph.require_unsigned(type(model).__name__)
+    if state.pooling and samples.starts is not None:
+        model = Pooled(model, *state.pooling, samples.starts)
+    graph = graph.to_undirected() if state.undirected else graph
+    return model, model.prepare(samples.features, graph, weights)
+
+
+def outputs(
+    state: State, task: Task, samples: Samples, rows: Array | None, *, embed: bool = False
+) -> Array:
+    """Return the scores, or the embeddings, of all samples, or of `rows` in the nodes' order."""
+    precision, samples = samples.features.dtype, scaled(state, samples)
+    dtype, width = samples.features.dtype, state.targets.outputs
+    weights = {
+        name: array.astype(dtype, copy=False) if name in state.moments else array
+        for name, array in state.weights.items()
+    }
+
+    def run(X: Features, context: object) -> Array:
+        tape = Watching(weights, dtype) if embed else Piecewise(weights, dtype)
+        result = model.forward(tape, X, context, width)
+        last = tape.last_input if isinstance(tape, Watching) else None
+        if last is not None and last.shape[:-1] == result.shape[:-1]:
+            return np.array(model.embed(tape, last, context))  # a copy, as it may be X itself
+        return np.asarray(result)
+
+    with working():
+        model, prepared = network_for(state, samples, weights)
+        if rows is None and task.samples_are_nodes:
+            return run(*prepared).astype(precision, copy=False)
+        distinct, order = np.unique_inverse(np.arange(samples.size) if rows is None else rows)
+        batches = (model.batch(*prepared, part, None) for part in task.parts(distinct))
+        parts = [run(X, context)[places] for X, context, places in batches]
+    joined: Array = np.concatenate(parts or [np.empty((0, width))], dtype=precision)
+    return joined.take(order, axis=0)

@@ -1,0 +1,90 @@
+"""What scikit-learn asks of an estimator. It is imported only within calls that it makes itself."""
+
+import sys
+from dataclasses import fields, replace
+from inspect import signature
+from typing import Any, Self
+
+from ..model import Model
+
+
+class NotFittedError(ValueError, AttributeError):
+    """An estimator was used before `fit`."""
+
+
+def not_fitted() -> Exception:
+    """Return scikit-learn's error if it is loaded. If it is not, nobody can be waiting for that."""
+    kind = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", NotFittedError)
+    return kind("this estimator has no weights yet; call fit first")
+
+
+def _parameters_of(value: object) -> dict[str, Any]:
+    if isinstance(value, Model):
+        return {field.name: getattr(value, field.name) for field in fields(value) if field.init}
+    return value.get_params() if isinstance(value, Parameters) else {}
+
+
+class Parameters:
+    """An object whose constructor only stores its arguments, each under its own name."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the constructor's arguments. `deep` adds their own, such as ``model__hidden``."""
+        listed = signature(type(self)).parameters.values()
+        named = [p.name for p in listed if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        found = {name: getattr(self, name) for name in named}
+        for name in named if deep else ():
+            found |= {f"{name}__{key}": part for key, part in _parameters_of(found[name]).items()}
+        return found
+
+    def set_params(self, **params: object) -> Self:
+        """Change any of those for the next `fit`. A model is replaced by a changed copy."""
+        own, parts = self.get_params(deep=False), dict[str, dict[str, Any]]()
+        for key, value in params.items():
+            name, is_nested, rest = key.partition("__")
+            _require_among(name, own, self)
+            if is_nested:
+                parts.setdefault(name, {})[rest] = value
+            else:
+                setattr(self, name, value)
+        for name, changes in parts.items():
+            if isinstance(part := getattr(self, name), Parameters):
+                part.set_params(**changes)
+                continue
+            for key in changes:
+                _require_among(key, _parameters_of(part), part)
+            setattr(self, name, replace(part, **changes))
+        return self
+
+
+def _require_among(name: str, known: dict[str, Any], owner: object) -> None:
+    if name not in known:
+        raise ValueError(
+            f"{owner!r} has no parameter {name!r}; it has {', '.join(known) or 'none'}"
+        )
+
+
+def tags(*, is_classifier: bool) -> Any:
+    """Return what an estimator takes and does, in scikit-learn's terms."""
+    from sklearn import utils
+
+    return utils.Tags(
+        estimator_type="classifier" if is_classifier else "regressor",
+        target_tags=utils.TargetTags(required=True, multi_output=not is_classifier),
+        transformer_tags=utils.TransformerTags(["float64", "float32"]),
+        classifier_tags=utils.ClassifierTags(multi_label=True) if is_classifier else None,
+        regressor_tags=None if is_classifier else utils.RegressorTags(),
+        input_tags=utils.InputTags(sparse=True),
+    )
+
+
+def metadata_requests(estimator: object) -> Any:
+    """Ask scikit-learn's routing for every argument beyond the data, such as the graph."""
+    from sklearn.utils.metadata_routing import MetadataRequest
+
+    requests = MetadataRequest(owner=estimator)
+    for method in ("fit", "partial_fit", "predict", "predict_proba", "transform", "score"):
+        if hasattr(estimator, method):
+            for name in list(signature(getattr(estimator, method)).parameters)[1:]:
+                if name != "y":
+                    getattr(requests, method).add_request(param=name, alias=True)
+    return requests
