@@ -26,9 +26,9 @@ LARGE_GCN = nn.GCN(hidden=256)
 def dataset(name):
     """A generated set, or one from $SPECGCN_DATA; None if that is not set."""
     if name == "large":
-        return _generated()
+        return generated()
     if name == "medium":
-        return _generated(40_000, 300_000, 100, 10)
+        return generated(40_000, 300_000, 100, 10)
     if not os.environ.get("SPECGCN_DATA"):
         return None
     if name in ("cora", "pubmed"):
@@ -46,7 +46,7 @@ def _without_loops(d):
     return d._replace(graph=sg.Graph(adjacency - sparse.diags_array(adjacency.diagonal())))
 
 
-def _generated(n=170_000, edges=1_200_000, features=128, classes=40):
+def generated(n=170_000, edges=1_200_000, features=128, classes=40):
     """By default like ogbn-arxiv in size and split. Degrees vary, and edges favour a class."""
     rng = np.random.default_rng(0)
     shuffle, labels = rng.permutation(n), np.empty(n, int)

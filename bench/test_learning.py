@@ -34,6 +34,11 @@ WITH_VALIDATION = [
     *(("APPNP", nn.APPNP(), name, 50, 1) for name in ("cora", "pubmed")),
     *(("ChebNetII", nn.ChebNetII(), name, 50, 1) for name in ("cora", "pubmed")),
     ("GCNII", nn.GCNII(), "cora", 10, 1),
+    *(
+        ("ResidualGCN", nn.ResidualGCN(), name, 20, 3)
+        for name in ("cora", "minesweeper", "amazon_computers", "medium")
+    ),
+    ("ResidualGCN, 128 hidden", nn.ResidualGCN(128, 3), "medium", 10, 3),
     ("GAT", nn.GAT(), "cora", 100, 5),
     ("GAT", nn.GAT(), "pubmed", 30, 5),
     ("GAT", nn.GAT(), "large", 3, 5),

@@ -1,6 +1,7 @@
 """The labelled data under $SPECGCN_DATA, as specgcn takes it."""
 
 import functools
+import itertools
 import os
 from pathlib import Path
 
@@ -57,6 +58,15 @@ def twitch():
             graph, features[nodes], arrays["labels"][nodes], *rows, np.sort(order)
         )
     return graphs
+
+
+def mutag():
+    """188 molecules: the one-hot atoms of each, their labels from 0, and their graphs."""
+    arrays = dict(np.load(root() / "labelled/mutag.npz"))
+    adjacency, atoms = _matrix(arrays, "adj"), _matrix(arrays, "feat").toarray()
+    parts = [slice(*ends) for ends in itertools.pairwise(arrays["graph_ptr"])]
+    labels = np.unique_inverse(arrays["labels"]).inverse_indices
+    return [atoms[part] for part in parts], labels, [sg.Graph(adjacency[p, p]) for p in parts]
 
 
 @functools.cache

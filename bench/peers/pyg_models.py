@@ -37,6 +37,25 @@ def _drop_scored_features(layer, inputs):
     return graph, size, named | {"x": (sources, targets)}
 
 
+class _ResidualBlock(torch.nn.Module):
+    """`Problem` normalises the adjacency once, for all blocks."""
+
+    def __init__(self, width):
+        super().__init__()
+        self.own, self.norm = torch.nn.Linear(width, width), torch.nn.LayerNorm(width)
+        self.others = pyg.GCNConv(width, width, normalize=False, bias=False)
+
+    def forward(self, x, *graph):
+        return self.norm(self.own(x) + self.others(x, *graph)).relu_()
+
+    def places(self, name, weights):
+        yield name, self.own.weight, weights[name][0].T
+        yield name, self.others.lin.weight, weights[name][1].T
+        yield f"{name}.bias", self.own.bias, weights[f"{name}.bias"]
+        yield f"{name}.scale", self.norm.weight, weights[f"{name}.scale"]
+        yield f"{name}.shift", self.norm.bias, weights[f"{name}.shift"]
+
+
 class Twin(torch.nn.Module):
     """The network that one of our models describes."""
 
@@ -53,6 +72,9 @@ class Twin(torch.nn.Module):
                 layers = [pyg.GCNConv(*size, cached=True, bias=model.bias) for size in sizes]
         elif self.name == "SGC":
             layers = [pyg.SGConv(inputs, outputs, model.hops, cached=True)]
+        elif self.name == "ResidualGCN":
+            blocks = [_ResidualBlock(hidden) for _ in range(model.layers)]
+            layers = [linear(inputs, hidden), linear(hidden, outputs), *blocks]
         elif self.name == "GAT":
             layers = [
                 pyg.GATConv(inputs, hidden, model.heads, dropout=model.dropout),
@@ -94,12 +116,15 @@ class Twin(torch.nn.Module):
         else:
             first, last, *rest = self.layers
             yield from twins.linear_places(
-                "input" if self.name == "GCNII" else "hidden", first, weights
+                "input" if "input" in weights else "hidden", first, weights
             )
             yield from twins.linear_places("output", last, weights)
             if self.name == "GCNII":
                 for i, layer in enumerate(rest):
                     yield f"layer{i}", layer.weight1, weights[f"layer{i}"]
+            elif self.name == "ResidualGCN":
+                for i, block in enumerate(rest):
+                    yield from block.places(f"layer{i}", weights)
             elif self.name == "ChebNetII":
                 yield "filter", self.values, weights["filter"]
 
@@ -135,6 +160,11 @@ class Twin(torch.nn.Module):
                 x = layer(self.drop(activation(x) if i else x), *graph)
             return x
         first, last, *rest = self.layers
+        if self.name == "ResidualGCN":
+            x = self.drop(first(x).relu_())
+            for block in rest:
+                x = x + self.drop(block(x, *graph))
+            return last(x)
         x = start = first(self.drop(x)).relu()
         if self.name == "GCNII":
             for layer in rest:
@@ -157,7 +187,8 @@ class Problem:
 
     def __init__(self, model, d, graph_form, feature_form):
         self.model = model
-        operator = {"GCNII": "renormalized_adjacency", "ChebNetII": "normalized_adjacency"}
+        operator = dict.fromkeys(["GCNII", "ResidualGCN"], "renormalized_adjacency")
+        operator["ChebNetII"] = "normalized_adjacency"
         matrix = getattr(d.graph, operator.get(type(model).__name__, "adjacency"))().tocsr()
         edges = torch.from_numpy(np.array(matrix.tocoo().coords, np.int64))
         weights = [torch.from_numpy(matrix.data).float()] * (type(model).__name__ in operator)

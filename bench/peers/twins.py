@@ -30,7 +30,7 @@ def _factors(model, name):
     """A weight's factors on the recipe's learning rate and weight decay."""
     kind = type(model).__name__
     if kind == "GCN":
-        return 1, name == "layer0"
+        return 1, name == "layer0" or name.startswith("pooling.")
     if kind == "GCNII" and name.startswith("layer"):
         return 1, 20
     if kind == "ChebNetII" and name == "filter":

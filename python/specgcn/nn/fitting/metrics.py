@@ -1,4 +1,4 @@
-"""How good some scores are: what `monitor` watches, what `score` gives and what a search goes by.
+"""How good some scores are: what `monitor` watches, and what `score` gives.
 
 Each takes a row of scores for each row of codes, as `targets.py` makes them.
 """
@@ -9,9 +9,6 @@ import numpy as np
 
 from ..._inputs import Array
 from .targets import Flags, Importance, Numbers, Targets
-
-# The factors on a classifier's scores, of which the best measures its loss.
-_SHARPNESS = np.geomspace(1 / 4, 16, 25)
 
 
 def _columns(targets: Targets, codes: Array, importance: Importance) -> list[tuple[Array, Array]]:
@@ -63,16 +60,6 @@ EXTRA_MONITORS: dict[str, Callable[[Targets, Array, Array, Importance], float]] 
     "balanced_accuracy": balanced_accuracy,
     "roc_auc": roc_auc,
 }
-
-
-def calibrated_loss(targets: Targets, scores: Array, codes: Array, weights: Importance) -> float:
-    """The loss of a classifier's scores times their best factor (temperature scaling).
-
-    It compares models with less noise than the accuracy does. The plain loss would pass over one
-    that is often right, but that its weight decay has made timid.
-    """
-    places, factors = np.arange(len(codes)), [1] if isinstance(targets, Numbers) else _SHARPNESS
-    return min(targets.score(scores * float(f), places, codes, False, weights)[0] for f in factors)
 
 
 def usual_score(targets: Targets, scores: Array, codes: Array, weights: Array) -> float:

@@ -25,7 +25,6 @@ class Problem(NamedTuple):
     targets: Targets
     train: Labelled
     validation: Labelled | None
-    everything: Labelled  # the rows to train on, before any share was held out of them
 
 
 class Reading(NamedTuple):
@@ -80,10 +79,10 @@ def pose(
 
     targets = reading.targets or kind.learn(*labels.at(row_of_node[nodes]))
     codes, held_codes, usable = encode(labels, targets, row_of_node[nodes], row_of_node[held_nodes])
-    train = everything = labelled(nodes, codes)
+    train = labelled(nodes, codes)
     held_out = labelled(held_nodes[usable], held_codes[usable])
     if not len(held_nodes) and (share or default_share):
-        train, held_out = hold_out(everything, share or default_share, seed)
+        train, held_out = hold_out(train, share or default_share, seed)
     if share and not len(held_out.rows):
         raise ValueError(
             f"validation={share:g} of {len(nodes)} labelled rows is none, if each class is to keep "
@@ -91,7 +90,7 @@ def pose(
         )
     factors = class_factors(reading.options.get("class_weight"), targets, train)
     validation = weighted(held_out, factors) if len(held_out.rows) else None
-    return Problem(targets, weighted(train, factors), validation, weighted(everything, factors))
+    return Problem(targets, weighted(train, factors), validation)
 
 
 def _as_share(validation: object) -> float:

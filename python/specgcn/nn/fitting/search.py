@@ -2,22 +2,55 @@
 
 from dataclasses import replace
 from math import inf
+from typing import NamedTuple
 
+import numpy as np
+
+from ..._inputs import Array
 from ..._runtime import working
-from .candidates import candidates_for
+from .candidates import Candidate, candidates_for, safest_of
 from .features import Samples
-from .metrics import calibrated_loss
 from .options import Options, with_options
 from .prediction import network_for, scaled
 from .problem import Problem
 from .progress import Progress
 from .scaling import Scaling
 from .stopping import merit_of
+from .supervision import Labelled
 from .tasks import Task
 from .training import Diverged, State, Training
 
 #: The share of the labels that a search validates on, unless it is told which.
 HELD_OUT_SHARE = 0.2
+# On fewer validation rows, a model often leads by luck. It must then beat the safest candidate by
+# so many standard errors, and none is dropped early.
+_ENOUGH_ROWS, _CLEAR_LEAD = 200, 1.5
+
+
+class _Trial(NamedTuple):
+    candidate: Candidate
+    training: Training
+
+    @property
+    def figures(self) -> dict[str, float]:
+        state = self.training.state
+        return {name: values[state.best_epoch or 0] for name, values in state.history.items()}
+
+    @property
+    def loss(self) -> float:
+        return self.figures.get("validation_loss", inf)
+
+    def losses(self, rows: Labelled) -> Array:
+        """Return the loss of each row."""
+        scores, targets = self.training.scores(rows), self.training.state.targets
+        each = (rows.at(np.array([i]))._replace(rows=np.array([i])) for i in range(len(scores)))
+        return np.array(
+            [targets.score(scores, i, code, False, weight)[0] for i, code, weight in each]
+        )
+
+    def summary(self) -> dict[str, object]:
+        (model, _, undirected), epochs = self.candidate, len(self.training.state.history["loss"])
+        return {"model": repr(model), "undirected": undirected, "epochs": epochs, **self.figures}
 
 
 def _training(state: State, task: Task, samples: Samples, options: Options) -> Training:
@@ -40,44 +73,38 @@ def train_one(
     return state
 
 
+def _best(trials: list[_Trial], validation: Labelled | None, monitor: str | None) -> _Trial:
+    best = max(trials, key=lambda trial: merit_of(trial.figures, monitor))
+    if not validation or len(validation.rows) >= _ENOUGH_ROWS or monitor not in (None, "loss"):
+        return best
+    candidates = [trial.candidate for trial in trials]
+    safest = trials[candidates.index(safest_of(candidates))]
+    leads = safest.losses(validation) - best.losses(validation)
+    return best if leads.mean() * np.sqrt(len(leads)) > _CLEAR_LEAD * leads.std() else safest
+
+
 def search(blank: State, task: Task, samples: Samples, problem: Problem, options: Options) -> State:
     """Train each candidate on scaled features, and return the state of the best on validation."""
     blank = replace(blank, scaling=Scaling.of(samples.features), dtype="float32")
     samples, monitor = scaled(blank, samples), options.get("monitor")
     train, validation = problem.train, problem.validation
-    candidates = candidates_for(samples, len(train.rows))[: None if validation else 1]
+    candidates = candidates_for(samples, len(train.rows))
+    candidates = candidates if validation else [safest_of(candidates)]
     budgets = [with_options(candidate.recipe, options).max_epochs for candidate in candidates]
-    best, best_merit, trials = None, (-inf, -inf), []
+    can_drop = validation and len(validation.rows) >= _ENOUGH_ROWS
+    trials: list[_Trial] = []
     with working(), Progress(sum(budgets), options["progress"]) as progress:
         for candidate, budget in zip(candidates, budgets, strict=True):
             state = replace(blank, weights={}, moments={}, history={}, **candidate._asdict())
             training = _training(state, task, samples, options)
-            with progress.run(budget, type(state.model).__name__) as report:
+            rival = min((trial.loss for trial in trials if can_drop), default=inf)
+            with progress.run(budget, type(candidate.model).__name__) as report:
                 try:
-                    training.run(train, validation, monitor, report)
+                    training.run(train, validation, monitor, report, rival)
+                    trials.append(_Trial(candidate, training))
                 except Diverged:
-                    if best is None and candidate is candidates[-1]:
+                    if not trials and candidate is candidates[-1]:
                         raise
-                    continue
-            figures = {
-                name: values[state.best_epoch or 0] for name, values in state.history.items()
-            }
-            merit = merit_of(figures, monitor)
-            if validation and not monitor:
-                _, codes, importance = validation
-                scores = training.scores(validation)
-                figures["calibrated_loss"] = calibrated_loss(
-                    state.targets, scores, codes, importance
-                )
-                merit = 0, -figures["calibrated_loss"]
-            epochs = len(state.history["loss"])
-            trials.append(
-                {"model": repr(state.model), "undirected": state.undirected, "epochs": epochs}
-                | figures
-            )
-            if best is None or merit > best_merit:
-                best, best_merit = training, merit
-        assert best is not None
+        best = _best(trials, validation, monitor).training
         best.judge(train, validation)
-    best.state.trials = trials
-    return best.state
+    return replace(best.state, trials=[trial.summary() for trial in trials])

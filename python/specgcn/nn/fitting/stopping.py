@@ -20,6 +20,9 @@ _CLEARLY_LOWER = 0.99
 _LARGE_FEATURES = 10
 # With fewer features, a network sees something else under dropout than it does without.
 _FEW_FEATURES = 5
+# After so many epochs, a loss is not expected to fall by more than so many times what it fell in
+# their second half. One that falls like 1 / epochs has just once that left.
+_FAIR_TRIAL, _MOST_LATER_GAIN = 50, 2
 
 
 class ConvergenceWarning(UserWarning):
@@ -60,9 +63,14 @@ class EarlyStopping:
     """Keeps the best weights. Patience counts from the first loss that beats `baseline`.
 
     Before that, a network is still on its first plateau, which a deep one takes long to leave.
+    It also stops a run that shows no sign of reaching the loss of a `rival`.
     """
 
-    def __init__(self, recipe: Recipe, baseline: Baseline, monitor: str | None) -> None:
+    def __init__(
+        self, recipe: Recipe, baseline: Baseline, monitor: str | None, rival: float
+    ) -> None:
+        self.rival = rival if monitor in (None, "loss") else inf
+        self.lowest_losses: list[float] = []
         self.recipe, self.baseline, self.monitor = recipe, baseline, monitor
         self.waited, self.lowest_loss, self.best_accuracy = 0, inf, 0.0
         self.kept_weights: Weights = {}
@@ -87,7 +95,14 @@ class EarlyStopping:
             self.kept_figures, self.kept_epoch = figures, epoch
         self.waited = self.waited + 1 if has_learned and not is_record else 0
         self.lowest_loss = min(loss, self.lowest_loss)
-        return self.waited >= self.recipe.patience
+        self.lowest_losses.append(self.lowest_loss)
+        return self.waited >= self.recipe.patience or self._is_hopeless()
+
+    def _is_hopeless(self) -> bool:
+        epochs = len(self.lowest_losses)
+        gain = self.lowest_losses[epochs // 2] - self.lowest_loss
+        is_due = epochs >= max(self.recipe.patience, _FAIR_TRIAL)
+        return is_due and self.lowest_loss - _MOST_LATER_GAIN * gain > self.rival
 
 
 def merit_of(figures: dict[str, float], monitor: str | None) -> tuple[float, float]:

@@ -72,7 +72,12 @@ class Training:
         self.is_judged = recipe.max_epochs >= (_EPOCHS_TO_JUDGE if state.steps else 2)
 
     def run(
-        self, train: Labelled, validation: Labelled | None, monitor: str | None, report: Report
+        self,
+        train: Labelled,
+        validation: Labelled | None,
+        monitor: str | None,
+        report: Report,
+        rival: float = inf,
     ) -> None:
         """With `validation`, stop once `monitor` no longer improves, and keep the best weights."""
         recipe, state, stopping = self.recipe, self.state, None
@@ -83,7 +88,7 @@ class Training:
             held_out = list(self._batches(validation)) if self.task.rows_are_nodes else []
             # The best constant for these very rows, which no drift of the biases can beat.
             baseline = Baseline.of(state.targets, validation, validation)
-            stopping = self.stopping = EarlyStopping(recipe, baseline, monitor)
+            stopping = self.stopping = EarlyStopping(recipe, baseline, monitor, rival)
         for epoch in range(recipe.max_epochs):
             rate = recipe.learning_rate * recipe.rate_decay**epoch
             losses = (self._step(*batch, rate) for batch in whole or self._shuffled(train))
