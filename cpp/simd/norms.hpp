@@ -16,7 +16,7 @@ template <class T, class Visit>
 SPECGCN_INLINE void each_column(int64_t width, Visit visit) {
   int64_t at = 0;
   for (; at + kLanes<T> <= width; at += kLanes<T>) visit(Vector<T>{}, at);
-  for (; at < width; ++at) visit(T{}, at);
+  _Pragma("GCC unroll 1") for (; at < width; ++at) visit(T{}, at);
 }
 
 // A sum that takes both vectors and single values.
@@ -41,50 +41,75 @@ struct RowSum {
   }
 };
 
-// One row's u. Its mean and deviation are the row's own, or else those of each column.
+// Rows that take each stage together. A row's own stages wait for each other's sums.
+constexpr int kNormRows = 8;
+
+// The u of up to kNormRows rows, by each row's own mean and deviation, or else by each column's.
 template <class T, bool ByRow>
 struct Standardised {
   const NormPass<T>& pass;
-  const T* x;
-  T mean = 0, inverse = 0;
+  const int64_t first, rows;
+  const T share = 1 / T(pass.width);
+  T mean[kNormRows], inverse[kNormRows];
 
-  SPECGCN_INLINE Standardised(const NormPass<T>& pass, int64_t row)
-      : pass(pass), x(pass.x + row * pass.width) {
+  SPECGCN_INLINE Standardised(const NormPass<T>& pass, int64_t first, int64_t end)
+      : pass(pass), first(first), rows(end - first < kNormRows ? end - first : kNormRows) {
     if constexpr (ByRow) {
-      RowSum<T> sum, squares;
-      each_column<T>(pass.width,
-                     [&]<class V>(V, int64_t at) SPECGCN_FUSED { sum.add(load<V>(x + at)); });
-      mean = sum.total() / T(pass.width);
-      each_column<T>(pass.width, [&]<class V>(V, int64_t at) SPECGCN_FUSED {
-        const V centred = load<V>(x + at) - mean;
-        squares.add(centred * centred);
-      });
-      const T variance = squares.total() / T(pass.width) + pass.least_variance;
-      inverse = 1 / T(__builtin_sqrt(variance));
+      for (int row = 0; row < rows; ++row)
+        mean[row] = mean_of([&]<class V>(V, int64_t at) SPECGCN_FUSED { return x<V>(row, at); });
+      for (int row = 0; row < rows; ++row)
+        inverse[row] = mean_of([&]<class V>(V, int64_t at) SPECGCN_FUSED {
+          const V centred = x<V>(row, at) - mean[row];
+          return centred * centred;
+        });
+      for (int row = 0; row < rows; ++row)
+        inverse[row] = 1 / T(__builtin_sqrt(inverse[row] + pass.least_variance));
     }
   }
 
+  template <class Term>
+  SPECGCN_INLINE T mean_of(Term term) const {
+    RowSum<T> sum;
+    each_column<T>(pass.width,
+                   [&](auto zero, int64_t at) SPECGCN_FUSED { sum.add(term(zero, at)); });
+    return sum.total() * share;
+  }
+
   template <class V>
-  SPECGCN_INLINE V at(int64_t column) const {
-    if constexpr (ByRow) return (load<V>(x + column) - mean) * inverse;
-    return (load<V>(x + column) - load<V>(pass.mean + column)) * load<V>(pass.inverse + column);
+  SPECGCN_INLINE V x(int row, int64_t column) const {
+    return load<V>(pass.x + (first + row) * pass.width + column);
+  }
+
+  template <class V>
+  SPECGCN_INLINE V u(int row, int64_t column) const {
+    if constexpr (ByRow) return (x<V>(row, column) - mean[row]) * inverse[row];
+    return (x<V>(row, column) - load<V>(pass.mean + column)) * load<V>(pass.inverse + column);
   }
 
   template <class V>
   SPECGCN_INLINE V output(V u, int64_t column) const {
     return u * load<V>(pass.scale + column) + load<V>(pass.shift + column);
   }
+
+  // Sets each value of `pass.out` in these rows to value(what it holds, row, column).
+  template <class Value>
+  SPECGCN_INLINE void write(Value value) const {
+    for (int row = 0; row < rows; ++row) {
+      T* out = pass.out + (first + row) * pass.width;
+      each_column<T>(pass.width, [&]<class V>(V, int64_t at) SPECGCN_FUSED {
+        store(out + at, value(load<V>(out + at), row, at));
+      });
+    }
+  }
 };
 
 template <class T, bool ByRow = true>
 void normalise(NormPass<T> pass, int64_t begin, int64_t end) {
   if (ByRow && pass.mean) return normalise<T, false>(pass, begin, end);
-  for (int64_t row = begin; row < end; ++row) {
-    const Standardised<T, ByRow> u(pass, row);
-    T* out = pass.out + row * pass.width;
-    each_column<T>(pass.width, [&]<class V>(V, int64_t at) SPECGCN_FUSED {
-      store(out + at, u.output(u.template at<V>(at), at));
-    });
+  for (; begin < end; begin += kNormRows) {
+    const Standardised<T, ByRow> group(pass, begin, end);
+    group.write([&]<class V>(V, int row, int64_t at)
+                    SPECGCN_FUSED { return group.output(group.template u<V>(row, at), at); });
   }
 }
 
@@ -92,39 +117,39 @@ template <class T, bool ByRow = true>
 void norm_slopes(NormPass<T> pass, int64_t begin, int64_t end, T* sums) {
   if (ByRow && pass.mean) return norm_slopes<T, false>(pass, begin, end, sums);
   T *to_scale = sums, *to_shift = sums + pass.width;
-  for (int64_t row = begin; row < end; ++row) {
-    const Standardised<T, ByRow> standardised(pass, row);
-    T* slopes = pass.out + row * pass.width;
-    RowSum<T> plain, along;
-    each_column<T>(pass.width, [&]<class V>(V zero, int64_t at) SPECGCN_FUSED {
-      const V u = standardised.template at<V>(at);
-      V g = load<V>(slopes + at);
-      if (pass.rectified) g = standardised.output(u, at) > 0 ? g : zero;
-      store(to_scale + at, load<V>(to_scale + at) + g * u);
-      store(to_shift + at, load<V>(to_shift + at) + g);
-      const V h = g * load<V>(pass.scale + at);
-      store(slopes + at, h);
-      if constexpr (ByRow) plain.add(h), along.add(h * u);
-    });
-    if constexpr (ByRow) {
-      const T mean_h = plain.total() / T(pass.width), mean_hu = along.total() / T(pass.width);
-      each_column<T>(pass.width, [&]<class V>(V, int64_t at) SPECGCN_FUSED {
-        const V centred = load<V>(slopes + at) - mean_h - standardised.template at<V>(at) * mean_hu;
-        store(slopes + at, centred * standardised.inverse);
+  for (; begin < end; begin += kNormRows) {
+    const Standardised<T, ByRow> group(pass, begin, end);
+    T mean_h[kNormRows], mean_hu[kNormRows];
+    for (int row = 0; row < group.rows; ++row) {
+      T* slopes = pass.out + (begin + row) * pass.width;
+      RowSum<T> plain, along;
+      each_column<T>(pass.width, [&]<class V>(V zero, int64_t at) SPECGCN_FUSED {
+        const V u = group.template u<V>(row, at);
+        V g = load<V>(slopes + at);
+        if (pass.rectified) g = group.output(u, at) > 0 ? g : zero;
+        store(to_scale + at, load<V>(to_scale + at) + g * u);
+        store(to_shift + at, load<V>(to_shift + at) + g);
+        const V h = g * load<V>(pass.scale + at);
+        store(slopes + at, h);
+        plain.add(h), along.add(h * u);
       });
+      mean_h[row] = plain.total() * group.share, mean_hu[row] = along.total() * group.share;
     }
+    if constexpr (ByRow)
+      group.write([&]<class V>(V h, int row, int64_t at) SPECGCN_FUSED {
+        return (h - mean_h[row] - group.template u<V>(row, at) * mean_hu[row]) * group.inverse[row];
+      });
   }
 }
 
 template <class T>
 void centre_slopes(NormPass<T> pass, int64_t begin, int64_t end, const T* means) {
   const T *mean_hu = means, *mean_h = means + pass.width;
-  for (int64_t row = begin; row < end; ++row) {
-    const Standardised<T, false> u(pass, row);
-    T* slopes = pass.out + row * pass.width;
-    each_column<T>(pass.width, [&]<class V>(V, int64_t at) SPECGCN_FUSED {
-      const V lost = load<V>(mean_h + at) + u.template at<V>(at) * load<V>(mean_hu + at);
-      store(slopes + at, (load<V>(slopes + at) - lost) * load<V>(pass.inverse + at));
+  for (; begin < end; begin += kNormRows) {
+    const Standardised<T, false> group(pass, begin, end);
+    group.write([&]<class V>(V h, int row, int64_t at) SPECGCN_FUSED {
+      const V lost = load<V>(mean_h + at) + group.template u<V>(row, at) * load<V>(mean_hu + at);
+      return (h - lost) * load<V>(pass.inverse + at);
     });
   }
 }

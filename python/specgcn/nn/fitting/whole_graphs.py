@@ -17,6 +17,7 @@ from ...graph.networkx import is_networkx
 from ...operator import Pattern
 from .. import layers as L
 from ..blocks import linear
+from ..layers.gate import Layer
 from ..model import Batch, Model, Prepared
 from ..sparse import Features, rows_of
 from ..tape import Tape, Value, Weights
@@ -84,6 +85,13 @@ def _union(graphs: list[Graph], starts: Array) -> Graph:
     return graph_of(matrix, directed, None, signed=signed)
 
 
+def _summed(x: Array, *, pool: Pattern, sizes: Array, divisors: Array | float) -> Layer:
+    """The sum over each graph's rows, divided. Graph i has the next ``sizes[i]`` of them."""
+    factors = np.asarray(1 / divisors, x.dtype)
+    sums = pool.product(np.ones(len(x), x.dtype), x)
+    return sums * factors, lambda gradient, _: ((gradient * factors).repeat(sizes, axis=0),)
+
+
 @dataclass(frozen=True)
 class Pooled(Model):
     """``linear(pool(relu(model(X))))``, in which `model` gives `width` values for each node."""
@@ -105,10 +113,11 @@ class Pooled(Model):
 
     def batch(self, X: Features, context: Any, rows: Array, seed: int | None) -> Batch:
         (inner, typical), graphs = context, np.sort(rows)
-        sizes = self.starts[graphs + 1] - self.starts[graphs]
-        indptr = np.concatenate([[0], sizes.cumsum()])
-        members = np.arange(count := indptr[-1])
-        nodes = members + (self.starts[graphs] - indptr[:-1]).repeat(sizes)
+        firsts = self.starts[graphs]
+        sizes = self.starts[graphs + 1] - firsts
+        indptr = np.zeros(len(sizes) + 1, int)
+        members = np.arange(sizes.cumsum(out=indptr[1:])[-1])
+        nodes = members + (firsts - indptr[:-1]).repeat(sizes)
         X = rows_of(X, nodes)
         if self.model.depth is None:
             whole, constants = inner
@@ -117,15 +126,15 @@ class Pooled(Model):
             X, inner = self.model.prepare(X, graph, constants)
         else:
             inner = inner.block(nodes, nodes)
-        divisors = sizes.repeat(sizes) if self.pooling == "mean" else np.full(count, typical)
-        pool = _core.Matrix((len(sizes), count), indptr, members, np.ones(count), False)
-        return X, (inner, Pattern(pool), 1 / divisors), graphs.searchsorted(rows)
+        pool = _core.Matrix((len(sizes), len(nodes)), indptr, members, np.ones(len(nodes)), False)
+        divisors = np.maximum(sizes, 1)[:, None] if self.pooling == "mean" else typical
+        return X, (inner, Pattern(pool), sizes, divisors), graphs.searchsorted(rows)
 
     def forward(self, tape: Tape, X: Value, context: Any, outputs: int) -> Value:
-        inner, pool, factors = context
+        inner, pool, sizes, divisors = context
         H = tape(L.relu, self.model.forward(tape, X, inner, self.width))
         if self.pooling == "max":
             H = tape(L.max_pool, H, pattern=pool)
         else:
-            H = tape(L.weighted_product, H, factors, pattern=pool)
+            H = tape(_summed, H, pool=pool, sizes=sizes, divisors=divisors)
         return linear(tape, "pooling.output", H, outputs)

@@ -46,7 +46,7 @@ class GraphSAGE(Model):
             blocks, read, places = context.narrowing(rows, self.depth)
             return rows_of(X, read), blocks, places
         # From the last layer back to the first. Each layer's targets are its first inputs.
-        blocks, nodes, links = [], rows, context.operator.backend.matrix
+        blocks, nodes, links = [], rows, context.backend.matrix
         for i, fanout in enumerate(reversed(self.samples)):
             mean, nodes = _core.sample_neighbours(links, nodes, fanout, seed + i)
             blocks.append(Polynomials(operator_of(mean)))
@@ -67,7 +67,7 @@ class GraphSAGE(Model):
                 others = tape(L.graph_convolution, X, weights, stack=mean)
             else:  # The ReLU comes after the maximum, where there are fewer rows.
                 X = linear(tape, f"layer{i}.pool", X, width)
-                X = tape(L.max_pool, X, pattern=Pattern(mean.operator.backend.matrix))
+                X = tape(L.max_pool, X, pattern=Pattern(mean.backend.matrix))
                 others = tape(L.dense, tape(L.relu, X), tape(L.reshape, weights, shape=shape[1:]))
             X = tape(L.unit_length, tape(L.relu, tape(L.mix, own, others), in_place=True))
         return linear(tape, "output", X, outputs)

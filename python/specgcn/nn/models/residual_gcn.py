@@ -10,7 +10,7 @@ from ..blocks import linear, normalised
 from ..fields import Count, Layers, Share, one_of
 from ..model import Features, Graph, Model, Prepared, Recipe, Tape, Value, Weights
 from ..stacks import Polynomials
-from ..tape import by_fan_in, constant
+from ..tape import by_fan_in
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,6 @@ class ResidualGCN(Model):
             mixed = tape(L.graph_convolution, H, weights, bias, stack=context)
             noise = tape.noise(self.dropout)
             H = normalised(tape, f"layer{i}", mixed, self.norm, H, relu=True, **noise)
-        # H grows with depth, so random weights would start from scores that take long to unlearn.
-        weights = tape.weight("output", (self.hidden, outputs), constant(0))
+        # H grows with depth, so the usual weights would start from scores that are slow to unlearn.
+        weights = tape.weight("output", (self.hidden, outputs), by_fan_in(0.003, self.hidden))
         return tape(L.dense, H, weights, tape.bias("output.bias", outputs))
