@@ -24,6 +24,8 @@ NODE_MODELS = [
     nn.MagNet(degree=2),
     nn.GraphSAGE(16, (3, 2), dropout=0.1),
     nn.GraphSAGE(16, (3, 2), "max", 8),
+    nn.ResidualGCN(16, 3),
+    nn.ResidualGCN(12, 2, norm="batch"),
     nn.GAT(),
     nn.GAT(3, 2, layers=3, output_heads=2, dropout=0.2),
 ]
@@ -76,6 +78,14 @@ def waves(samples=120):
         (signals + 0.1 * rng.standard_normal(signals.shape)).astype("f"),
         labels,
     )
+
+
+@cache
+def molecules(count=60):
+    """Paths and rings of many sizes: their nodes' degrees as features, their kinds, the graphs."""
+    labels = np.arange(count) % 2
+    graphs = [(sg.graphs.ring if y else sg.graphs.path)(3 + i % 7) for i, y in enumerate(labels)]
+    return [np.eye(3, dtype="f")[graph.degrees.astype(int)] for graph in graphs], labels, graphs
 
 
 class Pass:

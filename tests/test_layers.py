@@ -63,6 +63,7 @@ CASES = {
         {"statistics": np.full((2, 3), 4.0)},
         lambda x, a, b: (x - 4) / np.sqrt(4 + 1e-5) * a + b,
     ),
+    "take_rows": (layers.take_rows, [(4, 3)], {"rows": np.array([3, 0])}, lambda x: x[[3, 0]]),
     "affine": (
         layers.affine,
         [(5, 2, 3), (5, 3), (5, 3)],
@@ -126,6 +127,23 @@ CASES = {
         lambda x: reference.max_pool(A, x),
     ),
 }
+for rows, width in ((5, 3), (11, 16), (300, 37)):
+    CASES[f"layer_norm, {width} wide"] = (
+        layers.layer_norm,
+        [(rows, width), (width,), (width,)],
+        {},
+        reference.normalize,
+    )
+    for name, axis, options in (
+        ("layer_norm", -1, {}),
+        ("batch_norm", 0, {"statistics": np.zeros((2, width)), "momentum": 0.1}),
+    ):
+        CASES[f"fused {name}, {width} wide"] = (
+            getattr(layers, name),
+            [(rows, width), (width,), (width,), (rows, width)],
+            options | {"relu": True},
+            lambda x, a, b, skip, axis=axis: skip + reference.normalize(x, a, b, axis=axis).clip(0),
+        )
 for heads in (1, 3, 8, 19):
     CASES[f"attention, {heads} heads"] = (
         layers.attention,
@@ -143,7 +161,15 @@ for name, (stack, matrices) in STACKS.items():
         )
 NOISY = {
     name: (*CASES[name][:2], CASES[name][2] | {"rate": 0.4, "seed": 3}, None)
-    for name in ("relu", "elu", "attention, 1 heads", "attention, 8 heads")
+    for name in (
+        "relu",
+        "elu",
+        "attention, 1 heads",
+        "attention, 8 heads",
+        "layer_norm, 37 wide",
+        "fused layer_norm, 37 wide",
+        "fused batch_norm, 37 wide",
+    )
 }
 NOISY["attention on dropped features"] = (
     *CASES["attention, 3 heads"][:2],
@@ -310,6 +336,26 @@ def test_the_gate_covers_dropout_stacks_integers_and_named_arguments():
         layers.relu(np.ma.masked_less(half, 0))
     with pytest.raises(TypeError, match="real"):
         layers.unit_length(half * 1j)
+
+
+def test_a_fused_norm_is_its_parts_on_any_threads():
+    x, scale, shift, skip = arguments([(9000, 24), (24,), (24,), (9000, 24)], "float32")
+    parts = layers.relu(layers.layer_norm(x, scale, shift)[0], rate=0.3, seed=2)[0] + skip
+    found = []
+    for threads in (1, 3):
+        sg.set_num_threads(threads)
+        output, pullback = layers.layer_norm(x, scale, shift, skip, relu=True, rate=0.3, seed=2)
+        assert_same_bits(output, parts)
+        found.append(np.vstack(pullback(skip)))
+    assert_same_bits(*found)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_norm_is_accurate_at_a_large_offset(axis):
+    x, ones = 1000 + signal((2000, 40), "float32"), np.ones(40)
+    options = {} if axis else {"statistics": np.zeros((2, 40)), "momentum": 1}
+    found = (layers.layer_norm if axis else layers.batch_norm)(x, ones, ones, **options)[0]
+    assert_allclose(found, reference.normalize(x, ones, ones, axis=axis), atol=1e-3)
 
 
 def test_batch_norm_moves_its_statistics_only_with_a_momentum():

@@ -100,6 +100,20 @@ def test_sgc_appnp_gcnii_and_chebnetii_are_their_formulas():
     assert_close(run.model.filter(run.weights, GRAPHS["weighted"]) @ H, run.scores(), ulps=1e4)
 
 
+@pytest.mark.parametrize("graph", GRAPHS)
+@pytest.mark.parametrize("norm", ["layer", "batch"])
+def test_residual_gcn_is_its_formula(norm, graph):
+    run = Pass(nn.ResidualGCN(5, 2, dropout=0, norm=norm), X, GRAPHS[graph])
+    H, P = relu(run.linear("input", X)), reference.renormalized_adjacency(dense(GRAPHS[graph]))
+    for name in ("layer0", "layer1"):
+        (V, W), bias = run.weights[name], run.weights.get(f"{name}.bias", 0)
+        affine = run.weights[f"{name}.scale"], run.weights[f"{name}.shift"]
+        H = H + relu(
+            reference.normalize(H @ V + P @ H @ W + bias, *affine, axis=int(norm == "layer"))
+        )
+    assert_close(run.scores(seed=1), run.linear("output", H), ulps=1e3)
+
+
 def test_magnet_is_its_complex_formula():
     run, H = Pass(nn.MagNet(q=0.15), X, GRAPHS["directed"]), (1 + 1j) * X
     terms = reference.chebyshev_basis(reference.magnetic_laplacian(directed(), 0.15), np.eye(N), 1)

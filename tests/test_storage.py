@@ -60,8 +60,8 @@ def test_targets_keep_their_values_and_types(y, kind, tmp_path):
     assert repr(nn.load(path).predict(X, G).tolist()) == repr(estimator.predict(X, G).tolist())
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("format1_*.npz")), ids=lambda path: path.stem)
-def test_a_model_saved_in_format_1_still_opens(path):
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("format*.npz")), ids=lambda path: path.stem)
+def test_a_model_saved_in_any_format_still_opens(path):
     """These files never change. A later format needs a migration, not new fixtures."""
     clf, graph = nn.load(path), sg.graphs.ring(8)
     features = np.sin(np.arange(96.0)).reshape((4, 8, 3) if clf.model.on_signals else (8, 12))
@@ -79,7 +79,7 @@ def test_a_model_saved_in_format_1_still_opens(path):
 
 
 def test_every_model_has_a_fixture():
-    names = {path.stem.removeprefix("format1_") for path in FIXTURES.glob("format1_*.npz")}
+    names = {path.stem.partition("_")[2] for path in FIXTURES.glob("format*.npz")}
     assert names == set(nn.models.MODELS), "run python tests/saved_models/add.py"
 
 
@@ -94,8 +94,8 @@ def test_truncated_foreign_and_newer_files(tmp_path):
     for other in set(tmp_path.iterdir()) - {path}:
         with pytest.raises(ValueError, match="truncated, damaged or no specgcn model"):
             nn.load(other)
-    np.savez(tmp_path / "newer.npz", **arrays | {"specgcn_format": 2})
-    with pytest.raises(ValueError, match=r"format 2.*upgrade"):
+    np.savez(tmp_path / "newer.npz", **arrays | {"specgcn_format": 3})
+    with pytest.raises(ValueError, match=r"format 3.*upgrade"):
         nn.load(tmp_path / "newer.npz")
     with pytest.raises(FileNotFoundError):
         nn.load(tmp_path / "absent")
@@ -164,7 +164,7 @@ def test_saving_writes_into_a_pipe_and_through_a_link(tmp_path):
     reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
     estimator.save(pipe)
     assert pipe.is_fifo()
-    assert np.load(BytesIO(os.read(reader, 10**6)))["specgcn_format"] == 1
+    assert np.load(BytesIO(os.read(reader, 10**6)))["specgcn_format"] == 2
     os.close(reader)
     os.link(path, tmp_path / "twin")
     estimator.partial_fit(X, LABELS, G).save(path)

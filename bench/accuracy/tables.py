@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from bench.accuracy import data
+from bench.accuracy.automatic import automatic
 from bench.accuracy.baseline import logistic_regression
 from specgcn import nn
 
@@ -215,6 +216,7 @@ def skeletons():
 
 # With the seeds that each takes by default.
 TABLES = {
+    automatic: 10,
     kipf: 20,
     depth: 3,
     remedies: 20,

@@ -32,6 +32,7 @@ __all__ = [
     "laplacian",
     "magnetic_laplacian",
     "max_pool",
+    "normalize",
     "normalized_adjacency",
     "pagerank",
     "polynomial_filter",
@@ -412,6 +413,13 @@ def attention(A: Matrix, X: Matrix, vectors: ArrayLike) -> Array:
     scores = np.where(_dense(A)[:, :, None] != 0, np.maximum(scores, 0.2 * scores), -np.inf)
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     return np.asarray(np.einsum("ijh,jch->ich", odds / odds.sum(axis=1, keepdims=True), _dense(X)))
+
+
+def normalize(X: Matrix, scale: ArrayLike, shift: ArrayLike, *, axis: int = -1) -> Array:
+    """Return the layer norm of `X`, or with ``axis=0`` its batch norm."""
+    x = _dense(X)
+    centred = x - x.mean(axis, keepdims=True)
+    return np.asarray(centred / np.sqrt(x.var(axis, keepdims=True) + 1e-5) * scale + shift)
 
 
 def _dense(matrix: Matrix) -> Array:

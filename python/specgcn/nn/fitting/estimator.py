@@ -207,9 +207,13 @@ class Estimator[Data, Graphs](protocol.Parameters):
         check_columns("X", samples.columns, state.columns if state else None)
         shape = samples.features.shape[1:]
         if state and state.model.row_shape(shape) != state.model.row_shape(state.shape):
-            raise ValueError(
-                f"X's rows have shape {shape}, but the model was trained on {state.shape}"
-            )
+            problem = f"X's rows have shape {shape}"
+            if self.task.rows_are_nodes:  # in scikit-learn's words
+                problem = (
+                    f"X has {shape[0]} features, but {type(self).__name__} is expecting "
+                    f"{state.shape[0]} features as input"
+                )
+            raise ValueError(f"{problem}; the model was trained on {state.shape}")
         return samples
 
     def _outputs(self, X: Data, graph: Graphs, rows: Chosen, embed: bool = False) -> Array:

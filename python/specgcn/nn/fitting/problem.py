@@ -77,8 +77,9 @@ def pose(
         importance = None if rows.sample_weight is None else weights[row_of_node[nodes]]
         return Labelled(nodes, codes, importance)
 
-    targets = reading.targets or kind.learn(*labels.at(row_of_node[nodes]))
-    codes, held_codes, usable = encode(labels, targets, row_of_node[nodes], row_of_node[held_nodes])
+    seen = row_of_node[nodes]
+    targets = reading.targets or kind.learn(*labels.at(seen), weights[seen])
+    codes, held_codes, usable = encode(labels, targets, seen, row_of_node[held_nodes])
     train = labelled(nodes, codes)
     held_out = labelled(held_nodes[usable], held_codes[usable])
     if not len(held_nodes) and (share or default_share):

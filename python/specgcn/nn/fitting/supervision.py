@@ -59,6 +59,8 @@ class Labelled(NamedTuple):
 
 def read_labels(y: Any, count: int, order: Order) -> Labels:
     """Return `y` for the `count` rows of a caller's X, which are in `order`."""
+    if y is None:
+        raise ValueError("this call requires y to be passed, but the target y is None")
     rows = order.rows_of(y, "y")
     values = _as_array(y)
     if values.ndim not in (1, 2) or len(values) != count or (count and not values.size):

@@ -25,7 +25,7 @@ class Classes:
     classes: Array
 
     @classmethod
-    def learn(cls, labels: Array, missing: Array) -> Self:
+    def learn(cls, labels: Array, missing: Array, weights: Array) -> Self:
         if labels.dtype == object:
             found = {v.item() if isinstance(v, np.generic) else v for v in labels.tolist()}
             classes = np.fromiter(sorted(found, key=lambda v: (isinstance(v, str), v)), object)
@@ -87,7 +87,7 @@ class OneHot(Classes):
     columns: Array
 
     @classmethod
-    def learn(cls, labels: Array, missing: Array) -> Self:
+    def learn(cls, labels: Array, missing: Array, weights: Array) -> Self:
         columns = np.arange(labels.shape[1])
         seen = columns[(_as_reals(labels, missing, columns.shape) == 1).any(axis=0)]
         if len(seen) < 2:
@@ -118,7 +118,7 @@ class Flags:
     classes: Array
 
     @classmethod
-    def learn(cls, labels: Array, missing: Array) -> Self:
+    def learn(cls, labels: Array, missing: Array, weights: Array) -> Self:
         return cls(np.arange(labels.shape[1]))
 
     @property
@@ -166,13 +166,15 @@ class Numbers:
     deviation: Array
 
     @classmethod
-    def learn(cls, labels: Array, missing: Array) -> Self:
+    def learn(cls, labels: Array, missing: Array, weights: Array) -> Self:
         if missing.all(axis=0).any():
             raise ValueError(f"column {missing.all(axis=0).argmax()} of y has no value to train on")
         values = _as_reals(labels, missing, labels.shape[1:])
         varies = np.nanmax(values, axis=0) > np.nanmin(values, axis=0)
-        deviation = np.where(varies, np.nanstd(values, axis=0), 1)
-        return cls(np.asarray(np.nanmean(values, axis=0)), deviation)
+        shares = (~missing.T * (weights / weights.max())).T
+        mean = np.nansum(shares * values, axis=0) / shares.sum(axis=0)
+        variance = np.nansum(shares * (values - mean) ** 2, axis=0) / shares.sum(axis=0)
+        return cls(np.asarray(mean), np.where(varies & (variance > 0), np.sqrt(variance), 1))
 
     @property
     def outputs(self) -> int:

@@ -9,6 +9,7 @@ from .gcnii import GCNII as GCNII
 from .graph_sage import GraphSAGE as GraphSAGE
 from .magnet import MagNet as MagNet
 from .random_walk_cnn import RandomWalkCNN as RandomWalkCNN
+from .residual_gcn import ResidualGCN as ResidualGCN
 from .sgc import SGC as SGC
 from .spectral_cnn import SpectralCNN as SpectralCNN
 from .stgcn import STGCN as STGCN
