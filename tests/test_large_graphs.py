@@ -68,7 +68,9 @@ def test_a_batch_and_its_rows_never_assemble_the_whole_operator(model, monkeypat
     monkeypatch.setattr(
         sg.Operator, "tocsr", None if not isinstance(model, nn.GAT) else sg.Operator.tocsr
     )
-    monkeypatch.setattr(_core, "run", lambda *given: sizes.append(given[2].size) or run(*given))
+    monkeypatch.setattr(
+        _core, "run", lambda *given: sizes.append(given[2].shape[-2]) or run(*given)
+    )
     features = (
         sp.csr_array(X) if isinstance(model, nn.SGC) else X
     )  # Dense ones are propagated once.

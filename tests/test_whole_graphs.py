@@ -81,7 +81,7 @@ def test_the_gradient_is_the_derivative(pooling):
 def test_a_sum_counts_nodes_in_larger_graphs_than_it_has_seen():
     sizes = np.arange(3, 60)
     graphs, ones = [*map(sg.graphs.ring, sizes)], [np.ones((n, 1)) for n in sizes]
-    estimator = nn.GraphRegressor(nn.GCN(dropout=0), weight_decay=0).fit(
+    estimator = nn.GraphRegressor(nn.GCN(dropout=0), weight_decay=0, max_epochs=600).fit(
         ones[:30], sizes[:30], graphs[:30]
     )
     assert_allclose(estimator.predict(ones, graphs), sizes, atol=1)

@@ -27,8 +27,8 @@ def candidates_for(samples: Samples, labels: int) -> list[Candidate]:
         return Recipe(rate, prior / labels, epochs, patience)
 
     blind = [
+        Candidate(GCN(64, dropout=dropout, propagation="none"), recipe(0.02, 0.15, 250, 50)),
         Candidate(GCN(layers=1, dropout=0, propagation="none"), recipe(0.05, 0.1, 200, 20)),
-        Candidate(GCN(64, dropout=dropout, propagation="none"), recipe(0.02, 0.3, 250, 50)),
     ]
     if graph.n_nodes > MOST_NODES_AT_ONCE and not graph.signed:
         sampled = GraphSAGE.recipe._replace(max_epochs=20, patience=3)
@@ -49,6 +49,13 @@ def candidates_for(samples: Samples, labels: int) -> list[Candidate]:
     return found
 
 
-def safest_of(candidates: list[Candidate]) -> Candidate:
-    """Return the one that does best with labels that are too few to choose by."""
-    return next((each for each in candidates if type(each.model) is APPNP), candidates[-1])
+def safest_first(candidates: list[Candidate]) -> list[Candidate]:
+    """Return them in the order in which to trust them, where labels are too few to choose by.
+
+    APPNP does best with few labels if neighbours are alike. The simplest come next.
+    """
+
+    def risk(candidate: Candidate) -> tuple[bool, bool]:
+        return type(candidate.model) is not APPNP, type(candidate.model) is not GCN
+
+    return sorted(candidates, key=risk)

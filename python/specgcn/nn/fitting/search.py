@@ -8,21 +8,21 @@ import numpy as np
 
 from ..._inputs import Array
 from ..._runtime import working
-from .candidates import Candidate, candidates_for, safest_of
+from .candidates import Candidate, candidates_for, safest_first
 from .features import Samples
 from .options import Options, with_options
 from .prediction import network_for, scaled
 from .problem import Problem
 from .progress import Progress
 from .scaling import Scaling
-from .stopping import merit_of
+from .stopping import Baseline, merit_of
 from .supervision import Labelled
 from .tasks import Task
 from .training import Diverged, State, Training
 
 #: The share of the labels that a search validates on, unless it is told which.
 HELD_OUT_SHARE = 0.2
-# On fewer validation rows, a model often leads by luck. It must then beat the safest candidate by
+# On fewer validation rows, a model often leads by luck. It must then beat each safer candidate by
 # so many standard errors, and none is dropped early.
 _ENOUGH_ROWS, _CLEAR_LEAD = 200, 1.5
 
@@ -77,10 +77,18 @@ def _best(trials: list[_Trial], validation: Labelled | None, monitor: str | None
     best = max(trials, key=lambda trial: merit_of(trial.figures, monitor))
     if not validation or len(validation.rows) >= _ENOUGH_ROWS or monitor not in (None, "loss"):
         return best
-    candidates = [trial.candidate for trial in trials]
-    safest = trials[candidates.index(safest_of(candidates))]
-    leads = safest.losses(validation) - best.losses(validation)
-    return best if leads.mean() * np.sqrt(len(leads)) > _CLEAR_LEAD * leads.std() else safest
+    by_candidate, lowest = {trial.candidate: trial for trial in trials}, best.losses(validation)
+    targets = best.training.state.targets
+
+    def is_near(trial: _Trial) -> bool:
+        # Where two are right equally often, a lower loss may be no more than greater confidence.
+        right, most = (each.figures.get("validation_accuracy", 0) for each in (trial, best))
+        if right >= most and right > Baseline.of(targets, validation, validation).accuracy:
+            return True
+        gaps = trial.losses(validation) - lowest
+        return bool(gaps.mean() * np.sqrt(len(gaps)) <= _CLEAR_LEAD * gaps.std())
+
+    return next(filter(is_near, map(by_candidate.__getitem__, safest_first([*by_candidate]))), best)
 
 
 def search(blank: State, task: Task, samples: Samples, problem: Problem, options: Options) -> State:
@@ -89,7 +97,7 @@ def search(blank: State, task: Task, samples: Samples, problem: Problem, options
     samples, monitor = scaled(blank, samples), options.get("monitor")
     train, validation = problem.train, problem.validation
     candidates = candidates_for(samples, len(train.rows))
-    candidates = candidates if validation else [safest_of(candidates)]
+    candidates = candidates if validation else safest_first(candidates)[:1]
     budgets = [with_options(candidate.recipe, options).max_epochs for candidate in candidates]
     can_drop = validation and len(validation.rows) >= _ENOUGH_ROWS
     trials: list[_Trial] = []
