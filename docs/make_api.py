@@ -19,6 +19,7 @@ MODULES = [
 ]
 # What every model overrides is described once, under Model.
 HOOKS = {"prepare", "batch", "depth", "embed", "row_shape"}
+PARTS = {"GraphOperators", "Parameters", "Estimator", "Classifier"}
 
 
 def signature(thing):
@@ -44,7 +45,7 @@ def text(thing):
 
 def is_part(base):
     """Whether a base class has no entry of its own, and is no plumbing for SciPy."""
-    return base.__name__.startswith("_") or base.__name__ == "GraphOperators"
+    return base.__name__.startswith("_") or base.__name__ in PARTS
 
 
 def members(kind):

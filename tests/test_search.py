@@ -34,11 +34,9 @@ def test_it_uses_a_graph_that_helps_and_can_do_without_one():
     assert blind
     assert repr(clf.model_) not in [trial["model"] for trial in blind]
     assert clf.score(FAINT, LABELS, G, rows=TEST) > 0.85
-    own = signal(X.shape, "float32", seed=9)
-    assert (
-        quick().fit(own, own[:, 0] > 0, G, train=TRAIN).score(own, own[:, 0] > 0, G, rows=TEST)
-        > 0.9
-    )
+    graph, own = communities(n=600)[0], signal((600, 8), "float32", seed=9)
+    clf = quick().fit(own, own[:, 0] > 0, graph, train=range(400))
+    assert clf.score(own, own[:, 0] > 0, graph, rows=range(400, 600)) > 0.9
 
 
 def test_it_keeps_the_lowest_loss_and_drops_what_falls_behind():

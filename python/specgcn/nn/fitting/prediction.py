@@ -56,5 +56,5 @@ def outputs(
         distinct, order = np.unique_inverse(np.arange(samples.size) if rows is None else rows)
         batches = (model.batch(*prepared, part, None) for part in task.parts(distinct))
         parts = [run(X, context)[places] for X, context, places in batches]
-    joined: Array = np.concatenate(parts or [np.empty((0, width))], dtype=precision)
-    return joined.take(order, axis=0)
+    joined = np.concatenate(parts or [np.empty((0, width))], dtype=precision)
+    return np.asarray(joined[order])
