@@ -148,17 +148,19 @@ def test_scores_are_scikit_learns_on_the_labelled_rows():
         )
         assert fitted.score(X, y, G, rows=known, **weights) == pytest.approx(expected, 1e-5)
     assert classifier().fit(X, LABELS, G).score(X, LABELS + 3, G) == 0
+    with pytest.raises(ValueError, match="type that it had in fit"):
+        classifier().fit(X, LABELS, G).score(X, LABELS.astype(str), G)
 
 
 @pytest.mark.parametrize("model", [*NODE_MODELS, *SIGNAL_MODELS], ids=str)
 def test_every_model_embeds_its_samples(model):
     graph, features, y = waves() if model.on_signals else communities()
     kind = nn.SignalRegressor if model.on_signals else nn.NodeRegressor
-    estimator = kind(model, max_epochs=2)
+    estimator, y = kind(model, max_epochs=2), np.eye(3)[y]
     found = estimator.fit_transform(features, y, graph)
     assert (found.ndim, len(found), found.dtype) == (2, len(y), np.float32)
     assert found.shape[1] > 1
-    assert not np.shares_memory(found, features)
+    assert not np.array_equal(found, features)
     if not isinstance(model, nn.GCN | nn.GAT | nn.APPNP | nn.ChebNetII):  # Their graph comes last.
         columns, predicted = np.c_[found, np.ones(len(y))], estimator.predict(features, graph)
         assert_allclose(columns @ np.linalg.lstsq(columns, predicted)[0], predicted, atol=1e-4)

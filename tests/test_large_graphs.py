@@ -1,6 +1,7 @@
 """Scoring in pieces, and computing only what some rows need."""
 
 import tracemalloc
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -79,6 +80,35 @@ def test_a_batch_and_its_rows_never_assemble_the_whole_operator(model, monkeypat
         features, graph, rows=[9]
     )
     assert max(sizes, default=0) < 4900
+
+
+@dataclass(frozen=True)
+class Joined(nn.Model):
+    """It uses what depends on no weight as an array, and has a context of its own."""
+
+    depth = 1
+
+    def prepare(self, X, graph, constants):
+        return X, [nn.Polynomials(graph.random_walk())]
+
+    def batch(self, X, context, rows, seed):
+        return X, context, rows
+
+    def forward(self, tape, X, context, outputs):
+        both = np.hstack([X, 0.5 * tape(nn.layers.propagate, X, stack=context[0])])
+        return tape(nn.layers.dense, both, tape.weight("W", (both.shape[1], outputs)))
+
+
+def test_a_model_of_ones_own_works_in_pieces_and_on_whole_graphs(monkeypatch):
+    graph, X, y = communities()
+    clf = nn.NodeClassifier(Joined(), max_epochs=2).fit(X, y, graph)
+    whole = clf.predict_proba(X, graph)
+    in_small_pieces(monkeypatch)
+    assert_allclose(clf.predict_proba(X, graph), whole, atol=1e-6)
+    pooled = nn.GraphClassifier(Joined()).fit([X, -X], [0, 1], [graph, graph])
+    assert pooled.predict([-X, X], [graph, graph]).tolist() == [1, 0]
+    with pytest.raises(ValueError, match="call fit"):
+        pooled.set_params(pooling="max").partial_fit([X, -X], [0, 1], [graph, graph])
 
 
 @pytest.mark.parametrize("weighted", [False, True])

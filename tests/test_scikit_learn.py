@@ -137,6 +137,12 @@ def test_a_models_fields_are_parameters():
 
 
 def test_a_subclass_adds_parameters():
+    class Preset(nn.NodeClassifier):
+        def __init__(self, hops=2):
+            super().__init__(nn.SGC(hops))
+
+    assert repr(Preset()) == "Preset(SGC(hops=2))"
+
     @dataclass(eq=False, repr=False)
     class Mine(nn.NodeClassifier):
         note: str = ""
@@ -164,6 +170,42 @@ def test_a_pipeline_passes_the_graph_on():
     with sklearn.config_context(enable_metadata_routing=True):
         pipeline = clone(pipeline).fit(X, LABELS, graph=G)
         assert pipeline.score(X, LABELS, graph=G) == expected.score(scaled, LABELS, G)
+
+
+def test_a_pipeline_of_frames_keeps_the_labels():
+    labelled = sg.Graph(pd.DataFrame(G.adjacency().tocsr().toarray(), NAMES, NAMES))
+    frame, y = pd.DataFrame(X, NAMES)[::-1], pd.Series(LABELS, NAMES)
+    pipeline = clone(make_pipeline(StandardScaler(), classifier()).set_output(transform="pandas"))
+    pipeline.fit(frame, y, nodeclassifier__graph=labelled)
+    assert np.mean(pipeline.predict(frame, graph=labelled) == y[::-1]) > 0.9
+    assert pipeline[-1].transform(pipeline[0].transform(frame), labelled).index.equals(frame.index)
+    assert (
+        pipeline[-1].set_output(transform="polars").transform(X, G).columns[1] == "nodeclassifier1"
+    )
+    with pytest.raises(ValueError, match="Transductive"):
+        cross_val_score(classifier(), X, LABELS, params={"graph": G}, error_score="raise")
+
+
+def test_a_column_of_integer_ids_must_say_what_it_is():
+    ids = pd.Index(NODES[::-1], name="id")
+    graph = sg.Graph(pd.DataFrame(G.adjacency().tocsr().toarray(), ids, ids))
+    on_nodes = nn.Transductive(classifier(), pd.DataFrame(X, ids), graph)
+    assert cross_val_score(on_nodes, ids, LABELS, cv=2).min() > 0.9
+    for column in (ids.to_frame(), ids.to_series()):
+        with pytest.raises(ValueError, match="rows of X or the graph's labels"):
+            on_nodes.fit(column, LABELS)
+
+
+def test_listed_nodes_may_lack_a_label_and_validate():
+    on_nodes, nodes = nn.Transductive(classifier(), X, G), NODES[100:]
+    y = np.eye(3)[LABELS[nodes]] * (nodes < 200)[:, None]
+    expected = classifier().fit(X, LABELS, G, train=range(130, 200), validation=range(100, 130))
+    for validation in (nodes < 130, range(100, 130)):
+        assert (
+            on_nodes.fit(nodes, y, validation=validation).estimator_.history_ == expected.history_
+        )
+    with pytest.raises(ValueError, match="among nodes"):
+        on_nodes.fit(nodes, y, validation=[0])
 
 
 def test_cross_validation_is_a_fit_on_each_folds_labels_alone():

@@ -1,6 +1,7 @@
 """An estimator with no model: its scaling, its choice, and what it keeps of both."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -85,8 +86,10 @@ def test_scaling_keeps_sparse_columns_sparse_however_they_are_stored(dtype):
     scaled = np.asarray(found[0])
     assert_allclose(np.asarray(found[1]), scaled, atol=1e-4)
     assert np.array_equal(scaled[:, 1:] != 0, table[:, 1:] != 0)
-    assert_allclose([scaled[:, 0].mean(), np.sum(scaled**2) / 240], [0, 1], atol=1e-4)
-    assert_allclose(scaled[:, 0].std(), scaled[0, 1], rtol=1e-4)
+    assert_allclose([np.median(scaled[:, 0]), np.sum(scaled**2) / 240], [0, 1], atol=0.01)
+    assert_allclose(
+        np.sum(scaled[:, 0] ** 2) / np.count_nonzero(scaled[:, 0]), scaled[0, 1] ** 2, 1e-4
+    )
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -111,6 +114,34 @@ def test_the_choice_is_saved_and_trains_on(directed, tmp_path):
 def test_one_label_of_each_class_is_enough():
     clf = nn.NodeClassifier().fit(np.eye(6), ["a", None, None, None, None, "b"], sg.graphs.path(6))
     assert "".join(clf.predict(np.eye(6), sg.graphs.path(6))) == "aaabbb"
+
+
+def test_a_handful_of_labels_all_go_to_training():
+    clf = quick().fit(X, LABELS, G, train=range(12))
+    assert (type(clf.model_), list(clf.history_)) == (nn.APPNP, ["loss"])
+    with warnings.catch_warnings(action="ignore", category=nn.ConvergenceWarning):
+        assert type(quick().fit(X, LABELS, G, train=range(12), validation=[20]).model_) is nn.APPNP
+
+
+def test_an_outlier_does_not_flatten_the_other_rows():
+    spoiled = X.copy()
+    spoiled[-1] = -9999
+    clean, scaled = (Scaling.of(features)(features) for features in (X, spoiled))
+    assert 0.8 < scaled[:-1].std() / clean[:-1].std() < 1
+    assert quick().fit(spoiled, LABELS, G, train=TRAIN).score(spoiled, LABELS, G, rows=TEST) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:.*constant:UserWarning")
+def test_a_rare_class_is_held_out_for_the_area_under_the_curve():
+    clf = quick(monitor="roc_auc", max_epochs=5).fit(X, np.arange(240) < 2, G)
+    assert "validation_roc_auc" in clf.history_
+
+
+def test_a_first_partial_fit_is_a_whole_search_and_fixes_the_model():
+    clf = quick(max_epochs=20).partial_fit(X, LABELS, G, epochs=1)
+    assert clf.search_ == quick(max_epochs=20).fit(X, LABELS, G).search_
+    with pytest.raises(ValueError, match="call fit"):
+        clf.set_params(model=clf.model_).partial_fit(X, LABELS, G)
 
 
 def test_a_large_graph_is_sampled(monkeypatch):

@@ -6,6 +6,7 @@ is computed twice, as it would be in mini-batches, whose neighbourhoods overlap.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -70,9 +71,14 @@ class Piecewise(Tape):
     def __call__(self, layer: Callable[..., Layer], *inputs: Any, **options: Any) -> Value:
         shape: tuple[int, ...] = getattr(inputs[0], "shape", ()) if inputs else ()
         is_large = len(shape) == 2 and shape[0] > MOST_WHOLE_ROWS and not options.get("rate")
-        if is_large and (result := self._deferred(layer, inputs, options)) is not None:
+        # What depends on no weight is an array in training too, and a model may use it as one.
+        may_wait = is_large and any(type(x) is _Deferred or self._is_weight(x) for x in inputs)
+        if may_wait and (result := self._deferred(layer, inputs, options)) is not None:
             return cast(Value, result)
         return cast(Value, layer(*map(_whole, inputs), **options)[0])
+
+    def _is_weight(self, value: object) -> bool:
+        return any(value is array for array in self.weights.values())
 
     def _deferred(
         self, layer: Callable[..., Layer], inputs: tuple[Any, ...], options: dict[str, Any]
@@ -82,38 +88,37 @@ class Piecewise(Tape):
         if layer is L.dropout or (layer is L.first_rows and options["count"] == x.shape[0]):
             return x
         if layer in _BY_ROW and all(len(getattr(each, "shape", ())) <= 2 for each in inputs):
-            return _by_row(layer, inputs, options)
+            return _by_row(layer, inputs, **options)
         if layer is L.take_rows:
             rows, x = options["rows"], _whole(x)
             if type(x) is np.ndarray:
                 return _Deferred(len(rows), lambda a, b: np.asarray(rows_of(x, rows[a:b])))
         if layer is L.max_pool:
-            return _by_block(layer, _whole(x), "pattern", options["pattern"])
+            return _by_block(layer, "pattern", options["pattern"], x)
         if type(stack) is Polynomials and stack.interval is None and stack.degree <= 1:
             if layer is L.propagate and stack.is_product:
-                return _by_block(layer, np.asarray(x), "stack", stack)
-            if layer is L.graph_convolution:
-                return self._convolved(stack, *inputs)
+                return _by_block(layer, "stack", stack, x)
+            if layer is L.graph_convolution and options.keys() == {"stack"}:
+                return _convolved(stack, *inputs)
         return None
 
-    def _convolved(self, stack: Polynomials, x: Any, weights: Array, bias: Any = None) -> Value:
-        """Up to degree 1, a convolution is ``x V + M x W + bias``."""
-        own, *others = np.einsum("kd,kio->dio", stack.coefficients.astype(weights.dtype), weights)
-        if not others:
-            return self(L.dense, x, own, bias)
-        product = Polynomials(stack.operator)
-        if type(x) is not SparseRows and own.shape[0] <= own.shape[1]:
-            result = self(L.dense, self(L.propagate, x, stack=product), others[0], bias)
-        else:
-            result = self(L.propagate, self(L.dense, x, others[0]), stack=product)
-            result = result if bias is None else self(L.add_bias, result, bias)
-        has_own = stack.coefficients[:, 0].any()
-        return self(L.mix, self(L.dense, x, own), result) if has_own else result
+
+def _convolved(stack: Polynomials, x: Any, weights: Array, bias: Any = None) -> _Deferred:
+    """Up to degree 1, a convolution is ``x V + M x W + bias``."""
+    own, *others = np.einsum("kd,kio->dio", stack.coefficients.astype(x.dtype), weights)
+    if not others:
+        return _by_row(L.dense, (x, own, bias))
+    product = partial(_by_block, L.propagate, "stack", Polynomials(stack.operator))
+    if type(x) is not SparseRows and own.shape[0] <= own.shape[1]:
+        result = _by_row(L.dense, (product(x), others[0], bias))
+    else:
+        result = product(_by_row(L.dense, (x, others[0])))
+        result = result if bias is None else _by_row(L.add_bias, (result, bias))
+    has_own = stack.coefficients[:, 0].any()
+    return _by_row(L.mix, (_by_row(L.dense, (x, own)), result)) if has_own else result
 
 
-def _by_row(
-    layer: Callable[..., Layer], inputs: tuple[Any, ...], options: dict[str, Any]
-) -> _Deferred:
+def _by_row(layer: Callable[..., Layer], inputs: tuple[Any, ...], **options: Any) -> _Deferred:
     readers = {i: _reader(x) for i, x in enumerate(inputs) if i in _BY_ROW[layer] and x is not None}
     fixed = [None if i in readers else _whole(x) for i, x in enumerate(inputs)]
 
@@ -124,7 +129,9 @@ def _by_row(
     return _Deferred(inputs[0].shape[0], piece)
 
 
-def _by_block(layer: Callable[..., Layer], x: Array, option: str, matrix: Any) -> _Deferred:
+def _by_block(layer: Callable[..., Layer], option: str, matrix: Any, value: Any) -> _Deferred:
+    x = np.asarray(value)
+
     def piece(begin: int, end: int) -> Array:
         return np.asarray(layer(x, **{option: matrix.block(np.arange(begin, end))})[0])
 
@@ -138,6 +145,6 @@ class Watching(Piecewise):
 
     def __call__(self, layer: Callable[..., Layer], *inputs: Any, **options: Any) -> Value:
         is_linear = layer in (L.dense, L.graph_convolution) and len(inputs) > 1
-        if is_linear and any(inputs[1] is array for array in self.weights.values()):
+        if is_linear and self._is_weight(inputs[1]):
             self.last_input = inputs[0]
         return super().__call__(layer, *inputs, **options)

@@ -3,14 +3,14 @@
 import secrets
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from dataclasses import KW_ONLY, dataclass
-from inspect import signature
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._inputs import Array, FilePath, Selection, Values, as_count, as_rows
+from ..._inputs.labels import check_distinct, object_array
 from ..._inputs.tables import Order
 from ...graph import GraphLike
 from ..model import Model
@@ -57,11 +57,10 @@ class Estimator[Data, Graphs](protocol.Parameters):
     _state = cast(State | None, None)
 
     def __repr__(self) -> str:
-        defaults = signature(type(self)).parameters
         shown = [
-            repr(value) if name == "model" else f"{name}={value!r}"
-            for name, value in self.get_params(deep=False).items()
-            if repr(value) != repr(defaults[name].default)
+            repr(value) if field.name == "model" else f"{field.name}={value!r}"
+            for field in fields(self)
+            if repr(value := getattr(self, field.name)) != repr(field.default)
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
 
@@ -107,7 +106,7 @@ class Estimator[Data, Graphs](protocol.Parameters):
 
     @property
     def best_epoch_(self) -> int | None:
-        """The place in `history_` of the epoch that was kept. A file of format 1 gives None."""
+        """The kept epoch's place in `history_`. An estimator that 0.1.0 stored gives None."""
         return self._fitted.best_epoch
 
     @property
@@ -150,7 +149,10 @@ class Estimator[Data, Graphs](protocol.Parameters):
         sample_weight: Values | None = None,
         epochs: int | None = None,
     ) -> Self:
-        """Train on for `epochs`, by default as many as `fit`. The graph and rows may be new."""
+        """Train on for `epochs`, by default as many as `fit`. The graph and rows may be new.
+
+        With no model, the first call is a whole search, as in `fit`.
+        """
         options = {} if epochs is None else {"max_epochs": as_count(epochs, "epochs", 1)}
         return self._train(X, y, graph, Rows(train, validation, sample_weight), options)
 
@@ -179,11 +181,11 @@ class Estimator[Data, Graphs](protocol.Parameters):
             features = samples.features
             state = State(problem.targets, features.shape[1:], features.dtype.name, seed)
             state.columns, state.target_columns = samples.columns, target_columns
-            if "pooling" in options:
-                state.pooling = options["pooling"], options["width"]
-        if model:
-            state.model, state.recipe = model, None
-        options |= more or {}
+            state.pooling = _pooling_of(options)
+        else:
+            _refuse_another_network(state, model, options)
+        state.model = model or state.model
+        options |= {} if searches else more or {}  # A search needs its epochs to choose well.
         self._state = (search if searches else train_one)(
             state, self.task, samples, problem, options
         )
@@ -233,8 +235,11 @@ class Estimator[Data, Graphs](protocol.Parameters):
         return self._fitted.targets.decode(self._outputs(X, graph, rows))
 
     def transform(self, X: Data, graph: Graphs) -> Array:
-        """Return an embedding of each sample: the values from which the last layer scores it."""
-        return self._outputs(X, graph, None, embed=True)
+        """Return an embedding of each sample: the values from which the last layer scores it.
+
+        Where those would be `X` itself, as in a model of one layer, it returns the scores.
+        """
+        return self.as_output(self._outputs(X, graph, None, embed=True), X)
 
     def fit_transform(
         self,
@@ -274,6 +279,9 @@ class Estimator[Data, Graphs](protocol.Parameters):
         used = np.bincount(chosen, minlength=count) > 0
         if not (weights := read_weights(sample_weight, count, order, used)[chosen]).any():
             raise ValueError("no row to score has a label, and a weight above zero")
+        if type(targets := state.targets) is Classes and labels.values.ndim == 1:
+            both = {*targets.classes.tolist(), *labels.values[chosen].tolist()}
+            check_distinct(object_array([*both]), "give y the type that it had in fit")
         scores = outputs(state, self.task, samples, _nodes_of(chosen, order))
         return usual_score(
             state.targets, scores, state.targets.encode(*labels.at(chosen))[0], weights
@@ -282,6 +290,16 @@ class Estimator[Data, Graphs](protocol.Parameters):
     def save(self, path: FilePath) -> None:
         """Write one ``.npz`` file, with no pickle, to exactly this path. `load` reads it."""
         storage.write(path, self.task, self.checked_options(), self._fitted)
+
+
+def _pooling_of(options: Options) -> tuple[str, int] | None:
+    return (options["pooling"], options["width"]) if "pooling" in options else None
+
+
+def _refuse_another_network(state: State, model: Model | None, options: Options) -> None:
+    is_other = model is not None and (state.scaling or type(model) is not type(state.model))
+    if is_other or _pooling_of(options) != state.pooling:
+        raise ValueError("the model, or its pooling, cannot change in partial_fit; call fit")
 
 
 def _nodes_of(rows: Array, order: Order) -> Array:

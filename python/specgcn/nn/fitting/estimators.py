@@ -37,9 +37,9 @@ class NodeClassifier(Classifier[Values, GraphLike]):
     On a graph with labels, a frame or Series is matched to the nodes by its index.
     An option left as None follows the model's recipe. The same `random_state` gives the same model.
 
-    >>> import specgcn as sg
+    >>> import numpy as np, specgcn as sg
     >>> G, X = sg.graphs.path(6), np.eye(6)
-    >>> clf = NodeClassifier(sg.nn.GCN()).fit(X, ["a", None, None, None, None, "b"], graph=G)
+    >>> clf = NodeClassifier().fit(X, ["a", None, None, None, None, "b"], graph=G)
     >>> clf.predict(X, graph=G)[[1, 4]].tolist()
     ['a', 'b']
     """
@@ -126,6 +126,21 @@ class _OnGraphs(Estimator[_Features, _Graphs]):
     def transform(self, features: _Features, graphs: _Graphs) -> Array:
         """Return the `width` pooled values of each graph."""
         return super().transform(features, graphs)
+
+    def fit_transform(
+        self,
+        features: _Features,
+        y: Y,
+        graphs: _Graphs,
+        *,
+        train: Chosen = None,
+        validation: Held = None,
+        sample_weight: Values | None = None,
+    ) -> Array:
+        """Call `fit`, and then `transform`."""
+        return super().fit_transform(
+            features, y, graphs, train=train, validation=validation, sample_weight=sample_weight
+        )
 
     def score(
         self,

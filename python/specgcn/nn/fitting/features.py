@@ -65,7 +65,11 @@ def checked_values(
     X = X if sparse else as_numbers(densified(X, name), name)
     if not 2 <= X.ndim <= task.most_axes or X.shape[axis] != graph.n_nodes or 0 in X.shape[1:]:
         wanted = task.shape.format(graph.n_nodes)
-        raise ValueError(f"{name} has shape {X.shape}, but this graph needs {wanted}")
+        is_part = task.samples_are_nodes and X.ndim == 2 and X.shape[0] < graph.n_nodes
+        hint = "; to use some nodes, pass train= or rows=, or give scikit-learn an nn.Transductive"
+        raise ValueError(
+            f"{name} has shape {X.shape}, but this graph needs {wanted}{hint * is_part}"
+        )
     if X.dtype.kind == "c":
         raise TypeError(f"{name} is complex, but features must be real")
     if not sparse:

@@ -14,11 +14,6 @@ from .training import State
 from .whole_graphs import Pooled
 
 
-def scaled(state: State, samples: Samples) -> Samples:
-    """Return the samples with the features that the model sees."""
-    return samples._replace(features=state.scaling(samples.features)) if state.scaling else samples
-
-
 def network_for(state: State, samples: Samples, weights: Weights) -> tuple[Model, Prepared]:
     """Return the model that scores these samples, and what it has prepared for them."""
     model, graph = state.model, samples.graph
@@ -34,20 +29,22 @@ def outputs(
     state: State, task: Task, samples: Samples, rows: Array | None, *, embed: bool = False
 ) -> Array:
     """Return the scores, or the embeddings, of all samples, or of `rows` in the nodes' order."""
-    precision, samples = samples.features.dtype, scaled(state, samples)
-    dtype, width = samples.features.dtype, state.targets.outputs
+    precision, width = samples.features.dtype, state.targets.outputs
+    dtype = np.float32 if state.scaling else precision
     weights = {
         name: array.astype(dtype, copy=False) if name in state.moments else array
         for name, array in state.weights.items()
     }
 
     def run(X: Features, context: object) -> Array:
+        given = state.scaling(X) if state.scaling else X  # only the rows that are needed
         tape = Watching(weights, dtype) if embed else Piecewise(weights, dtype)
-        result = model.forward(tape, X, context, width)
+        scores = model.forward(tape, given, context, width)
         last = tape.last_input if isinstance(tape, Watching) else None
-        if last is not None and last.shape[:-1] == result.shape[:-1]:
-            return np.array(model.embed(tape, last, context))  # a copy, as it may be X itself
-        return np.asarray(result)
+        if last is None or last.shape[:-1] != scores.shape[:-1]:
+            return np.asarray(scores)
+        embedding = model.embed(tape, last, context)
+        return np.asarray(scores if embedding is given and X is samples.features else embedding)
 
     with working():
         model, prepared = network_for(state, samples, weights)

@@ -12,6 +12,9 @@ from .options import Options
 from .supervision import Labelled, Labels, encode, hold_out, kind_of_classes, split_rows
 from .targets import Classes, Numbers, OneHot, Targets
 
+# Fewer labels than this are worth more in training than held out.
+_FEWEST_TO_CHOOSE_BY = 5
+
 
 class Rows(NamedTuple):
     """The arguments of `fit` that say which rows count, and for how much."""
@@ -83,7 +86,10 @@ def pose(
     train = labelled(nodes, codes)
     held_out = labelled(held_nodes[usable], held_codes[usable])
     if not len(held_nodes) and (share or default_share):
-        train, held_out = hold_out(train, share or default_share, seed)
+        least = int(reading.options.get("monitor") == "roc_auc")  # which needs rows of each class
+        parts = hold_out(train, share or default_share, seed, least)
+        if share or len(parts[1].rows) >= _FEWEST_TO_CHOOSE_BY:
+            train, held_out = parts
     if share and not len(held_out.rows):
         raise ValueError(
             f"validation={share:g} of {len(nodes)} labelled rows is none, if each class is to keep "

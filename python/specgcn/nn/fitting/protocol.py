@@ -2,9 +2,12 @@
 
 import sys
 from dataclasses import fields, replace
+from importlib import import_module
 from inspect import signature
-from typing import Any, Self
+from typing import Any, Self, cast
 
+from ..._inputs import Array, check_choice
+from ..._inputs.tables import index_of
 from ..model import Model
 
 
@@ -54,6 +57,22 @@ class Parameters:
                 _require_among(key, _parameters_of(part), part)
             setattr(self, name, replace(part, **changes))
         return self
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Have `transform` return a ``"pandas"`` or ``"polars"`` frame, or the ``"default"``."""
+        if transform is not None:
+            choice = check_choice(transform, "transform", ("default", "pandas", "polars"))
+            self._sklearn_output_config = {"transform": choice}  # by this name, `clone` keeps it
+        return self
+
+    def as_output(self, values: Array, X: object) -> Array:
+        library = getattr(self, "_sklearn_output_config", {}).get("transform", "default")
+        if library == "default":
+            return values
+        names = [f"{type(self).__name__.lower()}{i}" for i in range(values.shape[1])]
+        if library == "polars":
+            return cast(Array, import_module(library).DataFrame(values, names, orient="row"))
+        return cast(Array, import_module(library).DataFrame(values, index_of(X), names))
 
 
 def _require_among(name: str, known: dict[str, Any], owner: object) -> None:

@@ -5,13 +5,14 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from ..._inputs import Array
 from ..._runtime import working
 from .candidates import Candidate, candidates_for, safest_first
 from .features import Samples
 from .options import Options, with_options
-from .prediction import network_for, scaled
+from .prediction import network_for
 from .problem import Problem
 from .progress import Progress
 from .scaling import Scaling
@@ -22,9 +23,9 @@ from .training import Diverged, State, Training
 
 #: The share of the labels that a search validates on, unless it is told which.
 HELD_OUT_SHARE = 0.2
-# On fewer validation rows, a model often leads by luck. It must then beat each safer candidate by
-# so many standard errors, and none is dropped early.
-_ENOUGH_ROWS, _CLEAR_LEAD = 200, 1.5
+# On fewer validation rows, a model often leads by luck. It must then beat each safer candidate
+# with this confidence, which is about 1.5 standard errors, and none is dropped early.
+_ENOUGH_ROWS, _CONFIDENCE = 200, 0.93
 
 
 class _Trial(NamedTuple):
@@ -53,6 +54,10 @@ class _Trial(NamedTuple):
         return {"model": repr(model), "undirected": undirected, "epochs": epochs, **self.figures}
 
 
+def _scaled(state: State, samples: Samples) -> Samples:
+    return samples._replace(features=state.scaling(samples.features)) if state.scaling else samples
+
+
 def _training(state: State, task: Task, samples: Samples, options: Options) -> Training:
     recipe = state.recipe or state.model.recipe
     recipe = recipe._replace(batch_size=task.batch_size or recipe.batch_size)
@@ -65,7 +70,7 @@ def train_one(
 ) -> State:
     """Train the model of `state`, on from any weights that it has."""
     with working():
-        training = _training(state, task, scaled(state, samples), options)
+        training = _training(state, task, _scaled(state, samples), options)
         epochs = training.recipe.max_epochs
         with Progress(epochs, options["progress"]) as progress, progress.run(epochs) as report:
             training.run(problem.train, problem.validation, options.get("monitor"), report)
@@ -86,15 +91,17 @@ def _best(trials: list[_Trial], validation: Labelled | None, monitor: str | None
         if right >= most and right > Baseline.of(targets, validation, validation).accuracy:
             return True
         gaps = trial.losses(validation) - lowest
-        return bool(gaps.mean() * np.sqrt(len(gaps)) <= _CLEAR_LEAD * gaps.std())
+        freedom = len(gaps) - 1  # Student's test. One row gives NaN, and so no clear lead.
+        return not gaps.mean() * np.sqrt(freedom) > stdtrit(freedom, _CONFIDENCE) * gaps.std()
 
     return next(filter(is_near, map(by_candidate.__getitem__, safest_first([*by_candidate]))), best)
 
 
 def search(blank: State, task: Task, samples: Samples, problem: Problem, options: Options) -> State:
     """Train each candidate on scaled features, and return the state of the best on validation."""
-    blank = replace(blank, scaling=Scaling.of(samples.features), dtype="float32")
-    samples, monitor = scaled(blank, samples), options.get("monitor")
+    with working():
+        blank = replace(blank, scaling=Scaling.of(samples.features), dtype="float32")
+        samples, monitor = _scaled(blank, samples), options.get("monitor")
     train, validation = problem.train, problem.validation
     candidates = candidates_for(samples, len(train.rows))
     candidates = candidates if validation else safest_first(candidates)[:1]

@@ -142,6 +142,7 @@ def _parse(archive: Mapping[str, Array], model: Model | None) -> _Parts:
     state.shape, state.weights, state.moments = tuple(state.shape), weights, moments
     state.history = {name: values.tolist() for name, values in history.items()}
     state.model, state.scaling = model, Scaling(**scaling) if scaling else None
+    state.pooling = (state.pooling[0], state.pooling[1]) if state.pooling else None
     state.recipe = Recipe(*state.recipe) if state.recipe else None
     options = description["options"] | {"model": None if state.recipe else model}
     if isinstance(pairs := options.get("class_weight"), list):

@@ -163,13 +163,18 @@ def encode(
     return codes, held_codes, usable
 
 
-def hold_out(labelled: Labelled, share: float, seed: int) -> tuple[Labelled, Labelled]:
-    """Return the rows to train on, and a random `share` of each class. Each class keeps a row."""
+def hold_out(
+    labelled: Labelled, share: float, seed: int, least: int = 0
+) -> tuple[Labelled, Labelled]:
+    """Return the rows to train on, and a random `share` of each class, or `least` of its rows.
+
+    Each class keeps a row to train on.
+    """
     codes = labelled.codes
     classes = codes if codes.ndim == 1 else np.zeros(len(codes), int)
     counts = np.bincount(classes)
     ends = np.cumsum(counts)
-    wanted = np.minimum(np.diff(np.round(share * ends), prepend=0), counts - 1)
+    wanted = np.minimum(np.diff(np.round(share * ends), prepend=0).clip(least), counts - 1)
     shuffled = np.random.default_rng(seed).permutation(len(codes))
     by_class, is_held = (
         shuffled[classes[shuffled].argsort(kind="stable")],

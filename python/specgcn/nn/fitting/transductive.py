@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from ..._inputs import Array, Selection, Values, as_rows
-from ..._inputs.tables import Nodes, refuse_shuffled
+from ..._inputs.tables import Nodes, is_table, refuse_shuffled
 from ...graph import GraphLike
 from . import protocol
 from .estimator import Estimator, Held, Y
@@ -20,9 +20,11 @@ from .supervision import read_labels
 class Transductive(protocol.Parameters):
     """Holds `X` and the graph, so that a list of nodes can be split into folds like any samples.
 
-    Its calls take `nodes` where scikit-learn's take X: rows of `X` or labels, as a sequence or one
-    column. `y` has a label for each of those nodes. Every fit sees all features and edges, and no
-    label but those. With an estimator for signals or whole graphs, `nodes` are their numbers.
+    Its calls take `nodes` where scikit-learn's take X: a sequence, or one column, in which
+    integers are rows of `X`, and text or a ``pd.Index`` is labels.
+
+    `y` has a label for each of those nodes, in their order. Every fit sees all features and edges,
+    and no label but those. For signals or whole graphs, `nodes` are their numbers.
 
     >>> import specgcn as sg
     >>> from sklearn.model_selection import cross_val_score
@@ -44,7 +46,10 @@ class Transductive(protocol.Parameters):
         """The copy shares the data."""
         from sklearn.base import clone
 
-        return type(self)(**self.get_params(deep=False) | {"estimator": clone(self.estimator)})
+        other = copy(self)
+        other.estimator = clone(self.estimator)
+        vars(other).pop("estimator_", None)
+        return other
 
     def __sklearn_is_fitted__(self) -> bool:
         return "estimator_" in vars(self)
@@ -74,16 +79,18 @@ class Transductive(protocol.Parameters):
         return self.X.shape[0] if hasattr(self.X, "shape") else len(cast(list[Values], self.X))
 
     def _rows(self, nodes: Any, name: str = "nodes") -> Array:
-        if getattr(nodes, "ndim", 1) == 2 or (
-            isinstance(nodes, list) and nodes and type(nodes[0]) is list
-        ):
+        order, is_column = self.estimator.task.order_of(self.X, self.graph), is_table(nodes)
+        is_nested = isinstance(nodes, list) and any(type(item) is list for item in nodes[:1])
+        if getattr(nodes, "ndim", 1) == 2 or is_nested:
             if (nodes := np.asarray(nodes)).shape[1] != 1:
                 raise ValueError(
                     f"{name} has shape {nodes.shape}, but Transductive holds the features itself, "
                     "and takes only the nodes: row numbers or labels, as a sequence or one column"
                 )
             nodes = nodes[:, 0]
-        return as_rows(nodes, self.estimator.task.order_of(self.X, self.graph), self._count, name)
+        if is_column and (labels := order.nodes.labels) is not None:
+            _refuse_two_readings(np.asarray(nodes), order.to_caller(labels), name)
+        return as_rows(nodes, order, self._count, name)
 
     def _spread(self, nodes: Any, y: Y, sample_weight: Values | None) -> tuple[Array, Any, Any]:
         """Return the rows, and labels and weights for all of X. A repeated node weighs more."""
@@ -109,14 +116,20 @@ class Transductive(protocol.Parameters):
         *,
         validation: Held = None,
     ) -> Self:
-        """Train a copy, `estimator_`. `validation` is a share of `nodes`, or some of them."""
+        """Train a copy, `estimator_`. `validation` is a share, a mask or a list of `nodes`."""
         rows, labels, weights = self._spread(nodes, y, sample_weight)
-        train = np.bincount(rows, minlength=self._count) > 0
-        train &= ~labels.mask.all(tuple(range(1, labels.ndim)))
         if validation is not None and np.iterable(validation):
-            train[validation := self._rows(validation, "validation")] = False
+            is_mask = (
+                np.asarray(validation).dtype == bool
+                and np.shape(cast(Any, validation)) == rows.shape
+            )
+            validation = (
+                rows[np.asarray(validation)] if is_mask else self._rows(validation, "validation")
+            )
+            if not np.isin(validation, rows).any():
+                raise ValueError("validation must be among nodes, as only those have a label")
         self.estimator_ = copy(self.estimator).fit(
-            self.X, labels, self.graph, train=train, validation=validation, sample_weight=weights
+            self.X, labels, self.graph, validation=validation, sample_weight=weights
         )
         return self
 
@@ -137,9 +150,23 @@ class Transductive(protocol.Parameters):
 
     def transform(self, nodes: Selection) -> Array:
         """Return an embedding of each of `nodes`."""
-        return cast(Array, self._fitted.transform(self.X, self.graph)[self._rows(nodes)])
+        embeddings = np.asarray(self._fitted.transform(self.X, self.graph))
+        return self.as_output(embeddings[self._rows(nodes)], nodes)
 
     def score(self, nodes: Selection, y: Y, sample_weight: Values | None = None) -> float:
         """Return the accuracy, or for a regressor R², on `nodes`."""
         _, labels, weights = self._spread(nodes, y, sample_weight)
         return float(self._fitted.score(self.X, labels, self.graph, sample_weight=weights))
+
+
+def _refuse_two_readings(listed: Array, labels: Array, name: str) -> None:
+    """Integers are rows, but a table's column of them may well be the graph's own integer ids."""
+    if not (
+        listed.dtype.kind in "iu" and labels.dtype.kind in "iu" and np.isin(listed, labels).all()
+    ):
+        return
+    if not np.array_equal(labels.take(listed, mode="clip"), listed):
+        raise ValueError(
+            f"{name} could list rows of X or the graph's labels; pass an array if they are rows, "
+            'or pd.Index(values, name="node") if they are labels'
+        )

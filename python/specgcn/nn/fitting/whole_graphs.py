@@ -20,6 +20,7 @@ from ..blocks import linear
 from ..layers.gate import Layer
 from ..model import Batch, Model, Prepared
 from ..sparse import Features, rows_of
+from ..stacks import Polynomials
 from ..tape import Tape, Value, Weights
 from .features import Samples, as_features, check_columns, checked_values
 from .tasks import GRAPHS
@@ -106,10 +107,11 @@ class Pooled(Model):
         # Over the mean size in training, a sum is about as large as a mean, and learns as fast.
         typical = max(graph.n_nodes / (len(self.starts) - 1), 1)
         typical = float(constants.setdefault("pooling.nodes", np.array(typical)))
-        if self.model.depth is None:  # Its context cannot be cut, so each batch makes its own.
-            return X, ((graph, constants), typical)
-        X, context = self.model.prepare(X, graph, constants)
-        return X, (context, typical)
+        if self.model.depth is not None:
+            features, context = self.model.prepare(X, graph, constants)
+            if isinstance(context, Polynomials | Pattern):
+                return features, (context, typical)
+        return X, ((graph, constants), typical)  # Each batch is prepared, as this cannot be cut.
 
     def batch(self, X: Features, context: Any, rows: Array, seed: int | None) -> Batch:
         (inner, typical), graphs = context, np.sort(rows)
@@ -119,7 +121,7 @@ class Pooled(Model):
         members = np.arange(sizes.cumsum(out=indptr[1:])[-1])
         nodes = members + (firsts - indptr[:-1]).repeat(sizes)
         X = rows_of(X, nodes)
-        if self.model.depth is None:
+        if isinstance(inner, tuple):
             whole, constants = inner
             part = _core.block(whole.adjacency().backend.core, nodes, nodes)
             graph = graph_of(part, whole.directed, None, signed=whole.signed)
