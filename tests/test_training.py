@@ -93,6 +93,14 @@ def test_a_real_gain_in_accuracy_outweighs_a_lower_loss():
     assert kept_and_run(right, GOOD, FLAT, FLAT, FLAT, FLAT) == (0, 5)
 
 
+def test_a_recipe_can_put_accuracy_first(monkeypatch):
+    half = np.where(RARE & (np.arange(240) % 2 == 0), 3, GOOD)
+    script = half, np.where(RARE, 0.1, -1), FLAT, FLAT, FLAT, FLAT
+    assert kept_and_run(*script)[0] == 0
+    monkeypatch.setattr(Scripted, "recipe", Scripted.recipe._replace(accuracy_first=True))
+    assert kept_and_run(*script)[0] == 1
+
+
 def test_gat_keeps_a_trained_epoch_on_minesweeper(data):
     arrays = np.load(data / "labelled/minesweeper.npz")
 

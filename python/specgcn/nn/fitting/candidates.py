@@ -41,7 +41,7 @@ def candidates_for(samples: Samples, labels: int) -> list[Candidate]:
             recipe(0.02, 0.3, 250, 50),
         ),  # unlike neighbours
         (APPNP(steps=20, dropout=1.2 * dropout), recipe(0.01, 0.3, 500, 100)),  # few labels
-        (ResidualGCN(), ResidualGCN.recipe),  # patterns that span several hops
+        (ResidualGCN(), recipe(0.01, 0, 800, 100)),  # patterns that span several hops
     ]
     found = [*blind, *(Candidate(*each, graph.directed) for each in on_graph)]
     if graph.directed:

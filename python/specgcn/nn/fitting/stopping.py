@@ -77,6 +77,15 @@ class EarlyStopping:
         self.kept_figures: dict[str, float] = {}
         self.kept_epoch = 0
 
+    @property
+    def kept_loss(self) -> float:
+        return self.kept_figures.get("validation_loss", inf)
+
+    @property
+    def loss_to_judge(self) -> float:
+        """An epoch that is kept for another figure can be a good one, and yet too confident."""
+        return self.lowest_loss if self.monitor or self.recipe.accuracy_first else self.kept_loss
+
     def says_stop(self, epoch: int, figures: dict[str, float], weights: Weights) -> bool:
         loss = figures["validation_loss"]
         has_learned = self.baseline.is_beaten_by(min(loss, self.lowest_loss))
@@ -85,6 +94,8 @@ class EarlyStopping:
             accuracy = figures.get("validation_accuracy", 0)
             accuracy *= has_learned and accuracy > self.baseline.accuracy
             is_kept = loss <= self.lowest_loss and accuracy >= self.best_accuracy
+            if self.recipe.accuracy_first:
+                is_kept = (accuracy, -loss) >= (self.best_accuracy, -self.kept_loss)
             is_record = loss < self.lowest_loss or accuracy > self.best_accuracy
             self.best_accuracy = max(accuracy, self.best_accuracy)
         else:

@@ -114,11 +114,11 @@ class Training:
         step = 1 + len(train.rows) // self.task.most_judged if self.task.most_judged else 1
         scored = validation or train.at(np.arange(0, len(train.rows), step))
         baseline = Baseline.of(self.state.targets, train, scored)
-        if not (stopping := self.stopping):
-            loss = self._validate(scored)["validation_loss"]
-        else:  # The epoch that a monitor keeps can be a good one, though it is too confident.
-            loss = stopping.kept_figures["validation_loss"]
-            loss = stopping.lowest_loss if stopping.monitor else loss
+        loss = (
+            self.stopping.loss_to_judge
+            if self.stopping
+            else self._validate(scored)["validation_loss"]
+        )
         if baseline.loss > _NO_LOSS and not baseline.is_beaten_by(loss):
             rows = "validation" if validation else "training"
             warn_of_no_gain(rows, loss, baseline, self.state.model, self.recipe, self.prepared[0])

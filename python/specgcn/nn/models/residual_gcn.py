@@ -29,7 +29,8 @@ class ResidualGCN(Model):
     dropout: Share = 0.3
     norm: Annotated[str, one_of("layer", "batch")] = "layer"
 
-    recipe = Recipe(weight_decay=0, max_epochs=1000, patience=100)
+    # On few labels it is soon too confident, so its loss rises while it is still learning.
+    recipe = Recipe(0.01, 0, 1000, 100, watch_accuracy=True, accuracy_first=True)
     takes_signs = True
 
     @property
