@@ -4,6 +4,7 @@ Both sides start from the same weights. `agreement` first compares their outputs
 The timed fits have it, and draw different random numbers, so their losses need only be alike.
 """
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,8 +13,9 @@ import numpy as np
 import pytest
 
 from bench import agreement, fits
+from bench.accuracy import automatic
 from bench.cases import Case
-from bench.harness import Row
+from bench.harness import Row, timed
 from bench.peers import kernels
 from specgcn import nn
 
@@ -119,6 +121,17 @@ def test_steps(race, title, model, name, epochs, target):
         peer, kind = "plain PyTorch", torch_models.Problem
     row = Row(f"{title} on {name}, training steps", peer, ("torch",), target)
     race(name, row, kind, model, d, (), epochs)
+
+
+@pytest.mark.skipif(not os.environ.get("SPECGCN_DATA"), reason="needs SPECGCN_DATA")
+@pytest.mark.parametrize("name", automatic.PLANETOID + automatic.OTHERS)
+def test_search(results, name):
+    """The estimator with no model, on the first split."""
+    d, estimator = automatic.load(name, 0), nn.NodeClassifier()
+    split = {"train": d.train, "validation": d.validation}
+    seconds, _ = timed(lambda: estimator.fit(d.features, d.labels, d.graph, **split))
+    cells = {"Data": name, "Seconds": f"{seconds:.1f}", "Chosen": str(estimator.model_)}
+    results.add_row("A fit with no model", cells)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")

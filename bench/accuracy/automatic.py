@@ -12,12 +12,13 @@ PLANETOID = "cora", "citeseer", "pubmed"
 OTHERS = "amazon_computers", "texas", "wisconsin", "actor", "chameleon_filtered", "minesweeper"
 
 
-def _load(name, seed):
+def load(name, seed):
+    """The split of this seed."""
     return data.planetoid(name) if name in PLANETOID else data.labelled(name, seed % 10)
 
 
 def _score(model, name, seed, on):
-    d = _load(name, seed)
+    d = load(name, seed)
     estimator, rows = nn.NodeClassifier(model, random_state=seed), getattr(d, on)
     estimator.fit(d.features, d.labels, d.graph, train=d.train, validation=d.validation)
     if name != "minesweeper":
@@ -28,7 +29,7 @@ def _score(model, name, seed, on):
 
 def _baseline(name, seed, on):
     scoring = "roc_auc" if name == "minesweeper" else "accuracy"
-    return logistic_regression(_load(name, seed), on, scoring)
+    return logistic_regression(load(name, seed), on, scoring)
 
 
 def automatic():

@@ -34,12 +34,10 @@ def candidates_for(samples: Samples, labels: int) -> list[Candidate]:
         sampled = GraphSAGE.recipe._replace(max_epochs=20, patience=3)
         return [*blind, Candidate(GraphSAGE(128), sampled, graph.directed)]
     shallow = ResidualGCN(64, layers=2, dropout=0.5), recipe(0.01, 0.1, 250, 50)
+    first_order = GCN(64, dropout=dropout, propagation="first_order")
     on_graph: list[tuple[Model, Recipe]] = [
         shallow,  # for many labels
-        (
-            GCN(64, dropout=dropout, propagation="first_order"),
-            recipe(0.02, 0.3, 250, 50),
-        ),  # unlike neighbours
+        (first_order, recipe(0.02, 0.3, 250, 50)),  # unlike neighbours
         (APPNP(steps=20, dropout=1.2 * dropout), recipe(0.01, 0.3, 500, 100)),  # few labels
         (ResidualGCN(), recipe(0.01, 0, 800, 100)),  # patterns that span several hops
     ]
