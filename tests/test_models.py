@@ -104,13 +104,16 @@ def test_sgc_appnp_gcnii_and_chebnetii_are_their_formulas():
 @pytest.mark.parametrize("norm", ["layer", "batch"])
 def test_residual_gcn_is_its_formula(norm, graph):
     run = Pass(nn.ResidualGCN(5, 2, dropout=0, norm=norm), X, GRAPHS[graph])
-    H, P = relu(run.linear("input", X)), reference.renormalized_adjacency(dense(GRAPHS[graph]))
+    P = reference.renormalized_adjacency(dense(GRAPHS[graph]))
+
+    def rectified(name, H):
+        affine = run.weights[f"{name}.scale"], run.weights[f"{name}.shift"]
+        return relu(reference.normalize(H, *affine, axis=int(norm == "layer")))
+
+    H = rectified("input", run.linear("input", X))
     for name in ("layer0", "layer1"):
         (V, W), bias = run.weights[name], run.weights.get(f"{name}.bias", 0)
-        affine = run.weights[f"{name}.scale"], run.weights[f"{name}.shift"]
-        H = H + relu(
-            reference.normalize(H @ V + P @ H @ W + bias, *affine, axis=int(norm == "layer"))
-        )
+        H = H + rectified(name, H @ V + P @ H @ W + bias)
     assert_close(run.scores(seed=1), run.linear("output", H), ulps=1e3)
 
 

@@ -33,6 +33,18 @@ def test_gcn_learns_an_offset_and_a_threshold():
     )
 
 
+@pytest.mark.parametrize("size", [1, 1000])
+def test_residual_gcn_learns_from_features_of_any_size(size):
+    features = size * np.c_[PLACE, 1 - PLACE]
+    estimator = nn.NodeRegressor(nn.ResidualGCN(layers=2), max_epochs=100)
+    assert (
+        estimator.fit(features, 3 * PLACE[:, 0] + 1, CLOUD).score(
+            features, 3 * PLACE[:, 0] + 1, CLOUD
+        )
+        > 0.95
+    )
+
+
 def test_gcn_without_biases_has_the_papers_weights():
     clf = nn.NodeClassifier(nn.GCN(bias=False)).fit(X, LABELS, G)
     assert set(clf.weights_) == {"layer0", "layer1"}

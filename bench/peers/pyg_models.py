@@ -37,6 +37,11 @@ def _drop_scored_features(layer, inputs):
     return graph, size, named | {"x": (sources, targets)}
 
 
+def _norm_places(name, norm, weights):
+    yield f"{name}.scale", norm.weight, weights[f"{name}.scale"]
+    yield f"{name}.shift", norm.bias, weights[f"{name}.shift"]
+
+
 class _ResidualBlock(torch.nn.Module):
     """`Problem` normalises the adjacency once, for all blocks."""
 
@@ -52,8 +57,7 @@ class _ResidualBlock(torch.nn.Module):
         yield name, self.own.weight, weights[name][0].T
         yield name, self.others.lin.weight, weights[name][1].T
         yield f"{name}.bias", self.own.bias, weights[f"{name}.bias"]
-        yield f"{name}.scale", self.norm.weight, weights[f"{name}.scale"]
-        yield f"{name}.shift", self.norm.bias, weights[f"{name}.shift"]
+        yield from _norm_places(name, self.norm, weights)
 
 
 class Twin(torch.nn.Module):
@@ -73,6 +77,7 @@ class Twin(torch.nn.Module):
         elif self.name == "SGC":
             layers = [pyg.SGConv(inputs, outputs, model.hops, cached=True)]
         elif self.name == "ResidualGCN":
+            self.first_norm = torch.nn.LayerNorm(hidden)
             blocks = [_ResidualBlock(hidden) for _ in range(model.layers)]
             layers = [linear(inputs, hidden), linear(hidden, outputs), *blocks]
         elif self.name == "GAT":
@@ -123,6 +128,7 @@ class Twin(torch.nn.Module):
                 for i, layer in enumerate(rest):
                     yield f"layer{i}", layer.weight1, weights[f"layer{i}"]
             elif self.name == "ResidualGCN":
+                yield from _norm_places("input", self.first_norm, weights)
                 for i, block in enumerate(rest):
                     yield from block.places(f"layer{i}", weights)
             elif self.name == "ChebNetII":
@@ -161,7 +167,7 @@ class Twin(torch.nn.Module):
             return x
         first, last, *rest = self.layers
         if self.name == "ResidualGCN":
-            x = self.drop(first(x).relu_())
+            x = self.drop(self.first_norm(first(x)).relu_())
             for block in rest:
                 x = x + self.drop(block(x, *graph))
             return last(x)

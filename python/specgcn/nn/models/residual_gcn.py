@@ -17,8 +17,8 @@ from ..tape import by_fan_in
 class ResidualGCN(Model):
     """After Platonov et al. (2023) and Luo et al. (2024): ``H <- H + relu(norm(H V + P H W + b))``.
 
-    V is a path for each node's own features, so neighbours need not be alike. A dense layer comes
-    before the `layers` and another after them, and `dropout` follows each ReLU.
+    V is a path for each node's own features, so neighbours need not be alike. A dense layer with a
+    norm and a ReLU comes before the `layers`, and a plain one after. `dropout` follows each ReLU.
 
     `norm` is ``"layer"``, over a node's channels, or ``"batch"``, over a channel's nodes. The
     second ties all nodes together, so every step then takes the whole graph.
@@ -41,7 +41,10 @@ class ResidualGCN(Model):
         return X, Polynomials(graph.renormalized_adjacency(), np.eye(2))
 
     def forward(self, tape: Tape, X: Value, context: Polynomials, outputs: int) -> Value:
-        H = tape(L.relu, linear(tape, "input", X, self.hidden), **tape.noise(self.dropout))
+        # Without this first norm, one step on features that are large or all positive can silence
+        # most channels for good.
+        H = linear(tape, "input", X, self.hidden)
+        H = normalised(tape, "input", H, self.norm, relu=True, **tape.noise(self.dropout))
         shape, initial = (2, self.hidden, self.hidden), by_fan_in(1 / 3, self.hidden)
         for i in range(self.layers):
             weights = tape.weight(f"layer{i}", shape, initial)
