@@ -10,6 +10,8 @@ from .features import Samples
 MOST_NODES_AT_ONCE = 500_000
 # With fewer columns than this, dropping features leaves too little to learn from.
 _MANY_COLUMNS = 64
+# From this many labels on, gradients are steady enough for longer steps.
+_MANY_LABELS = 2000
 
 
 class Candidate(NamedTuple):
@@ -35,10 +37,14 @@ def candidates_for(samples: Samples, labels: int) -> list[Candidate]:
         return [*blind, Candidate(GraphSAGE(128), sampled, graph.directed)]
     shallow = ResidualGCN(64, layers=2, dropout=0.5), recipe(0.01, 0.1, 250, 50)
     first_order = GCN(64, dropout=dropout, propagation="first_order")
+    brisk, patient = recipe(0.02, 0.3, 250, 50), recipe(0.01, 0.3, 500, 100)
     on_graph: list[tuple[Model, Recipe]] = [
         shallow,  # for many labels
-        (first_order, recipe(0.02, 0.3, 250, 50)),  # unlike neighbours
-        (APPNP(steps=20, dropout=1.2 * dropout), recipe(0.01, 0.3, 500, 100)),  # few labels
+        (first_order, brisk),  # unlike neighbours
+        (
+            APPNP(steps=20, dropout=1.2 * dropout),
+            patient if labels < _MANY_LABELS else brisk,
+        ),  # few labels
         (ResidualGCN(), recipe(0.01, 0, 800, 100)),  # patterns that span several hops
     ]
     found = [*blind, *(Candidate(*each, graph.directed) for each in on_graph)]

@@ -21,7 +21,7 @@ _LARGE_FEATURES = 10
 # With fewer features, a network sees something else under dropout than it does without.
 _FEW_FEATURES = 5
 # After so many epochs, a loss is not expected to fall by more than so many times what it fell in
-# their second half. One that falls like 1 / epochs has just once that left.
+# their second half, nor faster than it fell there. One like 1 / epochs has just once that left.
 _FAIR_TRIAL, _MOST_LATER_GAIN = 50, 2
 
 
@@ -113,7 +113,8 @@ class EarlyStopping:
         epochs = len(self.lowest_losses)
         gain = self.lowest_losses[epochs // 2] - self.lowest_loss
         is_due = epochs >= max(self.recipe.patience, _FAIR_TRIAL)
-        return is_due and self.lowest_loss - _MOST_LATER_GAIN * gain > self.rival
+        later = min(_MOST_LATER_GAIN, 2 * (self.recipe.max_epochs - epochs) / epochs)
+        return is_due and self.lowest_loss - later * gain > self.rival
 
 
 def merit_of(figures: dict[str, float], monitor: str | None) -> tuple[float, float]:
