@@ -33,16 +33,13 @@ def test_gcn_learns_an_offset_and_a_threshold():
     )
 
 
-@pytest.mark.parametrize("size", [1, 1000])
-def test_residual_gcn_learns_from_features_of_any_size(size):
-    features = size * np.c_[PLACE, 1 - PLACE]
-    estimator = nn.NodeRegressor(nn.ResidualGCN(layers=2), max_epochs=100)
-    assert (
-        estimator.fit(features, 3 * PLACE[:, 0] + 1, CLOUD).score(
-            features, 3 * PLACE[:, 0] + 1, CLOUD
-        )
-        > 0.95
+def test_residual_gcn_learns_from_raw_counts():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(20 + 5 * rng.random((3, 500))[LABELS])
+    clf = nn.NodeClassifier(nn.ResidualGCN(layers=2), max_epochs=100).fit(
+        counts, LABELS, G, **SPLIT
     )
+    assert clf.score(counts, LABELS, G) > 0.9
 
 
 def test_gcn_without_biases_has_the_papers_weights():

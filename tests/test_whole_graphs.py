@@ -27,7 +27,9 @@ def classifier(model=None, **options):
 
 @pytest.mark.parametrize("model", NODE_MODELS, ids=str)
 def test_any_node_model_learns_and_scores_each_graph_alone(model, tmp_path):
-    marked = [X + np.float32(kind) for X, kind in zip(FEATURES, KINDS, strict=True)]
+    marked = [
+        0.1 * signal(X.shape, "f") + X + np.float32(y) for X, y in zip(FEATURES, KINDS, strict=True)
+    ]
     clf = classifier(model, pooling="mean", max_epochs=15, batch_size=10, learning_rate=0.02)
     assert (
         clf.fit(marked, KINDS, GRAPHS, train=range(40)).score(
