@@ -27,9 +27,7 @@ def classifier(model=None, **options):
 
 @pytest.mark.parametrize("model", NODE_MODELS, ids=str)
 def test_any_node_model_learns_and_scores_each_graph_alone(model, tmp_path):
-    marked = [
-        0.1 * signal(X.shape, "f") + X + np.float32(y) for X, y in zip(FEATURES, KINDS, strict=True)
-    ]
+    marked = [X + np.float32(kind) for X, kind in zip(FEATURES, KINDS, strict=True)]
     clf = classifier(model, pooling="mean", max_epochs=15, batch_size=10, learning_rate=0.02)
     assert (
         clf.fit(marked, KINDS, GRAPHS, train=range(40)).score(
@@ -37,6 +35,7 @@ def test_any_node_model_learns_and_scores_each_graph_alone(model, tmp_path):
         )
         > 0.9
     )
+    marked = [X + signal(X.shape, "f") for X in marked]  # A constant would hide the spectrum.
     together = clf.transform(marked, GRAPHS)
     assert_allclose(clf.transform(marked[7:8], GRAPHS[7:8]), together[7:8], 1e-4, 1e-5)
     clf.save(tmp_path / "model")

@@ -283,9 +283,7 @@ class Estimator[Data, Graphs](protocol.Parameters):
             both = {*targets.classes.tolist(), *labels.values[chosen].tolist()}
             check_distinct(object_array([*both]), "give y the type that it had in fit")
         scores = outputs(state, self.task, samples, _nodes_of(chosen, order))
-        return usual_score(
-            state.targets, scores, state.targets.encode(*labels.at(chosen))[0], weights
-        )
+        return usual_score(targets, scores, targets.encode(*labels.at(chosen))[0], weights)
 
     def save(self, path: FilePath) -> None:
         """Write one ``.npz`` file, with no pickle, to exactly this path. `load` reads it."""
