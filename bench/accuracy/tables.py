@@ -57,13 +57,6 @@ def on_splits(model, name, **options):
     return run
 
 
-def baselines_on_planetoid(*names):
-    """Rows whose score no seed changes."""
-    score = functools.cache(lambda name, on: logistic_regression(data.planetoid(name), on))
-    for name in names:
-        yield BASELINE, name, None, lambda seed, on, name=name: score(name, on)
-
-
 def kipf():
     """Kipf and Welling's Table 3, and then the default model, which has biases."""
     for (rule, degree), published in KIPF.items():
@@ -84,12 +77,10 @@ def depth():
 
 
 def remedies():
-    """The other remedies on Cora, and ChebNetII on Citeseer too."""
+    """The other remedies on Cora."""
     yield "SGC", "cora", 81.0, on_planetoid(nn.SGC(), "cora")
     yield "APPNP", "cora", None, on_planetoid(nn.APPNP(), "cora")
-    for name in ("cora", "citeseer"):
-        yield "ChebNetII", name, None, on_planetoid(nn.ChebNetII(), name)
-    yield from baselines_on_planetoid("cora", "citeseer")
+    yield "ChebNetII", "cora", None, on_planetoid(nn.ChebNetII(), "cora")
 
 
 def gat():
@@ -98,7 +89,6 @@ def gat():
     yield "GAT", "cora", 83.0, on_planetoid(nn.GAT(), "cora")
     run = on_planetoid(nn.GAT(output_heads=8), "pubmed", learning_rate=0.01, weight_decay=1e-3)
     yield "GAT", "pubmed", 79.0, run
-    yield from baselines_on_planetoid(*PLANETOID)
 
 
 def direction():
@@ -106,18 +96,6 @@ def direction():
     for name in ("telegram_directed", "chameleon_directed"):
         for q in (0, 0.25):
             yield f"MagNet, q = {q}", name, None, on_splits(nn.MagNet(q=q), name)
-
-
-def unlike():
-    """Graphs whose neighbours tend to have unlike labels."""
-
-    def baseline(seed, on, name):
-        return logistic_regression(data.labelled(name, seed % PUBLIC_SPLITS), on)
-
-    for name in ("texas", "wisconsin", "actor"):
-        for model in (nn.GCN(hidden=64), nn.ChebNetII()):
-            yield type(model).__name__, name, None, on_splits(model, name)
-        yield BASELINE, name, None, functools.partial(baseline, name=name)
 
 
 def transfer():
@@ -222,7 +200,6 @@ TABLES = {
     remedies: 20,
     gat: 10,
     direction: 10,
-    unlike: 10,
     transfer: 5,
     sage: 10,
     mnist: 1,

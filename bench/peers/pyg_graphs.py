@@ -1,7 +1,7 @@
 """PyG's twin of `GraphClassifier` on a `GCN` or a `ResidualGCN`.
 
 Each graph's edges are normalised once, before training. A batch is joined from ready tensors,
-which is several times faster than PyG's `DataLoader`.
+without the work that PyG's `DataLoader` does for each graph.
 """
 
 import numpy as np
