@@ -44,7 +44,7 @@ class ResidualGCN(Model):
         # Without this first norm, one step on features that are large or all positive can silence
         # most channels for good.
         H = linear(tape, "input", X, self.hidden)
-        H = normalised(tape, "input", H, self.norm, relu=True, **tape.noise(self.dropout))
+        H = normalised(tape, "input", H, self.norm, None, relu=True, **tape.noise(self.dropout))
         shape, initial = (2, self.hidden, self.hidden), by_fan_in(1 / 3, self.hidden)
         for i in range(self.layers):
             weights = tape.weight(f"layer{i}", shape, initial)
