@@ -14,10 +14,8 @@ def read_weights(sample_weight: object, count: int, order: Order, used: Array) -
     """Return a weight for each of the caller's rows. Only those that are `used` are checked."""
     if sample_weight is None:
         return np.ones(count)
-    rows, weights = (
-        order.rows_of(sample_weight, "sample_weight"),
-        as_numbers(sample_weight, "sample_weight"),
-    )
+    rows = order.rows_of(sample_weight, "sample_weight")
+    weights = as_numbers(sample_weight, "sample_weight")
     if weights.shape != (count,) or weights.dtype.kind == "c":
         raise ValueError(
             f"sample_weight needs a real number for each of X's {count} rows, but it is "

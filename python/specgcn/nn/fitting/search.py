@@ -83,12 +83,12 @@ def _best(trials: list[_Trial], validation: Labelled | None, monitor: str | None
     if not validation or len(validation.rows) >= _ENOUGH_ROWS or monitor not in (None, "loss"):
         return best
     by_candidate, lowest = {trial.candidate: trial for trial in trials}, best.losses(validation)
-    targets = best.training.state.targets
+    by_luck = Baseline.of(best.training.state.targets, validation, validation).accuracy
 
     def is_near(trial: _Trial) -> bool:
         # Where two are right equally often, a lower loss may be no more than greater confidence.
         right, most = (each.figures.get("validation_accuracy", 0) for each in (trial, best))
-        if right >= most and right > Baseline.of(targets, validation, validation).accuracy:
+        if right >= most and right > by_luck:
             return True
         gaps = trial.losses(validation) - lowest
         freedom = len(gaps) - 1  # Student's test. One row gives NaN, and so no clear lead.

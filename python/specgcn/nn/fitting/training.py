@@ -79,7 +79,7 @@ class Training:
         report: Report,
         rival: float = inf,
     ) -> None:
-        """With `validation`, stop once `monitor` no longer improves, and keep the best weights."""
+        """With `validation`, stop when `monitor` stalls, and keep the best weights."""
         recipe, state, stopping = self.recipe, self.state, None
         self.heaviest = 1 if train.importance is None else train.importance.max()
         whole = None if recipe.batch_size else [(self._batch(train.rows), train)]
@@ -172,11 +172,8 @@ class Training:
     def _validate(
         self, labelled: Labelled, batches: Iterable[Batch] = (), monitor: str | None = None
     ) -> dict[str, float]:
-        targets, scores, (_, codes, importance) = (
-            self.state.targets,
-            self.scores(labelled, batches),
-            labelled,
-        )
+        targets, scores = self.state.targets, self.scores(labelled, batches)
+        _, codes, importance = labelled
         loss, accuracy, _ = targets.score(scores, np.arange(len(codes)), codes, False, importance)
         if not loss < inf:
             self._refuse_divergence(loss)
