@@ -1,5 +1,6 @@
 #include "bindings/tensors.hpp"
 #include "nn/matmul.hpp"
+#include "nn/nonzeros.hpp"
 #include "nn/training.hpp"
 
 namespace specgcn {
@@ -18,7 +19,9 @@ Strided<T> strided(py::array& array) {
           stride(axes - 1, 1)};
 }
 
-py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias, bool summed) {
+// The product is added to `into`, if that is given.
+py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias, bool summed,
+                 const std::optional<py::array>& into, int threads) {
   require(std::min(a.ndim(), b.ndim()) >= 2 && std::max(a.ndim(), b.ndim()) <= 3);
   const auto batches_of = [](const py::array& m) { return m.ndim() == 3 ? m.shape(0) : 1; };
   const Offset batches = std::max(batches_of(a), batches_of(b));
@@ -30,12 +33,26 @@ py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias,
   return with_real_type(a, [&]<class T>(T) {
     const auto offsets = bias ? std::optional(Tensor<T>(*bias)) : std::nullopt;
     const T* added = offsets ? offsets->data() : nullptr;
-    const Matmul<T> job{strided<T>(a), strided<T>(b), batches, rows, inner, columns, summed, added};
+    const Matmul<T> job{strided<T>(a), strided<T>(b), batches,         rows, inner, columns,
+                        summed,        added,         into.has_value()};
     const bool stacked = !summed && a.ndim() + b.ndim() > 4;
-    const Output<T> out(stacked ? std::vector<py::ssize_t>{batches, rows, columns}
-                                : std::vector<py::ssize_t>{rows, columns});
-    without_gil([&] { multiply(job, out.data, kDefaultThreads); });
+    const auto shape = stacked ? std::vector<py::ssize_t>{batches, rows, columns}
+                               : std::vector<py::ssize_t>{rows, columns};
+    require(!into ||
+            (!bias && shape_of(*into) == shape && with_elements<T>(*into, std::identity()).data()));
+    const Output<T> out = into ? Output<T>(*into) : Output<T>(shape);
+    without_gil([&] { multiply(job, out.data, threads); });
     return out.array;
+  });
+}
+
+py::object nonzeros_of(const py::array& matrix, double most_share, int threads) {
+  return with_real_type(matrix, [&]<class T>(T) {
+    const Tensor<T> x(matrix);
+    require(x.ndim() == 2 && std::max(x.shape(0), x.shape(1)) <= INT32_MAX);
+    const Index rows = x.shape(0), columns = x.shape(1);
+    return py::cast(
+        without_gil([&] { return few_nonzeros(x.data(), rows, columns, most_share, threads); }));
   });
 }
 
@@ -113,7 +130,9 @@ void bind_dense_layers(py::module_& module) {
       .value("elu", Map::kElu)
       .value("relu_pullback", Map::kReluPullback)
       .value("elu_pullback", Map::kEluPullback);
-  module.def("matmul", matmul, "a"_a, "b"_a, "bias"_a = py::none(), "summed"_a = false);
+  module.def("matmul", matmul, "a"_a, "b"_a, "bias"_a = py::none(), "summed"_a = false,
+             "into"_a = py::none(), "threads"_a = 0);
+  module.def("few_nonzeros", nonzeros_of, "x"_a, "most_share"_a, "threads"_a);
   module.def("pointwise", pointwise, "kind"_a, "x"_a, "output"_a = py::none(), "rate"_a = 0.0,
              "seed"_a = 0, "ids"_a = py::none(), "in_place"_a = false);
   module.def("mix", mixed, "a"_a, "x"_a, "b"_a, "y"_a);

@@ -1,6 +1,7 @@
 #include "bindings/tensors.hpp"
 #include "graph/connectivity.hpp"
 #include "graph/derived.hpp"
+#include "graph/edge_weights.hpp"
 #include "graph/graclus.hpp"
 #include "graph/laplacians.hpp"
 #include "graph/neighbourhood.hpp"
@@ -22,6 +23,31 @@ auto with_masses(std::shared_ptr<const Matrix> stiffness, const Tensor<double>& 
   require(masses.size() == stiffness->pattern->rows &&
           masses.size() == stiffness->pattern->columns);
   return std::make_unique<Operator>(per_mass(std::move(stiffness), span_of(masses), symmetric));
+}
+
+Matrix weighted(const Matrix& pattern, const Tensor<Offset>& entries, const py::array& given,
+                int threads) {
+  return with_real_type(given, [&]<class T>(T) {
+    const Tensor<T> weights(given);
+    require(entries.size() == pattern.pattern->entries() && weights.size() == entries.size());
+    return without_gil(
+        [&] { return with_edge_weights(pattern, span_of(entries), weights.data(), threads); });
+  });
+}
+
+using ByNode = std::optional<Tensor<double>>;
+
+auto with_scales(std::shared_ptr<const Matrix> weights, const ByNode& of_rows,
+                 const ByNode& of_columns, const ByNode& diagonal) {
+  const auto checked = [](const ByNode& values, Index count) {
+    require(!values || values->size() == count);
+    return values ? span_of(*values) : std::span<const double>();
+  };
+  const Csr& csr = *weights->pattern;
+  require(!diagonal || csr.rows == csr.columns);
+  return std::make_unique<Operator>(scaled_weights(weights, checked(of_rows, csr.rows),
+                                                   checked(of_columns, csr.columns),
+                                                   checked(diagonal, csr.rows)));
 }
 
 auto components_of(const Matrix& m, bool symmetric) { return components(*m.pattern, symmetric); }
@@ -88,6 +114,10 @@ void bind_graph(py::module_& module) {
   module.def("normalized_adjacency", as_operator(normalized_adjacency), "adjacency"_a, "loop"_a,
              "symmetric"_a, "threads"_a = 0);
   module.def("per_mass", with_masses, "stiffness"_a, "masses"_a, "symmetric"_a);
+  module.def("with_edge_weights", weighted, "pattern"_a, "entries"_a, "weights"_a, "threads"_a);
+  module.def("signed_sums", signed_sums, "matrix"_a, "by_column"_a, "threads"_a, Released());
+  module.def("split_loops", split_loops, "matrix"_a, "absent"_a, "threads"_a, Released());
+  module.def("scaled_weights", with_scales, "weights"_a, "of_rows"_a, "of_columns"_a, "diagonal"_a);
   module.def("flipped", as_operator(flipped), "op"_a, "transpose"_a, "conjugate"_a, "hermitian"_a);
   module.def("sum", sum, "x"_a, "a"_a, "y"_a, "b"_a, "threads"_a = 0, Released());
 

@@ -20,17 +20,13 @@ Matrix from_arrays(Shape shape, const py::array& indptr, const py::array& indice
 }
 
 EdgePattern from_edges(std::pair<Index, Index> shape, const py::array& rows,
-                       const py::array& columns, int threads) {
+                       const py::array& columns, int threads, bool keeps_repeats) {
   return with_elements<Index, Offset>(rows, [&]<class I>(std::span<const I> edge_rows) {
     const auto edge_columns = with_elements<I>(columns, std::identity());
     py::gil_scoped_release released;
-    return pattern_of_edges(shape.first, shape.second, edge_rows, edge_columns, threads);
+    return pattern_of_edges(shape.first, shape.second, edge_rows, edge_columns, threads,
+                            keeps_repeats ? Repeats::kKept : Repeats::kMerged);
   });
-}
-
-Matrix link_counts(Index nodes, const py::array& rows, const py::array& columns, int threads) {
-  EdgePattern edges = from_edges({nodes, nodes}, rows, columns, threads);
-  return without_gil([&] { return count_links(std::move(edges), threads); });
 }
 
 py::array values_of(const py::object& matrix) {
@@ -50,6 +46,7 @@ auto rows_of(const Matrix& m, const Tensor<Offset>& rows) {
   return take_rows(*m.pattern, span_of(rows));
 }
 auto transpose_of(const Matrix& m) { return transposed_pattern(*m.pattern); }
+auto lengths_of(const Matrix& m) { return row_sums({m.pattern, Values::kNone, {}}, 1); }
 auto loops_of(const Matrix& m) { return m.pattern->diagonal_entries(kDefaultThreads); }
 
 auto to_arrays(const Operator& op) {
@@ -87,6 +84,7 @@ void bind_sparse(py::module_& module) {
       .def("tidied", tidied, "threads"_a = 0, Released())
       .def("is_hermitian", is_hermitian, "threads"_a = 0, Released())
       .def("diagonal_entries", loops_of, Released())
+      .def("row_lengths", lengths_of, Released())
       .def("row_sums", row_sums, "threads"_a = 0, Released())
       .def("transposed", static_cast<Matrix (*)(const Matrix&)>(transposed), Released())
       .def("transposed_pattern", transpose_of, Released())
@@ -106,8 +104,8 @@ void bind_sparse(py::module_& module) {
       .def("column_divisors", [](const Operator& op) { return op.right; })
       .def("with_column_divisors", with_column_divisors, "divisors"_a);
 
-  module.def("pattern_of_edges", from_edges, "shape"_a, "rows"_a, "columns"_a, "threads"_a = 0);
-  module.def("count_links", link_counts, "nodes"_a, "rows"_a, "columns"_a, "threads"_a = 0);
+  module.def("pattern_of_edges", from_edges, "shape"_a, "rows"_a, "columns"_a, "threads"_a = 0,
+             "keeps_repeats"_a = false);
 }
 
 }  // namespace specgcn

@@ -1,6 +1,7 @@
 // Layers on a fixed pattern whose values are new at every step.
 //
-// Signals are (rows, channels, heads) and values are (entries, heads), all contiguous.
+// Signals are (rows, channels, heads), or have the heads first. Values are (entries, heads). All
+// are contiguous.
 #pragma once
 
 #include "nn/elementwise.hpp"
@@ -13,6 +14,7 @@ struct EdgeLayers {
   const Pattern& pattern;
   Offset channels, heads;
   int threads;
+  bool heads_first = false;
 
   // out[i] = the sum over the entries (i, j) of values[i, j] x[j], head by head.
   // The values go through dropout on the way, by their `ids` if there are any.
@@ -40,7 +42,8 @@ struct EdgeLayers {
   // and -1. There is one head.
   void maximum(const T* x, T* out, Index* winners) const {
     const auto rows = pass(nullptr, nullptr, x, out);
-    for_each_chunk([&](const Chunk& chunk) { kernels<T>().neighbour_max(rows, chunk, winners); });
+    for_each_chunk(
+        [&](const Chunk& chunk) { kernels<T>().neighbour_max(rows, chunk, false, winners); });
   }
 
   void maximum_pullback(const T* gradient, const Index* winners, T* out) const {
@@ -56,11 +59,29 @@ struct EdgeLayers {
     });
   }
 
+  // out[i] = the largest values[i, j] x[j], and `ties` the count of entries that reach it, which
+  // share its gradient. Null values are ones.
+  void tied_maximum(const T* values, const T* x, T* out, Index* ties) const {
+    const auto rows = pass(values, nullptr, x, out);
+    for_each_chunk(
+        [&](const Chunk& chunk) { kernels<T>().neighbour_max(rows, chunk, true, ties); });
+  }
+
+  // On the transposed pattern, given the share of the gradient that each tie gets.
+  void tied_maximum_pullback(const T* values, const T* x, const T* maxima, const T* shares, T* to_x,
+                             T* to_values) const {
+    const auto rows = pass(values, x, maxima, to_x);
+    for_each_chunk([&](const Chunk& chunk) {
+      kernels<T>().tied_max_pullback(rows, chunk, shares, to_values);
+    });
+  }
+
   struct Attention {
     const T *own, *other;  // (rows, heads): a node's part of a score, at either end of an entry
     const T* x;
     double slope;
     Dropout dropout;
+    const T* factors;  // (entries, heads): a dropout that the caller has drawn instead, or null
   };
 
   // weights[i, j] = softmax over j of leaky_relu(own[i] + other[j]), `kept` the same after dropout,
@@ -71,20 +92,25 @@ struct EdgeLayers {
       kernels<T>().attention_scores(scores, chunk);
       map_entries(Dropout{}, Map::kExp, weights, weights, chunk);
       kernels<T>().normalise_rows(scores, chunk);
-      if (kept != weights) map_entries(given.dropout, Map::kIdentity, weights, kept, chunk);
+      if (kept != weights) drop(given, weights, kept, chunk);
       multiply(kept, given.x, out, chunk);
     });
   }
 
-  // The gradient of each entry's score, and its sum over each row, which is that of `own`.
-  void attend_pullback(const Attention& given, const T* weights, const T* gradient, T* scores,
-                       T* own) const {
+  // The gradients of `own` and `other`: the row and column sums of those of the scores.
+  void attend_pullback(const Attention& given, const T* weights, const T* gradient, T* own,
+                       T* other) const {
+    Array<T> by_entry(pattern.entries() * heads);
+    T* scores = by_entry.data();
     const auto softmax = pass(weights, given.own, given.other, scores, given.slope);
     for_each_chunk([&](const Chunk& chunk) {
       kernels<T>().sampled_product(pass(nullptr, gradient, given.x, scores), chunk);
-      map_entries(given.dropout, Map::kIdentity, scores, scores, chunk);
+      drop(given, scores, scores, chunk);
       kernels<T>().attention_pullback(softmax, chunk, own);
     });
+    std::fill_n(other, pattern.columns * heads, T{0});
+    for (Index column : pattern.indices)
+      for (Offset head = 0; head < heads; ++head) other[column * heads + head] += *scores++;
   }
 
  private:
@@ -104,7 +130,8 @@ struct EdgeLayers {
 
   EdgePass<T> pass(const T* values, const T* own, const T* x, T* out, T slope = 0) const {
     const Csr& csr = pattern;
-    return {csr.indptr.data(), csr.indices.data(), channels, heads, values, own, x, out, slope};
+    return {csr.indptr.data(), csr.indices.data(), channels, heads, values, own, x, out, slope,
+            heads_first};
   }
 
   void multiply(const T* values, const T* x, T* out, const Chunk& chunk) const {
@@ -119,6 +146,15 @@ struct EdgeLayers {
     step.out = out;
     step.width = channels;
     kernels<T>().step(step, chunk);
+  }
+
+  void drop(const Attention& given, const T* from, T* to, const Chunk& chunk) const {
+    if (given.dropout.rate > 0) return map_entries(given.dropout, Map::kIdentity, from, to, chunk);
+    const Offset begin = pattern.indptr[chunk.begin] * heads,
+                 end = pattern.indptr[chunk.end] * heads;
+    if (given.factors)
+      std::transform(from + begin, from + end, given.factors + begin, to + begin,
+                     std::multiplies());
   }
 
   void map_entries(Dropout dropout, Map kind, const T* from, T* to, const Chunk& chunk) const {

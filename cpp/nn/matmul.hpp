@@ -40,6 +40,7 @@ struct Matmul {
   Offset batches, rows, inner, columns;
   bool summed;    // the products of the batches are added up, or else stacked
   const T* bias;  // one for each column, or null
+  bool adds;      // to what the output holds, in place of a bias
 };
 
 struct Range {
@@ -89,6 +90,16 @@ void run_columns(const Matmul<T>& product, Range batches, Range rows, Range inne
   block.out_stride = padded.empty() ? product.columns : stride;
   block.rows = rows.count;
   block.columns = columns.count;
+  if (product.adds && inner.first == 0) {
+    if (!padded.empty()) {
+      std::ranges::fill(padded, T{0});
+      kernels<T>().move(
+          {out, nullptr, product.columns, padded.data(), nullptr, stride, nullptr, columns.count},
+          0, rows.count);
+    }
+    block.start = block.out;
+    block.start_stride = block.out_stride;
+  }
   if (inner.count == 0 || batches.count == 0) kernels<T>().dense_product(block);
   const Offset depth = a.column_stride == 1 ? kBlockInner : kBlockInnerTransposed;
   for (Offset batch = batches.first; batch < batches.first + batches.count; ++batch) {

@@ -1,7 +1,8 @@
 // Passes over the entries of a plain CSR pattern, for layers whose values change at every step.
 //
-// Signals are (rows, channels, heads) and values are (entries, heads). With the heads last, one
-// vector holds the same quantity for several heads, and nothing is summed across its lanes.
+// Values are (entries, heads). Where signals are (rows, channels, heads), one vector holds the same
+// quantity for several heads, and nothing is summed across its lanes. Where the heads come first,
+// as in PyG, it holds channels of one head.
 #pragma once
 
 #include "simd/kernels.hpp"
@@ -26,8 +27,53 @@ SPECGCN_INLINE void for_each_row(const EdgePass<T>& pass, const Chunk& chunk, Vi
   });
 }
 
+// The row of x that is due a few entries after `at`, to be fetched meanwhile.
+template <class T>
+SPECGCN_INLINE const T* row_ahead(const EdgePass<T>& pass, const Chunk& chunk, int64_t at) {
+  constexpr int64_t kLookahead = 6;
+  const int64_t due = at + kLookahead < pass.offsets[chunk.end] ? at + kLookahead : at;
+  return pass.x + pass.indices[due] * pass.channels * pass.heads;
+}
+
+// Where a head is no whole number of vectors, its last one overlaps the one before.
+template <class T, int Lanes = kLanes<T>>
+void heads_first_product(const EdgePass<T> pass, const Chunk& chunk) {
+  if constexpr (Lanes > 1)
+    if (pass.channels < Lanes) return heads_first_product<T, Lanes / 2>(pass, chunk);
+  using V = Vector<T, Lanes>;
+  const int64_t width = pass.channels * pass.heads, per_head = (pass.channels + Lanes - 1) / Lanes;
+  int64_t first = 0;
+  const auto vectors_by = [&]<int Count>() SPECGCN_FUSED {
+    for (; first + Count <= pass.heads * per_head; first += Count) {
+      int64_t head[Count], column[Count];
+      for (int v = 0; v < Count; ++v) {
+        const int64_t channel = (first + v) % per_head * Lanes, last = pass.channels - Lanes;
+        head[v] = (first + v) / per_head;
+        column[v] = head[v] * pass.channels + (channel < last ? channel : last);
+      }
+      for (int64_t row = chunk.begin; row < chunk.end; ++row) {
+        V sums[Count] = {};
+        for (int64_t at = pass.offsets[row]; at < pass.offsets[row + 1]; ++at) {
+          const T *x = pass.x + pass.indices[at] * width, *ahead = row_ahead(pass, chunk, at);
+          SPECGCN_UNROLL for (int v = 0; v < Count; ++v) {
+            if (v * sizeof(V) % 64 == 0) __builtin_prefetch(ahead + column[v]);
+            sums[v] += pass.values[at * pass.heads + head[v]] * load<V>(x + column[v]);
+          }
+        }
+        SPECGCN_UNROLL for (int v = 0; v < Count; ++v)
+            store(pass.out + row * width + column[v], sums[v]);
+      }
+    }
+  };
+  vectors_by.template operator()<8>();
+  vectors_by.template operator()<4>();
+  vectors_by.template operator()<2>();
+  vectors_by.template operator()<1>();
+}
+
 template <class T>
 void head_product(EdgePass<T> pass, const Chunk& chunk) {
+  if (pass.heads_first) return heads_first_product(pass, chunk);
   const int64_t heads = pass.heads, width = pass.channels * heads;
   const auto on_row = [&]<class V>(V, int64_t head, int64_t row, auto begin,
                                    auto end) SPECGCN_FUSED {
@@ -50,17 +96,6 @@ void head_product(EdgePass<T> pass, const Chunk& chunk) {
   for_each_row(pass, chunk, on_row);
 }
 
-template <class T, int Lanes>
-SPECGCN_INLINE T sum_lanes(Pack<T, Lanes> vector) {
-  if constexpr (Lanes == 1) {
-    return vector[0];
-  } else {
-    Pack<T, Lanes / 2> halves[2];
-    __builtin_memcpy(halves, &vector, sizeof vector);
-    return sum_lanes<T, Lanes / 2>(halves[0] + halves[1]);
-  }
-}
-
 // The sum of x[i] y[i] for i in [at, count).
 template <class T, int Lanes = kLanes<T>>
 SPECGCN_INLINE T short_dot(const T* x, const T* y, int64_t at, int64_t count) {
@@ -77,43 +112,35 @@ SPECGCN_INLINE T short_dot(const T* x, const T* y, int64_t at, int64_t count) {
 }
 
 template <class T>
+void heads_first_sampled_product(const EdgePass<T> pass, const Chunk& chunk) {
+  const int64_t channels = pass.channels, width = channels * pass.heads;
+  for (int64_t row = chunk.begin; row < chunk.end; ++row) {
+    for (int64_t at = pass.offsets[row]; at < pass.offsets[row + 1]; ++at) {
+      const T *own = pass.own + row * width, *x = pass.x + pass.indices[at] * width;
+      const T* ahead = row_ahead(pass, chunk, at);
+      for (int64_t i = 0; i < width; i += 64 / sizeof(T)) __builtin_prefetch(ahead + i);
+      for (int64_t head = 0; head < pass.heads; ++head, own += channels, x += channels)
+        pass.out[at * pass.heads + head] = short_dot(own, x, 0, channels);
+    }
+  }
+}
+
+template <class T>
 void sampled_product(EdgePass<T> pass, const Chunk& chunk) {
   const int64_t heads = pass.heads, width = pass.channels * heads;
+  if (pass.heads_first || heads == 1) return heads_first_sampled_product(pass, chunk);
   const auto on_row = [&]<class V>(V, int64_t head, int64_t row, auto begin, auto end)
                           SPECGCN_FUSED {
                             const T* own = pass.own + row * width + head;
                             for (int64_t at = begin; at < end; ++at) {
                               const T* x = pass.x + pass.indices[at] * width + head;
                               V sum{};
-                              if (sizeof(V) == sizeof(T) && heads == 1)
-                                sum += short_dot(own, x, 0, width);
-                              else
-                                for (int64_t c = 0; c < width; c += heads)
-                                  sum += load<V>(own + c) * load<V>(x + c);
+                              for (int64_t c = 0; c < width; c += heads)
+                                sum += load<V>(own + c) * load<V>(x + c);
                               store(pass.out + at * heads + head, sum);
                             }
                           };
   for_each_row(pass, chunk, on_row);
-}
-
-template <class T>
-void neighbour_max(EdgePass<T> pass, const Chunk& chunk, int32_t* winners) {
-  const int64_t width = pass.channels;
-  for (int64_t row = chunk.begin; row < chunk.end; ++row) {
-    const int64_t begin = pass.offsets[row], end = pass.offsets[row + 1];
-    for_each_span<T>(0, width, [&]<class V>(V best, int64_t first) SPECGCN_FUSED {
-      using Rows = Pack<int32_t, sizeof(V) / sizeof(T)>;
-      Rows winner = Rows{} + (begin < end ? pass.indices[begin] : -1);
-      if (begin < end) best = load<V>(pass.x + pass.indices[begin] * width + first);
-      for (int64_t at = begin + 1; at < end; ++at) {
-        const V x = load<V>(pass.x + pass.indices[at] * width + first);
-        winner = __builtin_convertvector(x > best, Rows) ? Rows{} + pass.indices[at] : winner;
-        best = x > best ? x : best;
-      }
-      store(pass.out + row * width + first, best);
-      store(winners + row * width + first, winner);
-    });
-  }
 }
 
 template <class T, class V>

@@ -5,6 +5,7 @@
 #include "simd/dense_product.hpp"
 #include "simd/distances.hpp"
 #include "simd/edges.hpp"
+#include "simd/maxima.hpp"
 #include "simd/norms.hpp"
 #include "simd/panel_passes.hpp"
 #include "simd/pointwise.hpp"
@@ -22,6 +23,7 @@ constexpr TypedKernels<T> kTyped{row_step<T>,
                                  all_finite<T>,
                                  dense_product<T>,
                                  map<T>,
+                                 mark_nonzeros<T>,
                                  normalise<T>,
                                  norm_slopes<T>,
                                  centre_slopes<T>,
@@ -29,6 +31,7 @@ constexpr TypedKernels<T> kTyped{row_step<T>,
                                  head_product<T>,
                                  sampled_product<T>,
                                  neighbour_max<T>,
+                                 tied_max_pullback<T>,
                                  attention_scores<T>,
                                  normalise_rows<T>,
                                  attention_pullback<T>,

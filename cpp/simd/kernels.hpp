@@ -119,7 +119,8 @@ struct EdgePass {
   int64_t channels, heads;
   const T *values, *own, *x;
   T* out;
-  T slope;  // of the leaky ReLU below 0
+  T slope;           // of the leaky ReLU below 0
+  bool heads_first;  // a signal's row is (heads, channels), and not (channels, heads)
 };
 
 // The solvers work on panels of 1, 2, 4 or this many float64 columns: at most a cache line a row.
@@ -189,6 +190,8 @@ struct TypedKernels {
 
   void (*dense_product)(const DenseBlock<T>&);
   void (*map)(const Pointwise<T>&, int64_t begin, int64_t end);
+  // Sets a bit for each value that is not 0, and returns their count.
+  int64_t (*mark_nonzeros)(const T* x, int64_t count, uint32_t* masks);
   // These four work on rows [begin, end). `sums` and `means` have two rows of the pass's width.
   void (*normalise)(NormPass<T>, int64_t begin, int64_t end);
   // Takes the gradient in `out` back to x, and adds those of scale and shift to `sums`. Where the
@@ -201,7 +204,12 @@ struct TypedKernels {
   void (*head_product)(EdgePass<T>, const Chunk&);
   // out[i, j] = own[i] . x[j].
   void (*sampled_product)(EdgePass<T>, const Chunk&);
-  void (*neighbour_max)(EdgePass<T>, const Chunk&, int32_t* winners);
+  // out[i] = the largest x[j], and `records` its j. Or the largest values[i, j] x[j], and how many
+  // entries reach it. Null values are ones.
+  void (*neighbour_max)(EdgePass<T>, const Chunk&, bool counts_ties, int32_t* records);
+  // On the transposed pattern, with the signal as `own` and its maxima as x: out[j] = the sum of
+  // values[j, i] shares[i] over the maxima that j reaches. `to_values` may be null.
+  void (*tied_max_pullback)(EdgePass<T>, const Chunk&, const T* shares, T* to_values);
   // out[i, j] = leaky_relu(own[i] + x[j]), less the largest of its row.
   void (*attention_scores)(EdgePass<T>, const Chunk&);
   // Divides each row of `out` by its sum.

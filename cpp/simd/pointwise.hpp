@@ -1,4 +1,4 @@
-// Activations with their dropout, and the exponential, in one pass over flat arrays.
+// Passes over flat arrays: activations with their dropout, the exponential, and a search for zeros.
 #pragma once
 
 #include "simd/kernels.hpp"
@@ -76,6 +76,27 @@ void map(const Pointwise<T>& pass, int64_t begin, int64_t end) {
     map_by<T, Kind, 1>(pass, map_by<T, Kind, kLanes<T>>(pass, begin, end), end);
   else if constexpr (Kind != Map::kExp)
     map<T, static_cast<Map>(static_cast<int>(Kind) + 1)>(pass, begin, end);
+}
+
+template <class T>
+int64_t mark_nonzeros(const T* x, int64_t count, uint32_t* masks) {
+  using Words = Pack<uint32_t, kLanes<T>>;
+  Words bits;
+  SPECGCN_UNROLL for (int lane = 0; lane < kLanes<T>; ++lane) bits[lane] = 1u << lane;
+  int64_t found = 0;
+  for (int64_t first = 0; first < count; first += 32) {
+    uint32_t mask = 0;
+    if (first + 32 <= count) {
+      Words marks{};
+      SPECGCN_UNROLL for (int at = 0; at < 32; at += kLanes<T>) marks |=
+          __builtin_convertvector(load<Vector<T>>(x + first + at) != 0, Words) & bits << at;
+      mask = sum_lanes<uint32_t, kLanes<T>>(marks);
+    } else {
+      for (int at = 0; first + at < count; ++at) mask |= uint32_t(x[first + at] != 0) << at;
+    }
+    found += __builtin_popcount(*masks++ = mask);
+  }
+  return found;
 }
 
 }  // namespace

@@ -59,6 +59,17 @@ SPECGCN_INLINE void store(T* to, V vector) {
   __builtin_memcpy(to, &vector, sizeof(V));
 }
 
+template <class T, int Lanes>
+SPECGCN_INLINE T sum_lanes(Pack<T, Lanes> vector) {
+  if constexpr (Lanes == 1) {
+    return vector[0];
+  } else {
+    Pack<T, Lanes / 2> halves[2];
+    __builtin_memcpy(halves, &vector, sizeof vector);
+    return sum_lanes<T, Lanes / 2>(halves[0] + halves[1]);
+  }
+}
+
 // The vectors that a flat pass takes at a time.
 constexpr int kTileVectors = 4;
 

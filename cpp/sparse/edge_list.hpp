@@ -7,7 +7,11 @@
 
 namespace specgcn {
 
-// A pattern, and the entry of each edge. Repeated edges share one.
+// Whether repeated edges share an entry. A pattern that keeps them, in their order, serves products
+// and layers, but is no graph's.
+enum class Repeats { kMerged, kKept };
+
+// A pattern, and the entry of each edge.
 using EdgePattern = std::pair<Matrix, Array<Offset>>;
 
 [[noreturn, gnu::noinline]] inline void refuse_end(Offset node, Offset edge, Index nodes) {
@@ -22,9 +26,10 @@ inline Index checked_end(Offset node, Offset edge, Index nodes) {
   return static_cast<Index>(node);
 }
 
-// Moves a row's distinct columns to its front, ascending, and returns their count. ranks[i] becomes
-// the place there of the column that was listed i-th. `keys` is work space.
-inline Offset sort_row(std::span<Index> columns, Offset* ranks, Array<std::uint64_t>& keys) {
+// Moves a row's columns to its front, ascending, and returns their count. ranks[i] becomes the
+// place there of the column that was listed i-th. `keys` is work space.
+inline Offset sort_row(std::span<Index> columns, Repeats repeats, Offset* ranks,
+                       Array<std::uint64_t>& keys) {
   if (columns.size() > UINT32_MAX) throw std::length_error("a row lists more than 2**32 - 1 edges");
   keys.resize(columns.size());
   for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = std::uint64_t(columns[i]) << 32 | i;
@@ -32,7 +37,7 @@ inline Offset sort_row(std::span<Index> columns, Offset* ranks, Array<std::uint6
   Offset last = -1;
   for (const std::uint64_t key : keys) {
     const Index column = static_cast<Index>(key >> 32);
-    last += last < 0 || column != columns[last];
+    last += repeats == Repeats::kKept || last < 0 || column != columns[last];
     columns[last] = column;
     ranks[key & UINT32_MAX] = last;
   }
@@ -40,7 +45,7 @@ inline Offset sort_row(std::span<Index> columns, Offset* ranks, Array<std::uint6
 }
 
 // For edges that are grouped by row, as in a CSR matrix whose columns are in range but unsorted.
-inline EdgePattern pattern_of_rows(Csr listed, int threads) {
+inline EdgePattern pattern_of_rows(Csr listed, int threads, Repeats repeats = Repeats::kMerged) {
   Csr csr{listed.rows, listed.columns, Array<Offset>(listed.indptr.size(), 0), {}};
   Array<Offset> entries(listed.entries());
   parallel_row_blocks(csr.rows, listed.entries(), threads, [&](Offset begin, Offset end) {
@@ -48,7 +53,7 @@ inline EdgePattern pattern_of_rows(Csr listed, int threads) {
     for (Offset row = begin; row < end; ++row) {
       const Offset first = listed.indptr[row];
       const std::span columns(listed.indices.data() + first, listed.length(row));
-      csr.indptr[row + 1] = sort_row(columns, entries.data() + first, keys);
+      csr.indptr[row + 1] = sort_row(columns, repeats, entries.data() + first, keys);
     }
   });
   std::partial_sum(csr.indptr.begin(), csr.indptr.end(), csr.indptr.begin());
@@ -65,7 +70,7 @@ inline EdgePattern pattern_of_rows(Csr listed, int threads) {
 // Throws std::out_of_range for an end outside the shape.
 template <class I>
 EdgePattern pattern_of_edges(Index rows, Index columns, std::span<const I> edge_rows,
-                             std::span<const I> edge_columns, int threads) {
+                             std::span<const I> edge_columns, int threads, Repeats repeats) {
   if (std::min(rows, columns) < 0 || edge_rows.size() != edge_columns.size())
     throw std::invalid_argument("the edges' ends do not fit together");
   // A counting sort by row. An edge's number in `places` is its row, its place, then its entry.
@@ -82,22 +87,10 @@ EdgePattern pattern_of_edges(Index rows, Index columns, std::span<const I> edge_
   parallel_rows(count, 0, threads, [&](Offset edge) {
     listed.indices[places[edge]] = checked_end(edge_columns[edge], edge, columns);
   });
-  auto [matrix, entries] = pattern_of_rows(std::move(listed), threads);
+  auto [matrix, entries] = pattern_of_rows(std::move(listed), threads, repeats);
   const Offset* entry_at = entries.data();
   parallel_rows(count, 0, threads, [&](Offset edge) { places[edge] = entry_at[places[edge]]; });
   return {std::move(matrix), std::move(places)};
-}
-
-// The matrix that counts the edges between different nodes.
-inline Matrix count_links(EdgePattern edges, int threads) {
-  auto& [matrix, entries] = edges;
-  if (matrix.pattern->entries() < std::ssize(entries)) {
-    matrix.kind = Values::kReal;
-    matrix.data.assign(matrix.pattern->entries(), 0);
-    for (Offset entry : entries) ++matrix.data[entry];
-  }
-  return matrix.pattern->diagonal_entries(threads) > 0 ? without_diagonal(matrix)
-                                                       : std::move(matrix);
 }
 
 }  // namespace specgcn

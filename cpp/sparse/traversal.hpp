@@ -15,7 +15,8 @@ namespace specgcn {
 // What finishing a row costs, in entries.
 inline constexpr Offset kRowCost = 3;
 
-// The index arrays of a CSR matrix, with sorted, distinct and valid columns in each row.
+// The index arrays of a CSR matrix, with sorted and valid columns in each row. They are distinct,
+// unless an edge list keeps its Repeats.
 struct Csr {
   Index rows = 0, columns = 0;
   Array<Offset> indptr;

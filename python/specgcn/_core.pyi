@@ -45,6 +45,7 @@ class Matrix:
     def tidied(self, threads: int = 0) -> Matrix: ...
     def is_hermitian(self, threads: int = 0) -> bool: ...
     def diagonal_entries(self) -> int: ...
+    def row_lengths(self) -> _Array: ...
     def row_sums(self, threads: int = 0) -> _Array: ...
     def transposed(self) -> Matrix: ...
     def transposed_pattern(self) -> tuple[Matrix, _Array]: ...
@@ -61,9 +62,16 @@ class Operator:
     def with_column_divisors(self, divisors: _Array) -> Operator: ...
 
 def pattern_of_edges(
-    shape: _Shape, rows: _Array, columns: _Array, threads: int = 0
+    shape: _Shape, rows: _Array, columns: _Array, threads: int = 0, keeps_repeats: bool = False
 ) -> tuple[Matrix, _Array]: ...
-def count_links(nodes: int, rows: _Array, columns: _Array, threads: int = 0) -> Matrix: ...
+def with_edge_weights(
+    pattern: Matrix, entries: _Array, weights: _Array, threads: int
+) -> Matrix: ...
+def signed_sums(matrix: Matrix, by_column: bool, threads: int) -> _Array: ...
+def split_loops(matrix: Matrix, absent: float, threads: int) -> tuple[Matrix, _Array]: ...
+def scaled_weights(
+    weights: Matrix, of_rows: _Array | None, of_columns: _Array | None, diagonal: _Array | None
+) -> Operator: ...
 
 class Normalization:
     __members__: ClassVar[dict[str, Normalization]]
@@ -198,7 +206,15 @@ def energies(op: Operator, signals: _Array) -> _Array: ...
 class Map:
     __members__: ClassVar[dict[str, Map]]
 
-def matmul(a: _Array, b: _Array, bias: _Array | None = None, summed: bool = False) -> _Array: ...
+def matmul(
+    a: _Array,
+    b: _Array,
+    bias: _Array | None = None,
+    summed: bool = False,
+    into: _Array | None = None,
+    threads: int = 0,
+) -> _Array: ...
+def few_nonzeros(x: _Array, most_share: float, threads: int) -> tuple[Matrix, _Array] | None: ...
 def pointwise(
     kind: Map,
     x: _Array,
@@ -248,25 +264,44 @@ def product(
     rate: float = 0,
     seed: int = 0,
     ids: _Array | None = None,
+    heads_first: bool = False,
 ) -> _Array: ...
 def sampled_product(
     pattern: Matrix, left: _Array, right: _Array, heads: int, threads: int = 0
 ) -> _Array: ...
 def maximum(pattern: Matrix, x: _Array) -> tuple[_Array, _Array]: ...
 def maximum_pullback(pattern: Matrix, gradient: _Array, winners: _Array) -> _Array: ...
-def attend(
-    pattern: Matrix, x: _Array, scores: _Array, slope: float, rate: float, seed: int
-) -> tuple[_Array, _Array, _Array]: ...
-def attend_pullback(
-    pattern: Matrix,
-    x: _Array,
-    scores: _Array,
-    weights: _Array,
-    gradient: _Array,
-    slope: float,
-    rate: float,
-    seed: int,
+def tied_maximum(
+    pattern: Matrix, values: _Array | None, x: _Array, threads: int
 ) -> tuple[_Array, _Array]: ...
+def tied_maximum_pullback(
+    transposed: Matrix,
+    values: _Array | None,
+    x: _Array,
+    maxima: _Array,
+    shares: _Array,
+    to_values: bool,
+    threads: int,
+) -> tuple[_Array, _Array]: ...
+
+class Attention:
+    def __init__(
+        self,
+        pattern: Matrix,
+        x: _Array,
+        own: _Array,
+        other: _Array,
+        *,
+        slope: float,
+        rate: float = 0,
+        seed: int = 0,
+        factors: _Array | None = None,
+        heads_first: bool = False,
+        threads: int = 0,
+    ) -> None: ...
+    def attend(self) -> tuple[_Array, _Array, _Array]: ...
+    def pull_back(self, weights: _Array, gradient: _Array) -> tuple[_Array, _Array]: ...
+
 def take(array: _Array, rows: _Array, threads: int = 0) -> _Array: ...
 def sample_neighbours(
     adjacency: Matrix, rows: _Array, fanout: int, seed: int

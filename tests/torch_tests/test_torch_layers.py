@@ -107,24 +107,21 @@ def test_a_lambda_max_for_each_graph_of_a_batch(device):
     assert_agree(layers, *arguments, batch, largest.requires_grad_(), learned=[largest])
 
 
-@pytest.mark.parametrize("shape", [(), (2,)])
-def test_lambda_max_may_stay_on_the_cpu(shape):
-    """Tensors without data stand in for a GPU's, and every op is watched for a mixture."""
-    from torch.utils._python_dispatch import TorchDispatchMode
-    from torch.utils._pytree import tree_leaves
-
-    from specgcn.torch._edges import Edges, chebyshev_weights
-
-    class OneDevice(TorchDispatchMode):
-        def __torch_dispatch__(self, op, types, arguments, options):
-            devices = {a.device for a in tree_leaves(arguments) if isinstance(a, torch.Tensor)}
-            assert len(devices) <= 1, op
-            return op(*arguments, **options)
-
-    edges, batch = Edges(*graph("meta")), torch.zeros(N, dtype=torch.int64, device="meta")
-    with OneDevice():
-        weights = chebyshev_weights(edges, N, torch.float32, "sym", torch.full(shape, 2.0), batch)
-    assert weights.is_meta
+@each_layer
+@pytest.mark.parametrize("weights", ["none", "fixed", "learned"])
+def test_the_meta_device(name, options, weights):
+    """Tensors without data stand in for a GPU's. Torch refuses to mix them with the CPU's."""
+    (ends, weight), x = graph("meta"), features(2, N, 5, device="meta")
+    layer = pair(name, options, "meta")[0]
+    given = x, ends, None if weights == "none" else weight.requires_grad_(weights == "learned")
+    outputs = [layer(*given)]
+    if name == "ChebConv":  # lambda_max may stay on the CPU.
+        batch = torch.zeros(N, dtype=torch.int64, device="meta")
+        outputs += [layer(*given, batch, torch.full(shape, 2.0)) for shape in ((), (2,))]
+    for out in outputs:
+        (gradient,) = torch.autograd.grad(out.sum(), x)
+        assert (out.shape, gradient.shape) == ((2, N, 3), x.shape)
+        assert out.is_meta and gradient.is_meta
 
 
 @pytest.mark.parametrize(("name", "options"), [LAYERS[0], LAYERS[6]], ids=str)

@@ -32,11 +32,15 @@ class Pattern:
         """Return ``M @ x`` for the matrix with these values, or for one matrix to each head."""
         return _core.product(self.core, values, as_real_array(x), threads=threads)
 
-    def transposed_product(self, values: Array, x: Array, *, threads: int = 0) -> Array:
+    def transposed_product(
+        self, values: Array, x: Array, *, threads: int = 0, heads_first: bool = False
+    ) -> Array:
         """Return ``M.T @ x`` likewise."""
         pattern, sources = self.flipped
         moved = _core.take(values, sources, threads)
-        return _core.product(pattern, moved, as_real_array(x), threads=threads)
+        return _core.product(
+            pattern, moved, as_real_array(x), threads=threads, heads_first=heads_first
+        )
 
     def around(self, rows: Array, hops: int) -> tuple[Pattern, Array | None]:
         """Return the part within `hops` of `rows`, and its nodes; None means all of them."""

@@ -11,8 +11,12 @@ from .. import _core
 from .._inputs import PRECISIONS, Array
 from ..operator import Backend, Operator
 from ._modes import to_numpy
+from ._operator import ScaledOperator
 
 _PRECISIONS = {getattr(torch, given): getattr(torch, used) for given, used in PRECISIONS.items()}
+
+#: A table's steps (out, a, b, x, terms) and its count of outputs, as compiled code can read them.
+type Steps = tuple[tuple[tuple[int, float, float, int, tuple[tuple[float, int], ...]], ...], int]
 
 
 def widened(x: Tensor) -> Tensor:
@@ -31,19 +35,27 @@ def as_array(x: Tensor) -> Array:
     return to_numpy(x.contiguous())
 
 
-def run_steps(table: _core.Table, inputs: Tensor, product: Callable[[Tensor], Tensor]) -> Tensor:
+def steps_of(table: _core.Table) -> Steps:
+    steps = tuple(
+        (step.out, step.a, step.b, step.x, tuple((term.factor, term.slot) for term in step.terms))
+        for step in table.steps
+    )
+    return steps, table.outputs
+
+
+def run_steps(table: Steps, inputs: Tensor, product: Callable[[Tensor], Tensor]) -> Tensor:
     """Return a table's stacked outputs, given its stacked inputs. It is differentiable."""
-    slots: dict[int, Tensor] = dict(enumerate(inputs.unbind()))
-    for step in table.steps:
-        terms = [(term.factor, slots[term.slot]) for term in step.terms]
-        if step.x >= 0:
-            terms += [(step.b, slots[step.x])] * (step.b != 0) + [(step.a, product(slots[step.x]))]
+    (steps, outputs), slots = table, dict(enumerate(inputs.unbind()))
+    for out, a, b, x, others in steps:
+        terms = [(factor, slots[slot]) for factor, slot in others]
+        if x >= 0:
+            terms += [(b, slots[x])] * (b != 0) + [(a, product(slots[x]))]
         factor, total = terms.pop()
         total = total if factor == 1 else factor * total
         for factor, term in terms:
             total = total.add(term, alpha=factor)
-        slots[step.out] = total
-    return torch.stack([slots[table.inputs + j] for j in range(table.outputs)])
+        slots[out] = total
+    return torch.stack([slots[len(inputs) + j] for j in range(outputs)])
 
 
 def sparse_product(matrix: Tensor, x: Tensor) -> Tensor:
@@ -52,7 +64,8 @@ def sparse_product(matrix: Tensor, x: Tensor) -> Tensor:
     if x.numel() == 0:
         return x.new_zeros(shape)
     with torch.autocast(x.device.type, enabled=False):
-        return (matrix @ x.reshape(len(x), -1)).reshape(shape)
+        y = matrix @ x.reshape(len(x), -1)
+    return y if x.ndim == 2 else y.reshape(shape).clone()  # Nobody may add to an op's view.
 
 
 def csr_tensor(structure: Iterable[object], values: Tensor, shape: tuple[int, int]) -> Tensor:
@@ -84,12 +97,12 @@ class TorchBackend:
             values = torch.as_tensor(entries.data, dtype=x.dtype, device=x.device)
             self._copies[key] = csr_tensor((entries.indptr, entries.indices), values, entries.shape)
         product = partial(sparse_product, self._copies[key])
-        outputs = run_steps(table, x if node_axis else x[None], product)
+        outputs = run_steps(steps_of(table), x if node_axis else x[None], product)
         return outputs if leading else outputs.squeeze_(0)
 
 
-_backends: WeakKeyDictionary[Operator, TorchBackend] = WeakKeyDictionary()
+_backends: WeakKeyDictionary[Operator | ScaledOperator, TorchBackend] = WeakKeyDictionary()
 
 
-def backend_of(operator: Operator) -> TorchBackend:
+def backend_of(operator: Operator | ScaledOperator) -> TorchBackend:
     return _backends.get(operator) or _backends.setdefault(operator, TorchBackend(operator.backend))

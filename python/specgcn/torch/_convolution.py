@@ -1,39 +1,90 @@
-"""What the two layers share: the options of PyG's MessagePassing, and the keeping of a graph."""
+"""What the two drop-in layers share: the options of PyG's MessagePassing, and its tools."""
 
-from collections.abc import Callable, Hashable
+import copyreg
+import sys
+from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.modules.lazy import LazyModuleMixin
+from torch.nn.parameter import UninitializedParameter, is_lazy
 
-from .. import _core
 from .._inputs import check_choice
 from ..graph import Graph
-from ..operator import Operator, operator_of
-from ._backend import as_array, widened
-from ._edges import Edges, plain_weights, read_edges, sparse_edges, with_loops
-from ._matrix import FixedMatrix, LearnedMatrix, Matrix
+from ._dense import LINEAR_KINDS
+from ._edges import Edges, read_edges
 from ._memory import Memory
-from ._modes import is_varying, reads_edges, refuse_tracing
-from ._pattern import EdgePattern
+from ._modes import refuse_tracing
+
+_STEPS = ("message", "aggregate", "message_and_aggregate", "update", "propagate")
+_INSTEAD = "use PyG's own layer, and specgcn.torch.accelerate(model)"
 
 
-class _Glorot(torch.nn.Linear):
+class _Glorot(torch.nn.Module):
+    """PyG's dense layer. Like that, it is no `torch.nn.Linear`, which initialisers look for."""
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
+        super().__init__()
+        self.in_channels, self.out_channels = in_channels, out_channels
+        self.weight = torch.nn.Parameter(torch.empty(out_channels, max(in_channels, 0)))
+        self.register_parameter("bias", None)
+        self.reset_parameters()
+
     def reset_parameters(self) -> None:
-        if not torch.nn.parameter.is_lazy(self.weight) and self.weight.numel():
+        if not is_lazy(self.weight) and self.weight.numel():
             torch.nn.init.xavier_uniform_(self.weight)
 
+    def extra_repr(self) -> str:
+        return ", ".join(map(str, (-1,) if is_lazy(self.weight) else self.weight.shape[::-1]))
 
-class _LazyGlorot(torch.nn.LazyLinear, _Glorot):
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.nn.functional.linear(x, self.weight)
+
+
+class _LazyGlorot(LazyModuleMixin, _Glorot):
     cls_to_become = _Glorot
 
+    def __init__(self, out_channels: int) -> None:
+        super().__init__(-1, out_channels)  # type: ignore[misc]
+        self.weight = UninitializedParameter()
 
-def glorot_linear(inputs: int, outputs: int) -> torch.nn.Linear:
-    """Return PyG's dense layer, which finds its input size if that is given as -1."""
-    return _Glorot(inputs, outputs, bias=False) if inputs > 0 else _LazyGlorot(outputs, bias=False)
+    def initialize_parameters(self, x: Tensor) -> None:
+        if isinstance(self.weight, UninitializedParameter):
+            self.weight.materialize((self.out_channels, x.shape[-1]))
+            self.reset_parameters()
+        self.in_channels = self.weight.shape[1]
+
+
+LINEAR_KINDS.add(_Glorot)
+
+
+def glorot_linear(inputs: int, outputs: int) -> torch.nn.Module:
+    """Return a dense layer, which finds its input size if that is given as -1."""
+    return _Glorot(inputs, outputs) if inputs > 0 else _LazyGlorot(outputs)
+
+
+@cache
+def _as_pyg_sees(kind: type, message_passing: type) -> type:
+    def construct(_: type, *arguments: Any, **options: Any) -> Any:
+        return kind(*arguments, **options)
+
+    members = {"__new__": construct, "__module__": kind.__module__}
+    return type(kind.__name__, (kind, message_passing), members, is_a_view=True)
 
 
 class Convolution(torch.nn.Module):
     """A layer whose messages are summed, so that passing them is a sparse product."""
+
+    _explain: bool | None = None
+
+    def __init_subclass__(cls, is_a_view: bool = False, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if not is_a_view and (steps := [name for name in _STEPS if hasattr(cls, name)]):
+            raise TypeError(
+                f"{cls.__name__}.{steps[0]} would never be called, since specgcn's layers make no "
+                f"messages; {_INSTEAD}"
+            )
 
     def __init__(
         self,
@@ -57,96 +108,52 @@ class Convolution(torch.nn.Module):
         self.bias = torch.nn.Parameter(torch.zeros(out_channels)) if bias else None
         self._memory = Memory()
 
+    @property
+    def __class__(self) -> type:
+        """PyG's tools skip whatever `isinstance` does not take for a `MessagePassing`.
+
+        This lets them find the layer, whenever PyG comes to be imported, and we never import it.
+        """
+        base = getattr(sys.modules.get("torch_geometric.nn.conv"), "MessagePassing", None)
+        return type(self) if base is None else _as_pyg_sees(type(self), base)  # type: ignore[arg-type]
+
+    @__class__.setter
+    def __class__(self, kind: type) -> None:
+        vars(object)["__class__"].__set__(self, kind)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Name the true class, where pickle would ask for `__class__`."""
+        return copyreg._reconstructor, (type(self), object, None), self.__getstate__()  # type: ignore[attr-defined, no-untyped-call]
+
+    @property
+    def explain(self) -> bool | None:
+        """PyG's explainers set this, to mask the messages."""
+        return self._explain
+
+    @explain.setter
+    def explain(self, explain: bool | None) -> None:
+        if explain:
+            raise NotImplementedError(f"{type(self).__name__} has no messages to mask; {_INSTEAD}")
+        self._explain = explain
+
     def reset_parameters(self) -> None:
         """Draw new weights, and set the bias to 0."""
         for module in self.modules():
-            if isinstance(module, torch.nn.Linear):
+            if isinstance(module, _Glorot):
                 module.reset_parameters()
         if self.bias is not None:
             torch.nn.init.zeros_(self.bias)
-
-    @property
-    def receiving_end(self) -> int:
-        """The end of an edge that receives its message."""
-        return int(self.flow == "source_to_target")
 
     def checked_edges(self, x: Tensor, graph: Tensor | Graph, weights: Tensor | None) -> Edges:
         refuse_tracing()
         if isinstance(x, tuple | list):
             raise ValueError(f"{type(self).__name__} does not support bipartite message passing")
-        edges = read_edges(graph, weights, self._memory, x, x.shape[self.node_dim])
-        if edges.shape and not self.receiving_end:
-            raise ValueError("flow='target_to_source' takes no sparse adjacency; transpose it")
-        return edges
+        into = int(self.flow == "source_to_target")
+        return read_edges(graph, weights, x, x.shape[self.node_dim], into, self._memory)
 
-    def undirected_operator(self, x: Tensor, edges: Edges, kind: str) -> Operator | None:
-        """Return `Graph`'s operator of this kind, if the edges are unweighted and go both ways.
-
-        Without its loops such a graph is normalised as in PyG, and the core does that far faster.
-        """
-        if edges.weights is not None:
-            return None
-        nodes = x.shape[self.node_dim]
-
-        def build() -> Operator | None:
-            (rows, columns), threads = as_array(edges.ends.long()), torch.get_num_threads()
-            links = _core.count_links(nodes, rows, columns, threads)
-            return operator_of(links, kind, hermitian=True) if links.is_hermitian(threads) else None
-
-        return self._memory.recall("undirected", (nodes, kind), [edges.ends], build)
-
-    def matrix_of_edges(
-        self,
-        x: Tensor,
-        edges: Edges,
-        loops: bool,
-        settings: Hashable,
-        weigh: Callable[[torch.dtype], Tensor],
-        *inputs: Tensor | None,
-    ) -> Matrix:
-        """Return the matrix of the values `weigh(dtype)`, made of the weights and `inputs`."""
-        nodes, into = x.shape[self.node_dim], self.receiving_end
-        shape = edges.shape or (nodes, nodes)
-        if loops and shape[0] != nodes:
-            raise ValueError(f"the adjacency must be square, not {shape}")
-
-        def build() -> EdgePattern:
-            return EdgePattern(with_loops(edges, nodes) if loops else edges.ends, into, shape)
-
-        pattern = self._memory.recall("pattern", (shape, loops, into), [edges.ends], build)
-        dtype = torch.float64 if x.dtype == torch.float64 else torch.float32
-        sources = edges.weights, *inputs
-        given = [source for source in sources if source is not None]
-        if any(map(is_varying, given)):
-            return LearnedMatrix(pattern, weigh(dtype))
-        key = pattern, dtype, settings, edges.shape, *(source is None for source in sources)
-        fixed = self._memory.recall("operator", key, given, lambda: pattern.operator(weigh(dtype)))
-        return FixedMatrix(fixed)
-
-    def through_linear(self, linear: torch.nn.Module, x: Tensor) -> Tensor:
-        y: Tensor = linear(x) if x.layout == torch.strided else self._project_sparse(linear, x)
-        return y
-
-    @reads_edges  # type: ignore[untyped-decorator]
-    def _project_sparse(self, linear: torch.nn.Linear, x: Tensor) -> Tensor:
-        """Torch's own pullback would sort the entries anew at every step."""
-        edges, shape = sparse_edges(x, self._memory, "x"), (x.shape[0], x.shape[1])
-        ends, values = edges.ends, plain_weights(edges, torch.promote_types(x.dtype, torch.float32))
-        empty = linear(values.new_zeros(0, shape[1], dtype=x.dtype))  # It also sizes a lazy layer.
-        pattern = self._memory.recall("x", shape, [ends], lambda: EdgePattern(ends, 1, shape))
-        return LearnedMatrix(pattern, values).times(widened(linear.weight.T)).to(empty.dtype)
-
-    def with_nodes_first(self, x: Tensor, undo: bool = False) -> Tensor:
-        if self.node_dim % x.ndim == 0:  # Even a view that changes nothing slows a small graph.
-            return x
-        return x.movedim(0, self.node_dim) if undo else x.movedim(self.node_dim, 0)
-
-    def through_matrix(self, matrix: Matrix, x: Tensor) -> Tensor:
-        return self.with_nodes_first(matrix.times(self.with_nodes_first(widened(x))), undo=True)
-
-    def propagates_first(self, x: Tensor) -> bool:
-        """Whether to propagate before the dense layer, and not after it."""
-        return x.layout == torch.strided and x.shape[-1] < self.out_channels
-
-    def with_bias(self, out: Tensor) -> Tensor:
-        return (out if self.bias is None else out + self.bias).contiguous()
+    def as_pyg_types(self, out: Tensor, *factors: Tensor | None) -> Tensor:
+        """Under autocast, the bias and any weights of the messages widen PyG's result."""
+        for factor in (self.bias, *factors):
+            if factor is not None and factor.dtype != out.dtype:
+                out = out.to(torch.promote_types(out.dtype, factor.dtype))
+        return out

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._runtime.tokens import by_token
+from .._runtime.tokens import by_token, register
 from ._modes import refuse_export
 
 # A handle holds a token plus this, so that in another process it stands for nothing. Compiled code
@@ -76,10 +76,18 @@ def _make(token: int) -> Tensor:
 _make_in_graph = torch.library.custom_op("specgcn::make_handle", _make, mutates_args=())
 
 
-@_make_in_graph.register_fake
-def _(token: int) -> Tensor:
+def fake_handle() -> Tensor:
+    """Return what an op that makes a handle returns while it is being traced."""
     refuse_export()
     return torch.empty(1, dtype=torch.int64, device="cpu")
+
+
+_make_in_graph.register_fake(lambda _: fake_handle())
+
+
+def weak_handle(thing: object) -> Tensor:
+    """Return a handle that `thing` can hold itself. Compiled code takes it as an input."""
+    return torch.from_numpy(np.array([_PROCESS + register(thing)], np.int64))
 
 
 def handle_of(thing: _Registered) -> Tensor:

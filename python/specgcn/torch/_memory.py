@@ -10,6 +10,7 @@ from torch import Tensor
 
 from .. import _core
 from .._inputs import Array
+from ._handles import weak_handle
 from ._modes import to_numpy, unwrapped
 
 
@@ -47,6 +48,7 @@ class Memory:
 
     def __init__(self) -> None:
         self._entries: dict[str, _Entry] = {}
+        self.handle = weak_handle(self)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Memory, ()
@@ -63,3 +65,10 @@ class Memory:
             entry = _shared[key] = _Entry(key, contents, make())
         self._entries[name] = entry
         return cast(Kept, entry.value)
+
+    def part(self, name: str) -> Memory:
+        """Return the memory for another graph of the same layer."""
+        entry = self._entries.get(name) or self._entries.setdefault(
+            name, _Entry(name, [], Memory())
+        )
+        return cast(Memory, entry.value)

@@ -47,6 +47,28 @@ def is_plain(x: Tensor) -> bool:
     )
 
 
+def is_first_order(gradient: Tensor) -> bool:
+    """Whether a pullback's result is only wanted as numbers, and for one gradient."""
+    return torch.compiler.is_compiling() or not (
+        torch.is_grad_enabled() or is_transformed() or _functorch.is_legacy_batchedtensor(gradient)
+    )
+
+
+def has_hooks(module: Any) -> bool:
+    """Whether a call of the module runs anything but its `forward`."""
+    every = torch.nn.modules.module
+    return bool(
+        module._forward_hooks
+        or module._forward_pre_hooks
+        or module._backward_hooks
+        or module._backward_pre_hooks
+        or every._global_forward_hooks
+        or every._global_forward_pre_hooks
+        or every._global_backward_hooks
+        or every._global_backward_pre_hooks
+    )
+
+
 def is_varying(x: Tensor) -> bool:
     """Whether a derivative of any kind, or a batch of `vmap`, may depend on `x`."""
     if x.requires_grad and torch.is_grad_enabled():
@@ -99,17 +121,33 @@ def to_numpy(x: Tensor) -> Array:
         return x.numpy(force=True)
 
 
+def _leaves_the_process() -> bool:
+    return bool(torch.compiler.is_exporting() or torch._C._get_tracing_state())
+
+
 def refuse_export() -> None:
     """Raise while a program is being recorded for use elsewhere."""
-    if torch.compiler.is_exporting() or torch._C._get_tracing_state():
+    if _leaves_the_process():
         raise RuntimeError(_NO_EXPORT)
 
 
+def is_recorded() -> bool:
+    """Whether a tracer other than `torch.compile` is recording, which sees no edges being read."""
+    if torch.compiler.is_dynamo_compiling():
+        return torch.compiler.is_exporting()
+    return bool(_leaves_the_process() or (is_in_torch_dispatch_mode() and get_proxy_mode()))
+
+
 def refuse_tracing() -> None:
-    """Raise while any tracer records a layer, since it cannot see the edges being read."""
+    """Raise if a layer `is_recorded`."""
+    if is_recorded():
+        _refuse_recording()
+
+
+@reads_edges  # type: ignore[untyped-decorator]
+def _refuse_recording() -> None:
     refuse_export()
-    if is_in_torch_dispatch_mode() and get_proxy_mode():
-        raise RuntimeError(
-            "make_fx, which torch.func.linearize uses, would freeze this layer's edges in; "
-            "use torch.compile or torch.func.jvp"
-        )
+    raise RuntimeError(
+        "make_fx, which torch.func.linearize uses, would freeze this layer's edges in; "
+        "use torch.compile or torch.func.jvp"
+    )

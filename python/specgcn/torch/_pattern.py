@@ -1,6 +1,6 @@
-"""An edge list as a CSR pattern, and products on it whose values can be learned."""
+"""An edge list as a CSR pattern, which a layer keeps for as long as it gets the same edges."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,36 +11,52 @@ from .._inputs import Array
 from .._inputs.matrices import entries_of
 from .._runtime import lazy
 from .._runtime.tokens import register
-from ..operator import Operator, Pattern, operator_of
+from ..operator import Pattern
 from . import _backend
-from ._backend import as_array, csr_tensor, sparse_product
-from ._bilinear import differentiable
-from ._handles import behind
-from ._modes import refuse_tangents, unwrapped
+from ._backend import as_array
+from ._edges import Edges
+from ._handles import behind, fake_handle, handle_of
+from ._modes import unwrapped
+
+#: What becomes of the loops: they stay as given, each node gets one more, or each gets just one.
+GIVEN, ADDED, REPLACED = "given", "added", "replaced"
+
+
+def listed_ends(edges: Edges, loops: str) -> Tensor:
+    """Return the ends of the edges, and then those of any new loops, as PyG lists them."""
+    ends = edges.ends.long()
+    if loops == GIVEN:
+        return ends
+    if loops == REPLACED and (is_loop := ends[0] == ends[1]).any():
+        ends = ends[:, ~is_loop]
+    return torch.cat([ends, torch.arange(min(edges.shape), device=ends.device).expand(2, -1)], 1)
 
 
 class EdgePattern(Pattern):
-    """Edge e adds to entry ``entries[e]``, in row ``ends[into, e]``. Repeats share an entry."""
+    """Edge e adds to entry ``entries[e]``, in row ``ends[into, e]``.
+
+    On the CPU each edge has its own entry. Elsewhere repeats share one, as torch's products need.
+    """
 
     def __init__(self, ends: Tensor, into: int, shape: tuple[int, int]) -> None:
-        rows, columns = as_array(ends[into].long()), as_array(ends[1 - into].long())
-        core, entries = _core.pattern_of_edges(shape, rows, columns, torch.get_num_threads())
+        both, threads = as_array(ends), torch.get_num_threads()
+        core, self.places = _core.pattern_of_edges(
+            shape, both[into], both[1 - into], threads, _backend.is_native(ends)
+        )
         super().__init__(core)
         self.device, self.token = ends.device, register(self)
-        self.entries = self._tensor(entries)
 
     def _tensor(self, array: Array) -> Tensor:
         with torch.inference_mode(False):  # It is kept, and a later call may need gradients.
             return unwrapped(torch.as_tensor(array, dtype=torch.int64, device=self.device))
 
-    def values(self, weights: Tensor) -> Tensor:
-        """Return the value of each entry, given a weight for each edge."""
-        return weights.new_zeros(self.core.entries).index_add(0, self.entries, weights)
+    @lazy
+    def entries(self) -> Tensor:
+        return self._tensor(self.places)
 
-    def operator(self, weights: Tensor) -> Operator:
-        """Return the matrix with fixed weights on its edges, which may be NaN, as PyG's may."""
-        matrix = self.core.with_values(as_array(self.values(weights)))
-        return operator_of(matrix, hermitian=matrix.is_hermitian(torch.get_num_threads()))
+    def coordinates(self) -> list[Tensor]:
+        """Return the row and the column of each entry."""
+        return list(map(self._tensor, entries_of(self.core).tocoo().coords))
 
     @lazy
     def on_device(self) -> list[list[Tensor]]:
@@ -50,54 +66,54 @@ class EdgePattern(Pattern):
         return [list(map(self._tensor, (m.indptr, m.indices, order))) for m, order in found]
 
 
-@torch.library.custom_op("specgcn::weighted_product", mutates_args=())
-def _weighted(values: Tensor, x: Tensor, handle: Tensor, rows: int, transposed: bool) -> Tensor:
-    """Return ``M @ x`` or ``M.T @ x``, for the pattern's matrix with these values."""
-    refuse_tangents(values, x)
-    pattern, threads = behind(handle), torch.get_num_threads()
-    if not _backend.is_native(x):
-        *structure, order = pattern.on_device[transposed]
-        return sparse_product(csr_tensor(structure, values[order], (rows, len(x))), x)
-    product = pattern.transposed_product if transposed else pattern.product
-    return torch.from_numpy(product(as_array(values), as_array(x), threads=threads))
+def pattern_of(edges: Edges, loops: str = GIVEN) -> EdgePattern:
+    def build() -> EdgePattern:
+        return EdgePattern(listed_ends(edges, loops), edges.into, edges.shape)
+
+    name, settings = f"pattern, loops {loops}", (edges.shape, edges.into, edges.origin)
+    return edges.memory.recall(name, settings, [] if edges.origin else [edges.ends], build)
 
 
-@torch.library.custom_op("specgcn::sampled_product", mutates_args=())
-def _sampled(left: Tensor, right: Tensor, handle: Tensor, entries: int) -> Tensor:
-    """Return ``left[i] . right[j]`` at each entry (i, j) of the pattern."""
-    pattern = behind(handle)
-    if _backend.is_native(left):
-        given, threads = (pattern.core, as_array(left), as_array(right)), torch.get_num_threads()
-        return torch.from_numpy(_core.sampled_product(*given, heads=1, threads=threads)[:, 0])
-    mask = csr_tensor(pattern.on_device[0][:2], left.new_zeros(entries), pattern.shape)
-    products: Tensor = torch.sparse.sampled_addmm(mask, left.flatten(1), right.flatten(1).T)
-    return products.values().clone()
+class Indexed(NamedTuple):
+    """A pattern as ops take it: its handle, and the entry of each edge.
+
+    Compiled code cannot know how many entries there are. So an array of values has a place for
+    each item of `entries`, and any that the pattern does not need come last.
+    """
+
+    handle: Tensor
+    entries: Tensor
+
+    def values(self, weights: Tensor) -> Tensor:
+        """Return the values of the entries, given those of the edges."""
+        return torch.zeros_like(weights).index_add(0, self.entries, weights)
 
 
-_weighted.register_fake(lambda values, x, handle, rows, _: x.new_empty((rows, *x.shape[1:])))
-_sampled.register_fake(lambda left, right, handle, entries: left.new_empty(entries))
+def padded(values: Tensor, places: int) -> Tensor:
+    """Return the values of a pattern's entries, and then zeros."""
+    if len(values) == places:
+        return values
+    return torch.cat([values, values.new_zeros(places - len(values), *values.shape[1:])])
 
 
-def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.save_for_backward(*inputs[:3])
-    ctx.last = inputs[-1]
+@torch.library.custom_op("specgcn::index_edges", mutates_args=())
+def _index(
+    memory: Tensor, ends: Tensor, rows: int, columns: int, into: int, loops: str, places: int
+) -> tuple[Tensor, Tensor]:
+    pattern = pattern_of(Edges(ends, None, (rows, columns), into, behind(memory)), loops)
+    return handle_of(pattern), padded(pattern.entries.clone(), places)
 
 
-def _pull_back_weighted(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-    (values, x, handle), transposed, to_values, to_x = ctx.saved_tensors, ctx.last, None, None
-    if ctx.needs_input_grad[0]:
-        ends = (x, gradient) if transposed else (gradient, x)
-        to_values = sampled_product(*ends, handle, values.shape[0])
-    if ctx.needs_input_grad[1]:
-        to_x = weighted_product(values, gradient, handle, x.shape[0], not transposed)
-    return to_values, to_x, None, None, None
+_index.register_fake(
+    lambda _, ends, *options: (fake_handle(), ends.new_empty(options[-1], dtype=torch.int64))
+)
 
 
-def _pull_back_sampled(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-    left, right, handle = ctx.saved_tensors
-    to_left = weighted_product(gradient, right, handle, left.shape[0], False)
-    return to_left, weighted_product(gradient, left, handle, right.shape[0], True), None, None
-
-
-weighted_product = differentiable(_weighted, _remember, _pull_back_weighted, signal=1)
-sampled_product = differentiable(_sampled, _remember, _pull_back_sampled, signal=None)
+def indexed(edges: Edges, loops: str = GIVEN) -> Indexed:
+    """Return `pattern_of` for ops. Where the edges cannot be read yet, an op reads them later."""
+    if not (torch.compiler.is_compiling() or edges.ends.is_meta):
+        pattern = pattern_of(edges, loops)
+        return Indexed(handle_of(pattern), pattern.entries)
+    places = edges.ends.shape[1] + (0 if loops == GIVEN else torch.sym_min(*edges.shape))  # type: ignore[no-untyped-call]
+    given = edges.memory.handle, edges.ends, *edges.shape, edges.into
+    return Indexed(*_index(*given, loops, places))

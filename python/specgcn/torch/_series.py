@@ -1,7 +1,7 @@
 """A whole recurrence as one custom op, whose pullback is the same op on the adjoint."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,19 +10,36 @@ from torch import Tensor
 from .. import _core
 from .._inputs import MOST_SINGLE_DEGREE, Array, Interval
 from ..operator import PRODUCT, chebyshev_interval
-from ._backend import as_array, backend_of, is_native
+from ._backend import Steps, as_array, backend_of, is_native, steps_of
 from ._bilinear import differentiable
 from ._handles import behind
 from ._modes import refuse_tangents
 
-#: The families of polynomials: the operator itself, or Chebyshev's of it, of minus it, or of a
+#: The families of polynomials: the operator itself, its powers, or Chebyshev's of it, or of a
 #: Laplacian that is scaled by lambda_max.
-ITSELF, SCALED, NEGATED, LAPLACIAN = "product", "scaled", "negated", "laplacian"
-_INTERVALS = {SCALED: (-1, 1), NEGATED: (1, -1)}
+ITSELF, POWERS, SCALED, LAPLACIAN = "product", "powers", "scaled", "laplacian"
+_INTERVALS = {POWERS: None, SCALED: (-1, 1)}
+
+
+class Polynomials(NamedTuple):
+    """P_0 to P_degree of a family that needs no lambda_max.
+
+    They take a signal to a stack, or if `summed` a stack to its sum. With `coefficients` they are
+    one polynomial, which takes a signal to a signal.
+    """
+
+    family: str
+    degree: int
+    summed: bool = False
+    coefficients: tuple[float, ...] | None = None
+
+    @property
+    def is_basis(self) -> bool:
+        return not self.summed and not self.coefficients
 
 
 def table_for(
-    interval: Interval, degree: int, coefficients: Array | None, summed: bool
+    interval: Interval | None, degree: int, coefficients: Array | None, summed: bool
 ) -> _core.Table:
     """Return the table of a basis or a bank, or with `summed` that of its adjoint."""
     if summed:
@@ -34,9 +51,15 @@ def table_for(
 
 
 @lru_cache(maxsize=256)
-def fixed_table(family: str, degree: int, summed: bool) -> _core.Table:
-    """Return the table of a product, or of a basis that needs no lambda_max."""
-    return PRODUCT if family == ITSELF else table_for(_INTERVALS[family], degree, None, summed)
+def fixed_table(polynomials: Polynomials) -> _core.Table:
+    family, degree, summed, coefficients = polynomials
+    bank = np.array([coefficients], np.float64) if coefficients else None
+    return table_for(_INTERVALS[family], degree, bank, summed)
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def fixed_steps(*polynomials: Any) -> Steps:
+    return steps_of(fixed_table(Polynomials(*polynomials)))
 
 
 @torch.library.custom_op("specgcn::series", mutates_args=())
@@ -58,7 +81,10 @@ def _series(
     refuse_tangents(x, coefficients)
     operator, table = behind(handle), PRODUCT
     if family != ITSELF:
-        interval = _INTERVALS.get(family) or chebyshev_interval(operator, degree, lambda_max)
+        is_given = family != LAPLACIAN
+        interval = (
+            _INTERVALS[family] if is_given else chebyshev_interval(operator, degree, lambda_max)
+        )
         factors = None if coefficients is None else as_array(coefficients.double())
         table = table_for(interval, degree, factors, summed)
     backend = backend_of(operator.H if adjoint else operator)

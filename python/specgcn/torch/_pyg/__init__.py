@@ -1,0 +1,1 @@
+"""What `accelerate` does to PyG's layers. Only this package imports PyG."""

@@ -1,0 +1,142 @@
+"""An accelerated layer is an instance of a subclass of its own class, which adds one `forward`.
+
+Unlike an attribute that is bound to the layer, a class follows it into every kind of copy.
+"""
+
+from collections.abc import Callable
+from functools import cache, update_wrapper
+from types import FunctionType
+from typing import Any
+
+import torch
+import torch_geometric.nn as pyg
+from torch.nn.utils.parametrize import is_parametrized
+
+from .._dense import LINEAR_KINDS
+from .._memory import Memory
+from . import attention, spatial, spectral, versions
+from .coverage import NotCovered, aggregation_of, check_class, check_layer, check_mode, require
+
+#: Each takes PyG's arguments and checks them first: if it raises `NotCovered`, it has done nothing.
+FORWARDS: dict[type, Callable[..., Any]] = {
+    pyg.GCNConv: spectral.gcn_conv,
+    pyg.ChebConv: spectral.cheb_conv,
+    pyg.SGConv: spectral.sg_conv,
+    pyg.TAGConv: spectral.tag_conv,
+    pyg.APPNP: spectral.appnp,
+    pyg.GCN2Conv: spectral.gcn2_conv,
+    pyg.SAGEConv: spatial.sage_conv,
+    pyg.GraphConv: spatial.graph_conv,
+    pyg.GINConv: spatial.gin_conv,
+    pyg.GATConv: attention.gat_conv,
+}
+LINEAR_KINDS.add(pyg.Linear)
+
+_originals: dict[type, type] = {}  # of our classes
+
+
+def _kind_of(own: type) -> type:
+    """Return the class of PyG's that a layer's class computes as."""
+    kind = next((kind for kind in FORWARDS if issubclass(own, kind)), None)
+    if kind is None:
+        raise NotCovered(f"there are no kernels for {own.__name__}")
+    check_class(own, kind)
+    return kind
+
+
+def _router(own: Any, kind: type) -> Callable[..., Any]:
+    fast, original = FORWARDS[kind], own.forward
+
+    def route(layer: Any, *arguments: Any, **options: Any) -> Any:
+        try:
+            require(own.forward is original, "it has its own forward")
+            check_layer(layer, kind)
+            check_mode()
+            out, reason = fast(layer, *arguments, **options), None
+        except NotCovered as refusal:
+            out, reason = None, refusal.args[0]
+        if not torch.compiler.is_compiling():
+            layer.__dict__["specgcn_reason"] = reason
+        return own.forward(layer, *arguments, **options) if reason else out
+
+    return route
+
+
+def _in_disguise(route: Callable[..., Any], original: Any) -> Callable[..., Any]:
+    """Return `route` with the source and globals of `original`, which TorchScript compiles."""
+
+    def forward(*arguments: Any, **options: Any) -> Any:
+        return route(*arguments, **options)
+
+    # With its own code object, each class has its own entries in torch.compile's cache.
+    twin = FunctionType(
+        forward.__code__.replace(), original.__globals__, closure=forward.__closure__
+    )
+    return update_wrapper(twin, original)
+
+
+@cache
+def _accelerated(own: Any, kind: type) -> type:
+    def construct(layer: Any, *arguments: Any, **options: Any) -> None:
+        layer.__class__ = own
+        own.__init__(layer, *arguments, **options)
+        adopt(layer)
+
+    def reduce(layer: Any, protocol: int) -> tuple[Any, ...]:
+        return restore, (own,), layer.__getstate__()
+
+    # PyG and TorchScript find a layer's source, and name what they generate, by these.
+    names = ("__module__", "__doc__", "__firstlineno__")
+    members = {name: vars(own)[name] for name in names if name in vars(own)} | {
+        "__qualname__": own.__qualname__,
+        "__init__": update_wrapper(construct, own.__init__),
+        "__reduce_ex__": reduce,
+        "forward": _in_disguise(_router(own, kind), own.forward),
+    }
+    subclass: type = type(own)(own.__name__, (own,), members)
+    _originals[subclass] = own
+    return subclass
+
+
+def _is_accelerated(layer: object) -> bool:
+    return any(kind in _originals for kind in type(layer).__mro__)
+
+
+def _class_for(layer: Any) -> type:
+    if untested := versions.objection():
+        raise NotCovered(untested)
+    # Torch undoes a parametrization by taking the layer's class for its own.
+    require(not is_parametrized(layer), "it is parametrized")
+    return _accelerated(type(layer), _kind_of(type(layer)))
+
+
+def adopt(layer: Any) -> None:
+    """Accelerate a layer, if its class allows."""
+    if _is_accelerated(layer):
+        return
+    try:
+        layer.__class__ = _class_for(layer)
+    except NotCovered:
+        return
+    layer.specgcn_memory = Memory()
+
+
+def restore(own: type) -> object:
+    """Return an empty layer for a pickle or a copy to fill. Stored pickles name this function."""
+    adopt(layer := object.__new__(own))
+    return layer
+
+
+def reason_for_pyg(layer: Any) -> str | None:
+    """Return why a layer runs PyG's own code, if it does."""
+    try:
+        if not _is_accelerated(layer):
+            _class_for(layer)
+            return "it has not been accelerated"
+        own = next(_originals[kind] for kind in type(layer).__mro__ if kind in _originals)
+        check_layer(layer, _kind_of(own))
+        aggregation_of(layer)
+    except NotCovered as refusal:
+        return str(refusal)
+    reason: str | None = vars(layer).get("specgcn_reason")
+    return reason

@@ -1,0 +1,154 @@
+"""Which layers and calls the kernels cover. For any other, these raise `NotCovered`."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import Parameter
+from torch_geometric import EdgeIndex
+from torch_geometric.nn import MessagePassing, aggr
+
+from .._edges import Edges, sparse_edges
+from .._modes import has_hooks, is_recorded, is_transformed
+
+_AGGREGATIONS = {
+    aggr.SumAggregation: "sum",
+    aggr.MeanAggregation: "mean",
+    aggr.MaxAggregation: "max",
+}
+_STEPS = ("message", "aggregate", "message_and_aggregate", "update", "edge_update", "__norm__")
+# PyG writes these anew for each class, into a module that is named after them.
+_GENERATED = ("propagate", "edge_updater")
+
+
+class NotCovered(Exception):
+    """Its message says why PyG's own code must run."""
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise NotCovered(reason)
+
+
+def _is_from(method: object, kind: type, name: str) -> bool:
+    module = getattr(method, "__module__", "")
+    is_generated = name in _GENERATED and module.endswith(f"_{name}")
+    return is_generated or module in (kind.__module__, MessagePassing.__module__)
+
+
+def check_class(own: Any, kind: Any) -> None:
+    """Require that a layer's class computes as PyG's class `kind` does."""
+    for name in ("forward", *_STEPS, *_GENERATED):
+        if (method := getattr(own, name, None)) is not None:
+            is_inherited = name in _GENERATED or method is getattr(kind, name, None)
+            require(is_inherited and _is_from(method, kind, name), f"it has its own {name}")
+
+
+def check_layer(layer: Any, kind: type) -> None:
+    """Require that nothing about this layer asks to see its messages."""
+    require(not layer._explain, "it is being explained")
+    require(
+        not (
+            layer._propagate_forward_pre_hooks
+            or layer._propagate_forward_hooks
+            or layer._message_forward_pre_hooks
+            or layer._message_forward_hooks
+            or layer._aggregate_forward_pre_hooks
+            or layer._aggregate_forward_hooks
+            or layer._message_and_aggregate_forward_pre_hooks
+            or layer._message_and_aggregate_forward_hooks
+            or layer._edge_update_forward_pre_hooks
+            or layer._edge_update_forward_hooks
+        ),
+        "it has a hook on its messages",
+    )
+    own = layer.__dict__
+    for name in _STEPS + _GENERATED:
+        if name in own:  # An explainer leaves PyG's own propagate here.
+            is_pygs = name in _GENERATED and _is_from(own[name], kind, name)
+            require(is_pygs, f"it has its own {name}")
+
+
+def aggregation_of(layer: Any) -> str:
+    module = layer.aggr_module
+    require(type(module) in _AGGREGATIONS, "its aggregation is not sum, mean or max")
+    require(not has_hooks(module), "it has a hook on its aggregation")
+    return _AGGREGATIONS[type(module)]
+
+
+def check_mode() -> None:
+    require(not is_recorded(), "it is being traced or exported")
+    require(not is_transformed(), "it is under torch.func or forward-mode derivatives")
+    require(not torch.is_autocast_enabled("cpu"), "it is under autocast")
+
+
+def check_tensor(tensor: object, name: str, like: Tensor | None = None) -> None:
+    """Require a plain, dense CPU tensor of floats, and of the type of `like`."""
+    require(type(tensor) in (Tensor, Parameter), f"{name} is not a plain tensor")
+    assert isinstance(tensor, Tensor)
+    require(tensor.is_cpu, f"{name} is not on the CPU")
+    require(tensor.layout == torch.strided and not tensor.is_nested, f"{name} is not dense")
+    require(tensor.dtype in (torch.float32, torch.float64), f"{name} is not float32 or float64")
+    require(like is None or tensor.dtype == like.dtype, f"{name} has another type than x")
+
+
+class Call(NamedTuple):
+    """The features of the nodes that send and of those that receive, with the nodes on `axis`."""
+
+    x: Tensor
+    own: Tensor | None
+    edges: Edges
+    axis: int
+
+
+def read_call(layer: Any, x: Any, graph: Any, weights: Any = None, size: Any = None) -> Call:
+    """Return the arguments of a layer that takes features, or a pair of them."""
+    into = int(layer.flow == "source_to_target")
+    is_pair = isinstance(x, (tuple, list))
+    require(not is_pair or (into and len(x) == 2), "x is a pair, and the flow is reversed")
+    x, own = x if is_pair else (x, x)
+    check_tensor(x, "x")
+    axis = x.ndim - 2
+    require(axis >= 0 and layer.node_dim in (-2, axis), "the nodes are not on axis -2")
+    if own is not None and own is not x:
+        check_tensor(own, "the second of x", x)
+        require(own.ndim == x.ndim and own.shape[:-2] == x.shape[:-2], "the pair's axes differ")
+    shape = None if own is None else own.shape[axis], x.shape[axis]
+    edges = read_graph(layer, graph, weights, shape, size)
+    require(not (edges.is_adjacency and axis), "x has batch axes, and the graph is sparse")
+    if edges.weights is not None:
+        check_tensor(edges.weights, "edge_weight", x)
+        require(edges.weights.shape == edges.ends.shape[1:], "there is not one weight to an edge")
+    return Call(x, own, edges, axis)
+
+
+def read_graph(
+    layer: Any, graph: Any, weights: Any, shape: tuple[int | None, int], size: Any = None
+) -> Edges:
+    """`shape` counts the receivers, if that is known, and the senders. `size` is the reverse."""
+    into, memory = int(layer.flow == "source_to_target"), layer.specgcn_memory
+    if type(graph) is EdgeIndex and not torch.compiler.is_compiling():
+        graph, size = graph.as_tensor(), graph.sparse_size()
+    require(type(graph) in (Tensor, Parameter), "edge_index is not a plain tensor")
+    require(graph.is_cpu, "edge_index is not on the CPU")
+    if graph.layout == torch.strided:
+        is_list = graph.ndim == 2 and len(graph) == 2 and graph.dtype in (torch.int64, torch.int32)
+        require(is_list, "edge_index is not two rows of int64 or int32")
+        return Edges(graph, weights, _agreed(shape, size), into, memory)
+    is_sorted = graph.layout == torch.sparse_coo and graph.is_coalesced()
+    require(is_sorted or graph.layout == torch.sparse_csr, "the adjacency is not CSR or coalesced")
+    require(into and graph.ndim == 2 and not graph.dense_dim(), "the adjacency is unusual")
+    edges: Edges = sparse_edges(graph, memory, "adjacency")
+    _agreed(shape, edges.shape[::-1])
+    return edges
+
+
+def _agreed(shape: tuple[int | None, int], size: Any) -> tuple[int, int]:
+    receivers, senders = shape
+    require(size is None or len(size) == 2, "size is not a pair")
+    first, second = (None, None) if size is None else size
+    if receivers is None:
+        receivers = senders if second is None else second
+    fits = (first is None or first == senders) and (second is None or second == receivers)
+    require(fits, "the graph's size is not that of x")
+    return receivers, senders

@@ -1,0 +1,59 @@
+"""A PyG module beside an accelerated copy of it."""
+
+import copy
+
+from extras import require, require_pyg
+
+torch, ours, pyg = require("torch"), require("specgcn.torch"), require_pyg()
+
+
+def twins(module):
+    """An accelerated copy and the module itself, in float64 and with no parameter at 0."""
+    for parameter in module.double().parameters():
+        if not torch.nn.parameter.is_lazy(parameter):
+            parameter.data += 0.1 * torch.randn_like(parameter)
+    return ours.accelerate(copy.deepcopy(module)), module
+
+
+def leaves(tree):
+    return [leaf for leaf in torch.utils._pytree.tree_leaves(tree) if torch.is_tensor(leaf)]
+
+
+def outcome(module, *arguments, order=1, **options):
+    """The outputs from one seed, and the gradients of the parameters and of any inputs."""
+    torch.manual_seed(7)
+    outputs = leaves(module(*arguments, **options))
+    inputs = [*leaves((arguments, options)), *module.parameters()]
+    inputs = [tensor for tensor in inputs if tensor.requires_grad]
+    found = outputs
+    for left in reversed(range(order)):
+        if terms := [tensor.sin().sum() for tensor in found if tensor.requires_grad]:
+            keeps = {"create_graph": left > 0, "retain_graph": True, "materialize_grads": True}
+            found = torch.autograd.grad(sum(terms), inputs, **keeps)
+    return *outputs, *found
+
+
+def assert_alike(pair, *arguments, route="specgcn", **options):
+    """The twins agree, and every layer of the accelerated one took this route."""
+    found, expected = (outcome(module, *arguments, **options) for module in pair)
+    # Where a degree is 0, PyG's gradient for a weight is NaN.
+    pairs = zip(found, expected, strict=True)
+    expected = [expected[0], *(b.where(~b.isnan(), a) for a, b in list(pairs)[1:])]
+    torch.testing.assert_close(found, expected, equal_nan=True)
+    assert found[0].isfinite().all()
+    taken = ours.routes(pair[0]).values()
+    assert taken
+    assert all(route in each for each in taken), taken
+
+
+def graph(senders=9, receivers=9, edges=30, seed=0):
+    """Directed, with repeats and loops. The last node of each side has no edge."""
+    generator = torch.Generator().manual_seed(seed)
+    rows = [
+        torch.randint(max(n - 1, 1), (edges,), generator=generator) for n in (senders, receivers)
+    ]
+    return torch.stack(rows)
+
+
+def features(*shape, learned=True):
+    return torch.randn(*shape, dtype=torch.float64).requires_grad_(learned)
