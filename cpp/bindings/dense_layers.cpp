@@ -56,6 +56,17 @@ py::object nonzeros_of(const py::array& matrix, double most_share, int threads) 
   });
 }
 
+py::object nonzero_rows_of(const py::array& matrix, double most_share, int threads) {
+  return with_real_type(matrix, [&]<class T>(T) {
+    const Tensor<T> x(matrix);
+    require(x.ndim() == 2);
+    if (x.shape(0) > INT32_MAX) return py::object(py::none());
+    const Offset rows = x.shape(0), columns = x.shape(1);
+    return py::cast(without_gil(
+        [&] { return few_nonzero_rows(x.data(), rows, columns, most_share, threads); }));
+  });
+}
+
 py::array pointwise(Map kind, const py::array& values, const std::optional<py::array>& output,
                     double rate, std::uint64_t seed, const std::optional<Tensor<Index>>& ids,
                     bool in_place) {
@@ -133,6 +144,7 @@ void bind_dense_layers(py::module_& module) {
   module.def("matmul", matmul, "a"_a, "b"_a, "bias"_a = py::none(), "summed"_a = false,
              "into"_a = py::none(), "threads"_a = 0);
   module.def("few_nonzeros", nonzeros_of, "x"_a, "most_share"_a, "threads"_a);
+  module.def("few_nonzero_rows", nonzero_rows_of, "x"_a, "most_share"_a, "threads"_a);
   module.def("pointwise", pointwise, "kind"_a, "x"_a, "output"_a = py::none(), "rate"_a = 0.0,
              "seed"_a = 0, "ids"_a = py::none(), "in_place"_a = false);
   module.def("mix", mixed, "a"_a, "x"_a, "b"_a, "y"_a);

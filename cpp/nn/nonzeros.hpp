@@ -1,4 +1,4 @@
-// The entries of a dense matrix that is mostly zeros, such as a bag of words.
+// What is not zero in a dense matrix: the words of a bag of words, or the rows that a loss reaches.
 #pragma once
 
 #include <bit>
@@ -9,20 +9,28 @@
 
 namespace specgcn {
 
-// Their pattern and values, or nothing if they fill more than `most_share` of the matrix.
+// Whether the mean of count(row) is at most `limit` on a few rows, which spares most dense matrices
+// a whole pass.
+template <class Count>
+bool is_likely_below(double limit, Offset rows, Count count) {
+  constexpr Offset kSampledRows = 32;
+  const Offset step = rows / kSampledRows + 1;
+  Offset total = 0;
+  for (Offset row = 0; row < rows; row += step) total += count(row);
+  return total <= limit * ceil_div(rows, step);
+}
+
+// The pattern and values of the entries that are not 0, or nothing if they fill more than
+// `most_share` of the matrix.
 template <class T>
 std::optional<std::pair<Matrix, Array<T>>> few_nonzeros(const T* x, Index rows, Index columns,
                                                         double most_share, int threads) {
-  // A look at so many rows spares most dense matrices the whole pass.
-  constexpr Offset kSampledRows = 8;
-  const Offset words = ceil_div(columns, 32), step = rows / kSampledRows + 1;
+  const Offset words = ceil_div(columns, 32);
   Array<std::uint32_t> masks(rows * words);
   const auto scan = [&](Offset row) {
     return kernels<T>().mark_nonzeros(x + row * columns, columns, masks.data() + row * words);
   };
-  Offset sampled = 0;
-  for (Offset row = 0; row < rows; row += step) sampled += scan(row);
-  if (sampled > most_share * columns * ceil_div(rows, step)) return {};
+  if (!is_likely_below(most_share * columns, rows, scan)) return {};
 
   Csr csr{rows, columns, Array<Offset>(rows + Offset{1}, 0), {}};
   const auto work = static_cast<Offset>(rows * (columns / kElementsPerEntry));
@@ -41,6 +49,31 @@ std::optional<std::pair<Matrix, Array<T>>> few_nonzeros(const T* x, Index rows, 
       }
   });
   return std::pair(unweighted(std::move(csr)), std::move(values));
+}
+
+// The rows that are not all zeros, or nothing if they are more than `most_share` of all.
+template <class T>
+std::optional<Array<Index>> few_nonzero_rows(const T* x, Index rows, Offset columns,
+                                             double most_share, int threads) {
+  // Rows are looked at in pieces of this length, so that a full one is seen at once.
+  constexpr Offset kPiece = 128;
+  Array<std::uint8_t> is_used(rows);
+  const auto scan = [&](Offset row) {
+    std::uint32_t masks[kPiece / 32];
+    const T* own = x + row * columns;
+    for (Offset at = 0; at < columns; at += kPiece)
+      if (own[at] != 0 ||
+          kernels<T>().mark_nonzeros(own + at, std::min(kPiece, columns - at), masks))
+        return true;
+    return false;
+  };
+  if (!is_likely_below(most_share, rows, scan)) return {};
+  const auto work = static_cast<Offset>(rows * (columns / kElementsPerEntry));
+  parallel_rows(rows, work, threads, [&](Offset row) { is_used[row] = scan(row); });
+  Array<Index> used;
+  for (Index row = 0; row < rows; ++row)
+    if (is_used[row]) used.push_back(row);
+  return std::ssize(used) > most_share * rows ? std::nullopt : std::optional(std::move(used));
 }
 
 }  // namespace specgcn

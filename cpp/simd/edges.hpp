@@ -30,7 +30,7 @@ SPECGCN_INLINE void for_each_row(const EdgePass<T>& pass, const Chunk& chunk, Vi
 // The row of x that is due a few entries after `at`, to be fetched meanwhile.
 template <class T>
 SPECGCN_INLINE const T* row_ahead(const EdgePass<T>& pass, const Chunk& chunk, int64_t at) {
-  constexpr int64_t kLookahead = 6;
+  constexpr int64_t kLookahead = 10;
   const int64_t due = at + kLookahead < pass.offsets[chunk.end] ? at + kLookahead : at;
   return pass.x + pass.indices[due] * pass.channels * pass.heads;
 }
@@ -96,31 +96,27 @@ void head_product(EdgePass<T> pass, const Chunk& chunk) {
   for_each_row(pass, chunk, on_row);
 }
 
-// The sum of x[i] y[i] for i in [at, count).
 template <class T, int Lanes = kLanes<T>>
-SPECGCN_INLINE T short_dot(const T* x, const T* y, int64_t at, int64_t count) {
-  using V = Pack<T, Lanes>;
-  T total = 0;
-  if (at + Lanes <= count) {
-    V sum{};
-    for (; at + Lanes <= count; at += Lanes) sum += load<V>(x + at) * load<V>(y + at);
-    total = sum_lanes<T, Lanes>(sum);
-  }
-  if constexpr (Lanes > 1)
-    if (at < count) total += short_dot<T, Lanes / 2>(x, y, at, count);
-  return total;
-}
-
-template <class T>
 void heads_first_sampled_product(const EdgePass<T> pass, const Chunk& chunk) {
-  const int64_t channels = pass.channels, width = channels * pass.heads;
+  if constexpr (Lanes > 1)
+    if (pass.channels < Lanes) return heads_first_sampled_product<T, Lanes / 2>(pass, chunk);
+  using V = Pack<T, Lanes>;
+  const int64_t channels = pass.channels, width = channels * pass.heads, last = channels - Lanes;
+  // The lanes of a head's last vector that do not overlap the one before.
+  V lanes;
+  SPECGCN_UNROLL for (int lane = 0; lane < Lanes; ++lane) lanes[lane] = lane;
+  const auto is_new = lanes >= T((Lanes - channels % Lanes) % Lanes);
   for (int64_t row = chunk.begin; row < chunk.end; ++row) {
     for (int64_t at = pass.offsets[row]; at < pass.offsets[row + 1]; ++at) {
       const T *own = pass.own + row * width, *x = pass.x + pass.indices[at] * width;
       const T* ahead = row_ahead(pass, chunk, at);
       for (int64_t i = 0; i < width; i += 64 / sizeof(T)) __builtin_prefetch(ahead + i);
-      for (int64_t head = 0; head < pass.heads; ++head, own += channels, x += channels)
-        pass.out[at * pass.heads + head] = short_dot(own, x, 0, channels);
+      for (int64_t head = 0; head < pass.heads; ++head, own += channels, x += channels) {
+        V sum = channels > 0 ? load<V>(own + last) * load<V>(x + last) : V{};
+        sum = is_new ? sum : V{};
+        for (int64_t c = 0; c < last; c += Lanes) sum += load<V>(own + c) * load<V>(x + c);
+        pass.out[at * pass.heads + head] = sum_lanes<T, Lanes>(sum);
+      }
     }
   }
 }

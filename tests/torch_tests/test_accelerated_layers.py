@@ -50,6 +50,7 @@ NETWORKS = [
 
 
 def draw_layer(draw, name, inputs, **fixed):
+    torch.manual_seed(draw(st.integers(0, 9)))
     options, outputs = draw(st.fixed_dictionaries(OPTIONS[name])) | fixed, draw(width)
     if name == "GCNConv":
         options["add_self_loops"] &= options["normalize"]
@@ -89,11 +90,6 @@ def check(draw, name, layer, x, *arguments, **options):
 
 def seeded(test):
     return settings(max_examples=25, deadline=None)(given(data=st.data())(test))
-
-
-@pytest.fixture(autouse=True)
-def _one_seed():
-    torch.manual_seed(0)
 
 
 @pytest.mark.parametrize("name", OPTIONS)

@@ -121,7 +121,7 @@ def test_the_meta_device(name, options, weights):
     for out in outputs:
         (gradient,) = torch.autograd.grad(out.sum(), x)
         assert (out.shape, gradient.shape) == ((2, N, 3), x.shape)
-        assert out.is_meta and gradient.is_meta
+        assert (out.is_meta, gradient.is_meta) == (True, True)
 
 
 @pytest.mark.parametrize(("name", "options"), [LAYERS[0], LAYERS[6]], ids=str)

@@ -57,3 +57,11 @@ def graph(senders=9, receivers=9, edges=30, seed=0):
 
 def features(*shape, learned=True):
     return torch.randn(*shape, dtype=torch.float64).requires_grad_(learned)
+
+
+MODELS = {
+    "GCN": lambda: pyg.GCN(4, 8, 2),
+    "SAGE": lambda aggr="mean": pyg.GraphSAGE(4, 8, 2, aggr=aggr),
+    "GIN": lambda aggr="add": pyg.GIN(4, 8, 2, aggr=aggr),
+    "GAT": lambda: pyg.GAT(4, 8, 2, heads=2),
+}

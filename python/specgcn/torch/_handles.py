@@ -19,7 +19,8 @@ _never_compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = torch.comp
 
 
 class _Registered(Protocol):
-    token: int
+    @property
+    def token(self) -> int: ...
 
 
 class _Owner(np.ndarray[Any, Any]):

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._backend import backend_of, run_steps, widened
+from ._backend import as_array, run_steps, widened
 from ._handles import handle_of
 from ._modes import is_plain
 from ._operator import ScaledOperator
@@ -55,22 +55,28 @@ class Matrix:
         return y if y.dtype == x.dtype else y.to(x.dtype)
 
 
+def _run(x: Tensor, operator: ScaledOperator, polynomials: Polynomials) -> Tensor:
+    leading = (polynomials.degree + 1,) if polynomials.is_basis else ()
+    given = fixed_table(polynomials), as_array(x), leading, int(polynomials.summed)
+    return torch.from_numpy(operator.backend.run(*given, threads=torch.get_num_threads()))
+
+
 class _Direct(torch.autograd.Function):
     """The series op without the dispatcher, which takes longer than a small graph's product."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, operator: ScaledOperator, polynomials: Polynomials) -> Tensor:
         ctx.call = operator, polynomials
-        leading = (polynomials.degree + 1,) if polynomials.is_basis else ()
-        table = fixed_table(polynomials)
-        return backend_of(operator).run(table, x, leading, int(polynomials.summed))
+        return _run(x, operator, polynomials)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         operator, polynomials = ctx.call
-        transposed = FixedMatrix(operator.H, operator.H.backend.shape, 0)
+        if not polynomials.coefficients:
+            polynomials = polynomials._replace(summed=not polynomials.summed)
+        transposed = operator.H
         return (
-            transposed.run(gradient, polynomials._replace(summed=polynomials.is_basis)),
+            FixedMatrix(transposed, transposed.backend.shape, 0).run(gradient, polynomials),
             None,
             None,
         )
@@ -89,7 +95,8 @@ class FixedMatrix(Matrix):
     def run(self, x: Tensor, polynomials: Polynomials) -> Tensor:
         source, (family, degree, summed, coefficients) = self.source, polynomials
         if is_plain(x) and not isinstance(source, Tensor):
-            y: Tensor = _direct(x, source, polynomials)
+            is_tracked = x.requires_grad and torch.is_grad_enabled()
+            y: Tensor = (_direct if is_tracked else _run)(x, source, polynomials)
             return y
         handle = source if isinstance(source, Tensor) else handle_of(source)
         bank = (

@@ -57,11 +57,12 @@ class Memory:
         self, name: str, settings: Hashable, tensors: Sequence[Tensor], make: Callable[[], Kept]
     ) -> Kept:
         """Return ``make()``, or an earlier result for equal `settings` and equal `tensors`."""
-        key = name, settings, *((tensor.shape, tensor.dtype, tensor.device) for tensor in tensors)
-        contents = [_bytes(tensor) for tensor in tensors]
-        known = dict.fromkeys([self._entries.get(name), _shared.get(key)])
-        entry = next((entry for entry in known if entry and entry.fits(key, contents)), None)
-        if entry is None:
+        key = name, settings, *[(tensor.shape, tensor.dtype, tensor.device) for tensor in tensors]
+        contents, own = [_bytes(tensor) for tensor in tensors], self._entries.get(name)
+        if own is not None and own.fits(key, contents):
+            return cast(Kept, own.value)
+        entry = _shared.get(key)
+        if entry is None or entry is own or not entry.fits(key, contents):
             entry = _shared[key] = _Entry(key, contents, make())
         self._entries[name] = entry
         return cast(Kept, entry.value)

@@ -18,7 +18,11 @@ class ScaledOperator:
     """What a series needs of an `Operator`. Its entries may repeat, or be NaN, as PyG's may."""
 
     def __init__(self, core: _core.Operator) -> None:
-        self.backend, self.token = _GivenCore(core), register(self)
+        self.backend = _GivenCore(core)
+
+    @lazy
+    def token(self) -> int:
+        return register(self)
 
     @lazy
     def H(self) -> ScaledOperator:

@@ -17,6 +17,7 @@ from ._backend import as_array
 from ._edges import Edges
 from ._handles import behind, fake_handle, handle_of
 from ._modes import unwrapped
+from ._operator import ScaledOperator
 
 #: What becomes of the loops: they stay as given, each node gets one more, or each gets just one.
 GIVEN, ADDED, REPLACED = "given", "added", "replaced"
@@ -24,7 +25,7 @@ GIVEN, ADDED, REPLACED = "given", "added", "replaced"
 
 def listed_ends(edges: Edges, loops: str) -> Tensor:
     """Return the ends of the edges, and then those of any new loops, as PyG lists them."""
-    ends = edges.ends.long()
+    ends = edges.ends if edges.ends.dtype == torch.int64 else edges.ends.long()
     if loops == GIVEN:
         return ends
     if loops == REPLACED and (is_loop := ends[0] == ends[1]).any():
@@ -44,7 +45,13 @@ class EdgePattern(Pattern):
             shape, both[into], both[1 - into], threads, _backend.is_native(ends)
         )
         super().__init__(core)
-        self.device, self.token = ends.device, register(self)
+        self.device = ends.device
+        #: Those that take nothing but the pattern, by their rules.
+        self.operators: dict[str, ScaledOperator] = {}
+
+    @lazy
+    def token(self) -> int:
+        return register(self)
 
     def _tensor(self, array: Array) -> Tensor:
         with torch.inference_mode(False):  # It is kept, and a later call may need gradients.

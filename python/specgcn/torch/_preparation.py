@@ -37,12 +37,13 @@ def _operator_of(edges: Edges, rule: str, inputs: Sequence[Tensor | None]) -> Sc
     pattern, sources = pattern_of(edges), (edges.weights, *inputs)
 
     def build() -> ScaledOperator:
-        with torch.no_grad():
-            weights, scales, diagonal = RULES[rule](FixedWeights.on(edges, pattern), *inputs)
+        weights, scales, diagonal = RULES[rule](FixedWeights.on(edges, pattern), *inputs)
         return cast(FixedWeights, weights).operator(scales, diagonal)
 
-    settings = pattern, rule, edges.is_adjacency, *(source is None for source in sources)
-    return edges.memory.recall("operator", settings, [s for s in sources if s is not None], build)
+    if not (given := [source for source in sources if source is not None]):
+        return pattern.operators.get(rule) or pattern.operators.setdefault(rule, build())
+    settings = pattern, rule, edges.is_adjacency, *[source is None for source in sources]
+    return edges.memory.recall("operator", settings, given, build)
 
 
 @torch.library.custom_op("specgcn::normalise", mutates_args=())

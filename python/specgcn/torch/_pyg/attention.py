@@ -131,10 +131,9 @@ class _Attention(torch.autograd.Function):
 
 
 def _scores(x: Tensor, linear: Any, vectors: Tensor, projected: Tensor | None) -> Tensor:
-    """Return each head's ``vector . linear(x)``, from the narrower of x and `projected`."""
-    heads = vectors.shape[1]
-    apart = torch.eye(heads, dtype=vectors.dtype, device=vectors.device)
-    blocks = (vectors * apart[:, :, None]).flatten(1)  # a row for each head
+    """Return ``vector . linear(x)`` for each vector and head, from the narrower of x and that."""
+    apart = torch.eye(vectors.shape[1], dtype=vectors.dtype, device=vectors.device)
+    blocks = (vectors[:, :, None] * apart[:, :, None]).flatten(2).flatten(0, 1)  # a row for each
     is_narrower = projected is None or x.shape[1] <= projected.shape[1]
     if is_narrower and is_linear(linear) and linear.bias is None:
         return affine([(x, blocks @ linear.weight)])
@@ -170,12 +169,15 @@ def gat_conv(
     skip = None if own is None or layer.res is None else through([(own, layer.res)])
     sending, receiving = (layer.lin_src, layer.lin_dst) if layer.lin is None else (layer.lin,) * 2
     sent = through([(x, sending)])
-    other_scores = _scores(x, sending, layer.att_src, sent)
-    if own is None:
-        own_scores = x.new_zeros(edges.shape[0], heads)
+    if own is x and sending is receiving:
+        both = _scores(x, sending, torch.cat([layer.att_dst, layer.att_src]), sent)
+        own_scores, other_scores = both.split(heads, 1)
     else:
-        own_scores = _scores(
-            own, receiving, layer.att_dst, sent if own is x and sending is receiving else None
+        other_scores = _scores(x, sending, layer.att_src, sent)
+        own_scores = (
+            x.new_zeros(edges.shape[0], heads)
+            if own is None
+            else _scores(own, receiving, layer.att_dst, None)
         )
 
     factors = None

@@ -15,7 +15,15 @@ from torch.nn.utils.parametrize import is_parametrized
 from .._dense import LINEAR_KINDS
 from .._memory import Memory
 from . import attention, spatial, spectral, versions
-from .coverage import NotCovered, aggregation_of, check_class, check_layer, check_mode, require
+from .coverage import (
+    NotCovered,
+    aggregation_of,
+    check_class,
+    check_layer,
+    check_mode,
+    require,
+    steps_of,
+)
 
 #: Each takes PyG's arguments and checks them first: if it raises `NotCovered`, it has done nothing.
 FORWARDS: dict[type, Callable[..., Any]] = {
@@ -45,12 +53,12 @@ def _kind_of(own: type) -> type:
 
 
 def _router(own: Any, kind: type) -> Callable[..., Any]:
-    fast, original = FORWARDS[kind], own.forward
+    fast, original, steps = FORWARDS[kind], own.forward, steps_of(kind)
 
     def route(layer: Any, *arguments: Any, **options: Any) -> Any:
         try:
             require(own.forward is original, "it has its own forward")
-            check_layer(layer, kind)
+            check_layer(layer, kind, steps)
             check_mode()
             out, reason = fast(layer, *arguments, **options), None
         except NotCovered as refusal:
@@ -134,7 +142,7 @@ def reason_for_pyg(layer: Any) -> str | None:
             _class_for(layer)
             return "it has not been accelerated"
         own = next(_originals[kind] for kind in type(layer).__mro__ if kind in _originals)
-        check_layer(layer, _kind_of(own))
+        check_layer(layer, kind := _kind_of(own), steps_of(kind))
         aggregation_of(layer)
     except NotCovered as refusal:
         return str(refusal)

@@ -30,21 +30,19 @@ def require(condition: object, reason: str) -> None:
         raise NotCovered(reason)
 
 
-def _is_from(method: object, kind: type, name: str) -> bool:
-    module = getattr(method, "__module__", "")
-    is_generated = name in _GENERATED and module.endswith(f"_{name}")
-    return is_generated or module in (kind.__module__, MessagePassing.__module__)
+def steps_of(kind: type) -> tuple[str, ...]:
+    """Return the names of the methods that the kernels stand in for, besides `forward`."""
+    return tuple(name for name in _STEPS + _GENERATED if hasattr(kind, name))
 
 
 def check_class(own: Any, kind: Any) -> None:
-    """Require that a layer's class computes as PyG's class `kind` does."""
-    for name in ("forward", *_STEPS, *_GENERATED):
-        if (method := getattr(own, name, None)) is not None:
-            is_inherited = name in _GENERATED or method is getattr(kind, name, None)
-            require(is_inherited and _is_from(method, kind, name), f"it has its own {name}")
+    """Require that a layer's class inherits its mathematics from PyG's class `kind`."""
+    for name in ("forward", *_STEPS):
+        require(getattr(own, name, None) is getattr(kind, name, None), f"it has its own {name}")
+    require(getattr(own.forward, "__module__", "") == kind.__module__, "it has its own forward")
 
 
-def check_layer(layer: Any, kind: type) -> None:
+def check_layer(layer: Any, kind: type, steps: tuple[str, ...]) -> None:
     """Require that nothing about this layer asks to see its messages."""
     require(not layer._explain, "it is being explained")
     require(
@@ -62,11 +60,11 @@ def check_layer(layer: Any, kind: type) -> None:
         ),
         "it has a hook on its messages",
     )
-    own = layer.__dict__
-    for name in _STEPS + _GENERATED:
-        if name in own:  # An explainer leaves PyG's own propagate here.
-            is_pygs = name in _GENERATED and _is_from(own[name], kind, name)
-            require(is_pygs, f"it has its own {name}")
+    homes = kind.__module__, MessagePassing.__module__
+    for name in steps:  # A patch of the layer, or of its class, comes from another module.
+        module = getattr(getattr(layer, name), "__module__", "")
+        if module not in homes and not (name in _GENERATED and module.endswith(f"_{name}")):
+            raise NotCovered(f"it has its own {name}")
 
 
 def aggregation_of(layer: Any) -> str:
