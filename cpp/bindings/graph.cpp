@@ -116,6 +116,7 @@ void bind_graph(py::module_& module) {
   module.def("per_mass", with_masses, "stiffness"_a, "masses"_a, "symmetric"_a);
   module.def("with_edge_weights", weighted, "pattern"_a, "entries"_a, "weights"_a, "threads"_a);
   module.def("signed_sums", signed_sums, "matrix"_a, "by_column"_a, "threads"_a, Released());
+  module.def("row_shares", row_shares, "matrix"_a);
   module.def("split_loops", split_loops, "matrix"_a, "absent"_a, "threads"_a, Released());
   module.def("scaled_weights", with_scales, "weights"_a, "of_rows"_a, "of_columns"_a, "diagonal"_a);
   module.def("flipped", as_operator(flipped), "op"_a, "transpose"_a, "conjugate"_a, "hermitian"_a);

@@ -46,7 +46,6 @@ auto rows_of(const Matrix& m, const Tensor<Offset>& rows) {
   return take_rows(*m.pattern, span_of(rows));
 }
 auto transpose_of(const Matrix& m) { return transposed_pattern(*m.pattern); }
-auto lengths_of(const Matrix& m) { return row_sums({m.pattern, Values::kNone, {}}, 1); }
 auto loops_of(const Matrix& m) { return m.pattern->diagonal_entries(kDefaultThreads); }
 
 auto to_arrays(const Operator& op) {
@@ -84,7 +83,6 @@ void bind_sparse(py::module_& module) {
       .def("tidied", tidied, "threads"_a = 0, Released())
       .def("is_hermitian", is_hermitian, "threads"_a = 0, Released())
       .def("diagonal_entries", loops_of, Released())
-      .def("row_lengths", lengths_of, Released())
       .def("row_sums", row_sums, "threads"_a = 0, Released())
       .def("transposed", static_cast<Matrix (*)(const Matrix&)>(transposed), Released())
       .def("transposed_pattern", transpose_of, Released())

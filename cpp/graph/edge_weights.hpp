@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "sparse/operator.hpp"
+#include "graph/laplacians.hpp"
 
 namespace specgcn {
 
@@ -38,6 +38,12 @@ inline Array<double> signed_sums(const Matrix& matrix, bool by_column, int threa
       sums[row] = std::accumulate(data + csr.indptr[row], data + csr.indptr[row + 1], 0.0);
     });
   return sums;
+}
+
+// 1 over the count of each row's entries, or 1 if it has none.
+inline Array<double> row_shares(const Matrix& matrix) {
+  const Csr& csr = *matrix.pattern;
+  return tabulate(csr.rows, 1, [&](Offset row) { return 1 / divisor(csr.length(row)); });
 }
 
 // The matrix without its loops, and the weight of each node's last loop, or else `absent`.

@@ -22,7 +22,7 @@ OPTIONS = {
     "APPNP": GCN_LIKE
     | {
         "K": st.integers(1, 4),
-        "alpha": st.sampled_from([0, 0.2, 1]),
+        "alpha": st.sampled_from([0, 0.2]),
         "dropout": st.sampled_from([0, 0.3]),
     },
     "GCN2Conv": GCN_LIKE

@@ -28,7 +28,9 @@ def outcome(module, *arguments, order=1, **options):
     found = outputs
     for left in reversed(range(order)):
         if terms := [tensor.sin().sum() for tensor in found if tensor.requires_grad]:
-            keeps = {"create_graph": left > 0, "retain_graph": True, "materialize_grads": True}
+            # A cached normalisation of learned weights serves more than one pass.
+            keeps = {"create_graph": left > 0, "materialize_grads": True}
+            keeps |= {"retain_graph": True} if getattr(module, "cached", False) else {}
             found = torch.autograd.grad(sum(terms), inputs, **keeps)
     return *outputs, *found
 
@@ -36,9 +38,8 @@ def outcome(module, *arguments, order=1, **options):
 def assert_alike(pair, *arguments, route="specgcn", **options):
     """The twins agree, and every layer of the accelerated one took this route."""
     found, expected = (outcome(module, *arguments, **options) for module in pair)
-    # Where a degree is 0, PyG's gradient for a weight is NaN.
-    pairs = zip(found, expected, strict=True)
-    expected = [expected[0], *(b.where(~b.isnan(), a) for a, b in list(pairs)[1:])]
+    # Where a degree is 0, PyG's gradient for a weight is NaN, and so is ChebConv's 0 / lambda_max.
+    expected = [b.where(~b.isnan(), a) for a, b in zip(found, expected, strict=True)]
     torch.testing.assert_close(found, expected, equal_nan=True)
     assert found[0].isfinite().all()
     taken = ours.routes(pair[0]).values()

@@ -46,8 +46,8 @@ class _LazyGlorot(LazyModuleMixin, _Glorot):
     cls_to_become = _Glorot
 
     def __init__(self, out_channels: int) -> None:
-        super().__init__(-1, out_channels)  # type: ignore[misc]
-        self.weight = UninitializedParameter()
+        super().__init__(-1, out_channels)
+        self.weight = UninitializedParameter()  # type: ignore[assignment]
 
     def initialize_parameters(self, x: Tensor) -> None:
         if isinstance(self.weight, UninitializedParameter):

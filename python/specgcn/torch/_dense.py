@@ -28,9 +28,14 @@ def is_linear(module: Any) -> bool:
 _affine: Any = Affine.apply
 
 
+def is_large(x: Tensor, weight: Tensor) -> bool:
+    """Whether ``x W^T`` is enough work for the core. Compiled code has its own products."""
+    return not torch.compiler.is_compiling() and x.numel() * weight.shape[0] >= _FEWEST_PRODUCTS
+
+
 def _suits_the_core(terms: Sequence[tuple[Tensor, Tensor]], bias: Tensor | None) -> bool:
     x, weight = terms[0]
-    if torch.compiler.is_compiling() or x.numel() * weight.shape[0] < _FEWEST_PRODUCTS:
+    if not is_large(x, weight):
         return False
     tensors = [tensor for term in terms for tensor in term] + ([] if bias is None else [bias])
     return (
@@ -48,10 +53,11 @@ def affine(terms: Sequence[tuple[Tensor, Tensor]], bias: Tensor | None = None) -
     x, weight = terms[0]
     if _suits_the_core(terms, bias):
         out: Tensor = _affine(bias, *(f for a, b in terms for f in (a.flatten(0, -2), b)))
-        return out if x.ndim == 2 else out.unflatten(0, x.shape[:-1])
+        return out if x.ndim == 2 else out.view(*x.shape[:-1], -1)
     out = functional.linear(x, weight, bias)
     for x, weight in terms[1:]:
-        out = out + functional.linear(x, weight)
+        is_flat = x.ndim == out.ndim == 2
+        out = torch.addmm(out, x, weight.T) if is_flat else out + functional.linear(x, weight)
     return out
 
 

@@ -25,7 +25,7 @@ class Edges(NamedTuple):
     origin: object = None  # stands for `ends` if those are our own, and so cannot change
 
 
-@reads_edges  # type: ignore[untyped-decorator]
+@reads_edges
 def sparse_edges(matrix: Tensor, memory: Memory, name: str) -> Edges:
     """Return the entries of a 2-D sparse tensor, as edges from its columns to its rows."""
     if matrix.ndim != 2 or matrix.dense_dim():
@@ -49,12 +49,10 @@ def read_edges(
     graph: Tensor | Graph, weights: Tensor | None, x: Tensor, nodes: int, into: int, memory: Memory
 ) -> Edges:
     """Check what a layer was given as its `edge_index` and `edge_weight`."""
-    edges: Edges
     if isinstance(graph, Graph):
         if weights is not None or graph.n_nodes != nodes:
             raise ValueError(f"x has {nodes} nodes, for {graph}, which takes no edge_weight")
-        edges = _graph_edges(graph, x.device, into, memory)
-        return edges
+        return _graph_edges(graph, x.device, into, memory)
     if not isinstance(graph, Tensor):
         raise ValueError(
             "edge_index must be an integer tensor of shape [2, num_edges], a sparse tensor or a "
@@ -78,7 +76,7 @@ def read_edges(
     return Edges(ends, flat, (nodes, nodes), into, memory)
 
 
-@reads_edges  # type: ignore[untyped-decorator]
+@reads_edges
 def _graph_edges(graph: Graph, device: torch.device, into: int, memory: Memory) -> Edges:
     def listed() -> tuple[Tensor, Tensor | None]:
         graph.require_unsigned("PyG's normalisation")

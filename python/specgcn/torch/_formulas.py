@@ -54,7 +54,7 @@ def gcn(layer: Any, matrix: Matrix, x: Tensor, memory: Memory) -> Tensor:
     """``M X W + b``."""
     linear = layer.lin
     may_wait = x.layout == torch.strided and _commutes(linear)
-    if may_wait and not projects_first(matrix.shape, x, len(linear.weight)):
+    if may_wait and not projects_first(matrix.shape, x, linear.weight.shape[0]):
         return through([(matrix.times(x), linear)], layer.bias)
     return plus(matrix.times(_projected(x, linear, memory)), layer.bias)
 
@@ -64,7 +64,9 @@ def polynomial_layer(layer: Any, matrix: Matrix, x: Tensor, family: str, memory:
     linears: Sequence[Any] = list(layer.lins)
     if x.layout != torch.strided:
         terms: Sequence[Tensor] = [_projected(x, linear, memory) for linear in linears]
-    elif all(map(_commutes, linears)) and projects_first(matrix.shape, x, len(linears[0].weight)):
+    elif all(map(_commutes, linears)) and projects_first(
+        matrix.shape, x, linears[0].weight.shape[0]
+    ):
         terms = projections(x, [linear.weight for linear in linears])
     else:
         basis = matrix.basis(x, family, len(linears) - 1)

@@ -13,27 +13,40 @@ from .._inputs import Array
 from ._handles import weak_handle
 from ._modes import to_numpy, unwrapped
 
+# Up to this size, copying a tensor's bytes takes less time than a call of the core.
+_FEW_BYTES = 2**16
+
+type _Content = bytes | Array | Tensor
+
 
 class _Entry:
-    def __init__(self, key: Hashable, contents: list[Array | Tensor], value: Any) -> None:
-        self.key, self.value = key, value
-        self.copies = [unwrapped(x.clone()) if torch.is_tensor(x) else x.copy() for x in contents]
+    def __init__(self, key: Hashable, contents: list[_Content], value: Any) -> None:
+        self.key, self.value, self.copies = key, value, list(map(_copy, contents))
 
-    def fits(self, key: Hashable, contents: list[Array | Tensor]) -> bool:
+    def fits(self, key: Hashable, contents: list[_Content]) -> bool:
         # A tensor's version would not do: edits through NumPy or .data leave it as it was.
         return key == self.key and all(map(_same, self.copies, contents, strict=True))
 
 
-def _bytes(tensor: Tensor) -> Array | Tensor:
-    """Return the content as bytes: in NumPy, whose calls are lighter, if it is on the CPU."""
+def _bytes(tensor: Tensor) -> _Content:
+    """Return the content as bytes: outside torch, whose calls are heavier, if it is on the CPU."""
     if tensor.is_cpu and tensor.dtype != torch.bfloat16:
-        return to_numpy(tensor).ravel().view(np.uint8)
+        array = to_numpy(tensor)
+        return array.tobytes() if array.nbytes <= _FEW_BYTES else array.ravel().view(np.uint8)
     flat = tensor.detach().contiguous().view(-1)
     # With under two elements any stride counts as contiguous, but a view as bytes needs 1.
     return flat.as_strided(flat.shape, (1,)).view(torch.uint8)
 
 
+def _copy(content: _Content) -> _Content:
+    if isinstance(content, bytes):
+        return content
+    return unwrapped(content.clone()) if isinstance(content, Tensor) else content.copy()
+
+
 def _same(first: Any, second: Any) -> bool:
+    if isinstance(first, bytes):
+        return bool(first == second)
     if isinstance(first, Tensor):
         return torch.equal(first, second)
     return _core.same_bytes(first, second, torch.get_num_threads())

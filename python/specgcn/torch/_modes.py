@@ -3,7 +3,7 @@
 Torch has no public way to ask most of this, so the private ones are kept together here.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -20,10 +20,11 @@ _NO_EXPORT = (
     "only in this process; use torch.compile, and save the state_dict and the graph"
 )
 
-#: Keeps a method that reads the edges out of compiled code. A strict export shows the reason.
-reads_edges: Any = torch.compiler.disable(  # type: ignore[no-untyped-call]
-    reason=f"it reads the edges, and {_NO_EXPORT}"
-)
+
+def reads_edges[Function](function: Function) -> Function:
+    """Keep a function out of compiled code. A strict export shows the reason."""
+    disable: Any = torch.compiler.disable
+    return cast(Function, disable(function, reason=f"it reads the edges, and {_NO_EXPORT}"))
 
 
 def is_transformed() -> bool:
@@ -144,7 +145,7 @@ def refuse_tracing() -> None:
         _refuse_recording()
 
 
-@reads_edges  # type: ignore[untyped-decorator]
+@reads_edges
 def _refuse_recording() -> None:
     refuse_export()
     raise RuntimeError(

@@ -22,18 +22,10 @@ def _inverse_power(degrees: Tensor, power: float) -> Tensor:
     return degrees.masked_fill(is_zero, 1).pow(-power).masked_fill(is_zero, 0)
 
 
-def _sum(weights: Weights, eps: Tensor | None = None) -> Scaling:
-    """``W``, or GIN's ``W + (1 + eps) I``."""
-    return Scaling(
-        weights, diagonal=None if eps is None else (1 + eps).expand(weights.edges.shape[0])
-    )
-
-
-def _mean(weights: Weights, eps: Tensor | None = None) -> Scaling:
-    """The same, with W divided by the number of edges that a node receives."""
-    shares = weights.counts().clamp(min=1).reciprocal()
-    scales = (None, shares) if weights.edges.into else (shares, None)
-    return Scaling(weights, scales, _sum(weights, eps).diagonal)
+def _mean(weights: Weights) -> Scaling:
+    """W, divided by the number of edges that a node receives."""
+    shares = weights.shares()
+    return Scaling(weights, (None, shares) if weights.edges.into else (shares, None))
 
 
 def _symmetric(weights: Weights) -> Scaling:
@@ -79,7 +71,7 @@ def _laplacian(
 
 #: By name, since an op takes no functions.
 RULES: dict[str, Callable[..., Scaling]] = {
-    "sum": _sum,
+    "sum": Scaling,
     "mean": _mean,
     "symmetric": _symmetric,
     "renormalized": partial(_renormalized, 1),

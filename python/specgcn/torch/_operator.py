@@ -7,10 +7,12 @@ from .._runtime import lazy
 from .._runtime.tokens import register
 from ..operator import Backend, Definition
 
+_AS_IT_IS = Definition()
+
 
 class _GivenCore(Backend):
     def __init__(self, core: _core.Operator) -> None:
-        self.core, self.matrix, self.definition = core, core.weights, Definition()
+        self.core, self.matrix, self.definition = core, core.weights, _AS_IT_IS
         self.shape = self.matrix.shape
 
 

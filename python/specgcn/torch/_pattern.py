@@ -121,6 +121,6 @@ def indexed(edges: Edges, loops: str = GIVEN) -> Indexed:
     if not (torch.compiler.is_compiling() or edges.ends.is_meta):
         pattern = pattern_of(edges, loops)
         return Indexed(handle_of(pattern), pattern.entries)
-    places = edges.ends.shape[1] + (0 if loops == GIVEN else torch.sym_min(*edges.shape))  # type: ignore[no-untyped-call]
+    places = edges.ends.shape[1] + (0 if loops == GIVEN else torch.sym_min(*edges.shape))
     given = edges.memory.handle, edges.ends, *edges.shape, edges.into
     return Indexed(*_index(*given, loops, places))

@@ -12,6 +12,7 @@ from torch import Tensor
 from .. import _core
 from ._backend import as_array, widened
 from ._edges import Edges
+from ._modes import to_numpy
 from ._operator import ScaledOperator
 from ._pattern import EdgePattern
 
@@ -34,9 +35,9 @@ class FixedWeights:
         by_column = end != self.edges.into
         return torch.from_numpy(_core.signed_sums(self.matrix, by_column, self.threads))
 
-    def counts(self) -> Tensor:
-        """Return the number of edges that each node receives."""
-        return torch.from_numpy(self.matrix.row_lengths())
+    def shares(self) -> Tensor:
+        """Return 1 over the number of edges that each node receives, or 1 if there are none."""
+        return torch.from_numpy(_core.row_shares(self.matrix))
 
     def without_loops(self, absent: float) -> tuple[FixedWeights, Tensor]:
         """Return the other edges, and the weight of each node's last loop, or else `absent`."""
@@ -52,7 +53,7 @@ class FixedWeights:
 
     def operator(self, scales: Scales, diagonal: Tensor | None) -> ScaledOperator:
         vectors = scales[self.edges.into], scales[1 - self.edges.into], diagonal
-        arrays = (None if vector is None else as_array(vector) for vector in vectors)
+        arrays = [None if vector is None else to_numpy(vector) for vector in vectors]
         return ScaledOperator(_core.scaled_weights(self.matrix, *arrays))
 
 
@@ -70,8 +71,9 @@ class VaryingWeights:
         nodes = self.edges.shape[int(end != self.edges.into)]
         return self.values.new_zeros(nodes).index_add(0, self.ends[end], self.values)
 
-    def counts(self) -> Tensor:
-        return VaryingWeights(self.edges, torch.ones_like(self.values)).sums(self.edges.into)
+    def shares(self) -> Tensor:
+        counts = VaryingWeights(self.edges, torch.ones_like(self.values)).sums(self.edges.into)
+        return counts.clamp(min=1).reciprocal()
 
     def without_loops(self, absent: float) -> tuple[VaryingWeights, Tensor]:
         # The other edges write to a spare place, so that no shape depends on the data.

@@ -1,6 +1,6 @@
-"""PyG's `GATConv`: each head averages the neighbours by the softmax of ``leaky_relu(a_i + b_j)``.
+"""Each head averages a node's neighbours by the softmax of ``leaky_relu(own_i + other_j)``.
 
-Memory is a few values for each edge and head.
+A row of x holds one head after another. Memory is a few values for each edge and head.
 """
 
 from typing import Any
@@ -8,18 +8,14 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch_geometric import EdgeIndex
 from torch_geometric.utils import softmax
 
 from ... import _core
 from .._backend import as_array
-from .._dense import affine, is_linear, plus, through
 from .._handles import behind
 from .._modes import is_first_order
-from .._pattern import GIVEN, REPLACED, indexed, listed_ends, padded
+from .._pattern import Indexed, padded
 from .._products import weighted_product
-from . import versions
-from .coverage import aggregation_of, read_call, require
 from .kernels import kernel, pull_back_through
 
 
@@ -83,7 +79,7 @@ def attend_pullback(
     )
 
 
-def _weights_in_torch(
+def weights_in_torch(
     handle: Tensor, own: Tensor, other: Tensor, factors: Tensor | None, slope: float
 ) -> Tensor:
     """Return the weights of the entries by PyG's own softmax, which has every derivative."""
@@ -115,7 +111,7 @@ class _Attention(torch.autograd.Function):
         handle, x, own, other, factors, weights = ctx.saved_tensors
 
         def in_torch(x: Tensor, own: Tensor, other: Tensor) -> Tensor:
-            by_head = _weights_in_torch(handle, own, other, factors, ctx.slope).unbind(1)
+            by_head = weights_in_torch(handle, own, other, factors, ctx.slope).unbind(1)
             pairs = zip(by_head, x.tensor_split(len(by_head), 1), strict=True)
             return torch.cat(
                 [weighted_product(*pair, handle, len(own), False) for pair in pairs], 1
@@ -130,67 +126,10 @@ class _Attention(torch.autograd.Function):
         return None, *found, None, None, None
 
 
-def _scores(x: Tensor, linear: Any, vectors: Tensor, projected: Tensor | None) -> Tensor:
-    """Return ``vector . linear(x)`` for each vector and head, from the narrower of x and that."""
-    apart = torch.eye(vectors.shape[1], dtype=vectors.dtype, device=vectors.device)
-    blocks = (vectors[:, :, None] * apart[:, :, None]).flatten(2).flatten(0, 1)  # a row for each
-    is_narrower = projected is None or x.shape[1] <= projected.shape[1]
-    if is_narrower and is_linear(linear) and linear.bias is None:
-        return affine([(x, blocks @ linear.weight)])
-    return affine([(through([(x, linear)]) if projected is None else projected, blocks)])
-
-
-def gat_conv(
-    layer: Any,
-    x: Any,
-    edge_index: Any,
-    edge_attr: Any = None,
-    size: Any = None,
-    return_attention_weights: Any = None,
-) -> Any:
-    require(aggregation_of(layer) == "sum", "its aggregation is not the sum")
-    x, own, edges, axis = read_call(layer, x, edge_index, None, size)
-    require(not axis, "x has batch axes")
-    is_list = not edges.is_adjacency and type(edge_index) is not EdgeIndex
-    require(
-        edge_attr is None or (layer.lin_edge is None and not edges.is_adjacency),
-        "it has edge features",
-    )
-    require(is_list or own is not None or edges.is_adjacency, "its receivers are not known")
-    require(edges.into, "its flow is reversed")  # PyG then has two readings of its two vectors.
-    wants_weights = return_attention_weights or (
-        versions.TAKES_FALSE_FOR_TRUE and return_attention_weights is not None
-    )
-    if wants_weights:
-        require(is_list and not torch.compiler.is_compiling(), "it returns attention weights")
-    loops = REPLACED if layer.add_self_loops else GIVEN
-    pattern, heads = indexed(edges, loops), layer.heads
-
-    skip = None if own is None or layer.res is None else through([(own, layer.res)])
-    sending, receiving = (layer.lin_src, layer.lin_dst) if layer.lin is None else (layer.lin,) * 2
-    sent = through([(x, sending)])
-    if own is x and sending is receiving:
-        both = _scores(x, sending, torch.cat([layer.att_dst, layer.att_src]), sent)
-        own_scores, other_scores = both.split(heads, 1)
-    else:
-        other_scores = _scores(x, sending, layer.att_src, sent)
-        own_scores = (
-            x.new_zeros(edges.shape[0], heads)
-            if own is None
-            else _scores(own, receiving, layer.att_dst, None)
-        )
-
-    factors = None
-    if layer.training and layer.dropout > 0:  # the same random numbers as in PyG, in its order
-        factors = functional.dropout(x.new_ones(pattern.entries.shape[0], heads), layer.dropout)
-        is_in_order = torch.compiler.is_compiling() or (edges.is_adjacency and loops == REPLACED)
-        factors = factors if is_in_order else pattern.values(factors)
-    scored = own_scores, other_scores, factors, layer.negative_slope
-    out = _Attention.apply(pattern.handle, sent, *scored, pattern.entries.shape[0])  # type: ignore[no-untyped-call]
-    if not layer.concat and heads > 1:
-        out = out.unflatten(1, (heads, -1)).mean(1)
-    out = plus(out, skip, layer.bias)
-    if not wants_weights:
-        return out
-    weights = _weights_in_torch(pattern.handle, *scored)[pattern.entries]
-    return out, (edge_index if loops == GIVEN else listed_ends(edges, loops), weights)
+def attention(
+    pattern: Indexed, x: Tensor, own: Tensor, other: Tensor, factors: Tensor | None, slope: float
+) -> Tensor:
+    """Return the averages. A dropout's `factors` multiply the weights, entry by entry."""
+    places = pattern.entries.shape[0]
+    out: Tensor = _Attention.apply(pattern.handle, x, own, other, factors, slope, places)
+    return out

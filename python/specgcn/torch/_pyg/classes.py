@@ -14,7 +14,7 @@ from torch.nn.utils.parametrize import is_parametrized
 
 from .._dense import LINEAR_KINDS
 from .._memory import Memory
-from . import attention, spatial, spectral, versions
+from . import gat, spatial, spectral, versions
 from .coverage import (
     NotCovered,
     aggregation_of,
@@ -36,7 +36,7 @@ FORWARDS: dict[type, Callable[..., Any]] = {
     pyg.SAGEConv: spatial.sage_conv,
     pyg.GraphConv: spatial.graph_conv,
     pyg.GINConv: spatial.gin_conv,
-    pyg.GATConv: attention.gat_conv,
+    pyg.GATConv: gat.gat_conv,
 }
 LINEAR_KINDS.add(pyg.Linear)
 
@@ -115,7 +115,8 @@ def _class_for(layer: Any) -> type:
         raise NotCovered(untested)
     # Torch undoes a parametrization by taking the layer's class for its own.
     require(not is_parametrized(layer), "it is parametrized")
-    return _accelerated(type(layer), _kind_of(type(layer)))
+    own: type = type(layer)
+    return _accelerated(own, _kind_of(own))
 
 
 def adopt(layer: Any) -> None:
@@ -131,7 +132,8 @@ def adopt(layer: Any) -> None:
 
 def restore(own: type) -> object:
     """Return an empty layer for a pickle or a copy to fill. Stored pickles name this function."""
-    adopt(layer := object.__new__(own))
+    layer: object = object.__new__(own)
+    adopt(layer)
     return layer
 
 

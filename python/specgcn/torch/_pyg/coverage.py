@@ -16,6 +16,7 @@ _AGGREGATIONS = {
     aggr.MeanAggregation: "mean",
     aggr.MaxAggregation: "max",
 }
+_PLAIN = Tensor, Parameter
 _STEPS = ("message", "aggregate", "message_and_aggregate", "update", "edge_update", "__norm__")
 # PyG writes these anew for each class, into a module that is named after them.
 _GENERATED = ("propagate", "edge_updater")
@@ -44,7 +45,7 @@ def check_class(own: Any, kind: Any) -> None:
 
 def check_layer(layer: Any, kind: type, steps: tuple[str, ...]) -> None:
     """Require that nothing about this layer asks to see its messages."""
-    require(not layer._explain, "it is being explained")
+    require(not layer.explain, "it is being explained")
     require(
         not (
             layer._propagate_forward_pre_hooks
@@ -80,14 +81,16 @@ def check_mode() -> None:
     require(not torch.is_autocast_enabled("cpu"), "it is under autocast")
 
 
-def check_tensor(tensor: object, name: str, like: Tensor | None = None) -> None:
+def check_tensor(tensor: Any, name: str, like: Tensor | None = None) -> None:
     """Require a plain, dense CPU tensor of floats, and of the type of `like`."""
-    require(type(tensor) in (Tensor, Parameter), f"{name} is not a plain tensor")
-    assert isinstance(tensor, Tensor)
-    require(tensor.is_cpu, f"{name} is not on the CPU")
-    require(tensor.layout == torch.strided and not tensor.is_nested, f"{name} is not dense")
-    require(tensor.dtype in (torch.float32, torch.float64), f"{name} is not float32 or float64")
-    require(like is None or tensor.dtype == like.dtype, f"{name} has another type than x")
+    if type(tensor) not in _PLAIN or tensor.is_nested or tensor.layout != torch.strided:
+        raise NotCovered(f"{name} is not a plain, dense tensor")
+    if not tensor.is_cpu:
+        raise NotCovered(f"{name} is not on the CPU")
+    if tensor.dtype not in (torch.float32, torch.float64):
+        raise NotCovered(f"{name} is not float32 or float64")
+    if like is not None and tensor.dtype != like.dtype:
+        raise NotCovered(f"{name} has another type than x")
 
 
 class Call(NamedTuple):
@@ -97,6 +100,11 @@ class Call(NamedTuple):
     own: Tensor | None
     edges: Edges
     axis: int
+
+    @property
+    def is_one_set(self) -> bool:
+        """Whether the nodes that send are those that receive."""
+        return self.own is self.x
 
 
 def read_call(layer: Any, x: Any, graph: Any, weights: Any = None, size: Any = None) -> Call:
@@ -127,24 +135,28 @@ def read_graph(
     into, memory = int(layer.flow == "source_to_target"), layer.specgcn_memory
     if type(graph) is EdgeIndex and not torch.compiler.is_compiling():
         graph, size = graph.as_tensor(), graph.sparse_size()
-    require(type(graph) in (Tensor, Parameter), "edge_index is not a plain tensor")
+    require(type(graph) in _PLAIN, "edge_index is not a plain tensor")
     require(graph.is_cpu, "edge_index is not on the CPU")
     if graph.layout == torch.strided:
-        is_list = graph.ndim == 2 and len(graph) == 2 and graph.dtype in (torch.int64, torch.int32)
+        is_list = (
+            graph.ndim == 2 and graph.shape[0] == 2 and graph.dtype in (torch.int64, torch.int32)
+        )
         require(is_list, "edge_index is not two rows of int64 or int32")
         return Edges(graph, weights, _agreed(shape, size), into, memory)
     is_sorted = graph.layout == torch.sparse_coo and graph.is_coalesced()
     require(is_sorted or graph.layout == torch.sparse_csr, "the adjacency is not CSR or coalesced")
     require(into and graph.ndim == 2 and not graph.dense_dim(), "the adjacency is unusual")
-    edges: Edges = sparse_edges(graph, memory, "adjacency")
+    edges = sparse_edges(graph, memory, "adjacency")
     _agreed(shape, edges.shape[::-1])
     return edges
 
 
 def _agreed(shape: tuple[int | None, int], size: Any) -> tuple[int, int]:
     receivers, senders = shape
-    require(size is None or len(size) == 2, "size is not a pair")
-    first, second = (None, None) if size is None else size
+    if size is None:
+        return senders if receivers is None else receivers, senders
+    require(len(size) == 2, "size is not a pair")
+    first, second = size
     if receivers is None:
         receivers = senders if second is None else second
     fits = (first is None or first == senders) and (second is None or second == receivers)

@@ -40,8 +40,8 @@ def largest_pullback(
 ) -> tuple[Tensor, Tensor]:
     (transposed, sources), threads = behind(handle).flipped, torch.get_num_threads()
     weights = None if values is None else _core.take(as_array(values), sources, threads)
-    given = map(as_array, (x, out, shares))
-    to_x, by_entry = _core.tied_maximum_pullback(transposed, weights, *given, to_values, threads)  # type: ignore[call-arg]
+    given = weights, as_array(x), as_array(out), as_array(shares)
+    to_x, by_entry = _core.tied_maximum_pullback(transposed, *given, to_values, threads)
     if to_values:
         by_entry[sources] = by_entry.copy()
     return torch.from_numpy(to_x), torch.from_numpy(by_entry)
@@ -80,5 +80,5 @@ def maximum(edges: Edges, x: Tensor, axis: int) -> Tensor:
     """Return the largest ``weight * x_j`` of each channel, or 0 where a node receives nothing."""
     pattern = indexed(edges)
     values = None if edges.weights is None else pattern.values(edges.weights)
-    out: Tensor = _Maximum.apply(x.movedim(axis, 0), values, pattern.handle, edges.shape[0])  # type: ignore[no-untyped-call]
+    out: Tensor = _Maximum.apply(x.movedim(axis, 0), values, pattern.handle, edges.shape[0])
     return out.movedim(0, axis).contiguous()

@@ -9,9 +9,9 @@ from torch.nn import Sequential, functional
 from torch_geometric import EdgeIndex
 from torch_geometric.nn import MLP
 
-from .._dense import affine, is_linear, plus, projections, through
+from .._dense import affine, is_large, is_linear, plus, projections, through
 from .._formulas import projects_first
-from .._modes import has_hooks, is_varying
+from .._modes import has_hooks, is_plain
 from .._preparation import matrix_of
 from .coverage import Call, aggregation_of, check_tensor, read_call, require
 from .maximum import maximum
@@ -37,9 +37,9 @@ def _with_root(call: Call, aggregation: str, linear: Any, root: Any) -> Tensor:
     x, own = call.x, call.own
     roots = [] if own is None or root is None else [(own, root)]
     commutes = aggregation != "max" and is_linear(linear)
-    if not (commutes and projects_first(call.edges.shape, x, len(linear.weight))):
+    if not (commutes and projects_first(call.edges.shape, x, linear.weight.shape[0])):
         return through([(_aggregated(call, aggregation, x), linear), *roots])
-    if own is x and is_linear(root):
+    if call.is_one_set and is_linear(root):
         sent, kept = projections(x, [linear.weight, root.weight])
         return plus(_aggregated(call, aggregation, sent), kept, linear.bias, root.bias)
     out = _aggregated(call, aggregation, affine([(x, linear.weight)]))
@@ -106,13 +106,18 @@ def gin_conv(layer: Any, x: Any, edge_index: Any, size: Any = None) -> Any:
     check_tensor(eps, "eps", x)
     require(eps.shape == (1,), "eps is not one number")
     require(own is None or own.shape[-1] == x.shape[-1], "the pair's widths differ")
-    commutes = aggregation != "max" and is_linear(first)
-    if commutes := commutes and projects_first(call.edges.shape, x, len(first.weight)):
+    is_linear_first = aggregation != "max" and is_linear(first)
+    if commutes := is_linear_first and projects_first(call.edges.shape, x, first.weight.shape[0]):
         x = affine([(x, first.weight)])
-        own = x if own is call.x else None if own is None else affine([(own, first.weight)])
-    if own is x and aggregation != "max" and not is_varying(eps):
-        out = matrix_of(call.edges, x, call.axis, aggregation, eps).times(x)
+        own = x if call.is_one_set else None if own is None else affine([(own, first.weight)])
+    if call.is_one_set and aggregation != "max" and not eps.requires_grad and is_plain(eps):
+        matrix = matrix_of(call.edges, x, call.axis, aggregation)
+        out = matrix.polynomial(x, (1 + eps.item(), 1.0))
     else:
         out = _aggregated(call, aggregation, x)
         out = out if own is None else torch.addcmul(out, own, 1 + eps)
-    return _run(layer.nn, plus(out, first.bias) if commutes else out, commutes)
+    if commutes:
+        return _run(layer.nn, plus(out, first.bias), first_is_done=True)
+    # Taking the network apart is only repaid where the core takes its products.
+    is_worth_it = is_linear_first and is_large(out, first.weight)
+    return _run(layer.nn, out, first_is_done=False) if is_worth_it else layer.nn(out)

@@ -101,7 +101,7 @@ def sg_conv(layer: Any, x: Any, edge_index: Any, edge_weight: Any = None) -> Ten
     if (
         not layer.cached
         and is_linear(linear)
-        and projects_first(matrix.shape, x, len(linear.weight))
+        and projects_first(matrix.shape, x, linear.weight.shape[0])
     ):
         return plus(matrix.polynomial(affine([(x, linear.weight)]), power), linear.bias)
     x = matrix.polynomial(x, power)
@@ -110,23 +110,29 @@ def sg_conv(layer: Any, x: Any, edge_index: Any, edge_weight: Any = None) -> Ten
     return through([(x, linear)])
 
 
+def _check_alpha(alpha: object) -> None:
+    # At 1 no product would run, and edge weights would get no gradient where PyG gives zeros.
+    require(isinstance(alpha, (int, float)) and alpha != 1, "alpha is 1, or not a number")
+
+
 def appnp(layer: Any, x: Any, edge_index: Any, edge_weight: Any = None) -> Tensor:
     """K steps of ``H = (1 - alpha) M H + alpha X``, from ``H = X``."""
     alpha, steps = layer.alpha, layer.K
-    require(isinstance(alpha, (int, float)) and steps > 0, "alpha is not a number, or K is 0")
+    _check_alpha(alpha)
+    require(steps > 0, "K is 0")
     if not (layer.dropout > 0 and layer.training):
         terms = [alpha * (1.0 - alpha) ** k for k in range(steps)] + [(1.0 - alpha) ** steps]
         return _gcn_matrix(layer, x, edge_index, edge_weight).polynomial(x, tuple(terms))
     call = _read(layer, x, edge_index, edge_weight)
     if layer.normalize:
         call = _read(layer, x, *_normalised_by_pyg(layer, x, edge_index, edge_weight))
-    out, weights = x, call.edges.weights
+    out, weights = call.x, call.edges.weights
     if weights is None:
         raise NotCovered("it has dropout, and no weights")
     for _ in range(steps):  # As in PyG, each dropout falls on what the last one left.
         weights = functional.dropout(weights, layer.dropout)
         matrix = _matrix(call._replace(edges=call.edges._replace(weights=weights)), "sum")
-        out = matrix.polynomial(out, (0.0, 1.0 - alpha)) + alpha * x
+        out = matrix.polynomial(out, (0.0, 1.0 - alpha)) + alpha * call.x
     return out
 
 
@@ -136,7 +142,7 @@ def gcn2_conv(layer: Any, x: Any, x_0: Any, edge_index: Any, edge_weight: Any = 
     check_tensor(x, "x")
     check_tensor(x_0, "x_0", x)
     require(x.ndim == 2 and x_0[: len(x)].shape == x.shape, "x and x_0 are not matrices alike")
-    require(isinstance(alpha, (int, float)), "alpha is not a number")
+    _check_alpha(alpha)
     x = _gcn_matrix(layer, x, edge_index, edge_weight).polynomial(x, (0.0, 1.0 - alpha))
     x_0 = x_0[: len(x)]
 
