@@ -44,17 +44,22 @@ def test_nan_reaches_the_nodes_that_it_does_in_pyg(make):
 
 
 @pytest.mark.parametrize("make", [pyg.GCN, pyg.GraphSAGE, pyg.GIN, pyg.GAT])
-@pytest.mark.parametrize("labelled", [0, 20])
+@pytest.mark.parametrize("labelled", [0, 20, 21])
 def test_a_bag_of_words_and_few_labels(isa, monkeypatch, make, labelled):
-    """Both kinds of zeros are found, and skipping them changes nothing."""
-    found = {}
-    for name in ("few_nonzeros", "few_nonzero_rows"):
+    """Both kinds of zeros are found. Skipping them changes nothing, in the core or in BLAS."""
+    found = set()
 
-        def spy(*arguments, name=name, search=getattr(_core, name)):
-            found[name] = (result := search(*arguments)) is not None or found.get(name)
+    def watch(search):
+        def spy(*arguments):
+            if (result := search(*arguments)) is not None:
+                found.add(search.__name__)
             return result
 
-        monkeypatch.setattr(_core, name, spy)
+        monkeypatch.setattr(_core, search.__name__, spy)
+
+    watch(_core.few_nonzeros)
+    watch(_core.few_nonzero_rows)
+    monkeypatch.setattr("specgcn.torch._affine._SHORTEST_FOR_BLAS", 10 if labelled == 21 else 200)
     monkeypatch.setattr("specgcn.torch._dense._FEWEST_PRODUCTS", 0)
     x, ends = (
         features(300, 141, learned=False) * (torch.rand(300, 141) < 0.03),
@@ -64,7 +69,7 @@ def test_a_bag_of_words_and_few_labels(isa, monkeypatch, make, labelled):
     for model in pair:
         model.register_forward_hook(lambda module, given, out: out[50 : 50 + labelled])
     assert_alike(pair, x, ends)
-    assert found == {"few_nonzeros": True, "few_nonzero_rows": True}
+    assert found == {"few_nonzeros", "few_nonzero_rows"}
 
 
 @pytest.mark.parametrize("make", [pyg.GCN, pyg.GraphSAGE, pyg.GIN, pyg.GAT])

@@ -1,4 +1,4 @@
-"""``bias`` plus a sum of ``x W^T``, in the core.
+"""``bias`` plus a sum of ``x W^T``, for large x.
 
 It adds up the terms in one output, and skips two kinds of zeros: those of features such as a bag of
 words, and the rows of a gradient that a loss on some of the nodes does not reach.
@@ -21,6 +21,8 @@ from ._modes import is_first_order
 _NARROWEST_SPARSE, _MOST_NONZERO = 128, 0.05
 # Gathering the rows of a gradient is repaid if at most this share of them is not 0.
 _MOST_REACHED = 0.5
+# Thin products are faster in the core. From this length of every axis on, torch's BLAS is as fast.
+_SHORTEST_FOR_BLAS = 192
 
 type _Compressed = tuple[Pattern, Array] | None
 
@@ -32,35 +34,54 @@ def _compressed(x: Tensor, threads: int) -> _Compressed:
     return found and (Pattern(found[0]), found[1])
 
 
+def _empty(rows: int, columns: int, like: Tensor) -> Tensor:
+    """NumPy asks for huge pages, which fault in several times faster than torch's."""
+    return torch.from_numpy(np.empty((rows, columns), f"f{like.itemsize}"))
+
+
+def _product(
+    a: Tensor, b: Tensor, bias: Tensor | None = None, into: Tensor | None = None
+) -> Tensor:
+    """Return ``a @ b + bias``, or add the product to `into`."""
+    if min(*a.shape, b.shape[1]) >= _SHORTEST_FOR_BLAS or not _core.openmp:
+        if into is not None:
+            return into.addmm_(a, b)
+        out = _empty(a.shape[0], b.shape[1], a)
+        return torch.mm(a, b, out=out) if bias is None else torch.addmm(bias, a, b, out=out)
+    added, target = (None if given is None else as_array(given) for given in (bias, into))
+    factors, threads = (a.numpy(force=True), as_array(b)), torch.get_num_threads()
+    return torch.from_numpy(_core.matmul(*factors, added, into=target, threads=threads))
+
+
 class _Pullback:
     """The gradients of the terms, given that of their sum, for one first derivative."""
 
     def __init__(self, gradient: Tensor) -> None:
-        self.whole, self.threads = as_array(gradient), torch.get_num_threads()
-        self.rows = _core.few_nonzero_rows(self.whole, _MOST_REACHED, self.threads)
+        self.whole, self.threads = gradient.contiguous(), torch.get_num_threads()
+        self.rows = _core.few_nonzero_rows(as_array(self.whole), _MOST_REACHED, self.threads)
         self.reached = self._reached(self.whole)
 
-    def _reached(self, array: Array) -> Array:
-        return array if self.rows is None else _core.take(array, self.rows, self.threads)
+    def _reached(self, x: Tensor) -> Tensor:
+        if self.rows is None:
+            return x
+        return torch.from_numpy(_core.take(as_array(x), self.rows, self.threads))
 
     def to_bias(self) -> Tensor:
-        return torch.from_numpy(self.reached).sum(0)
+        return self.reached.sum(0)
 
     def to_x(self, weight: Tensor) -> Tensor:
-        found = _core.matmul(self.reached, as_array(weight), threads=self.threads)
+        found = _product(self.reached, weight)
         if self.rows is None:
-            return torch.from_numpy(found)
-        whole = torch.from_numpy(np.empty((len(self.whole), found.shape[1]), found.dtype)).zero_()
-        return whole.index_copy_(0, torch.from_numpy(self.rows).long(), torch.from_numpy(found))
+            return found
+        whole = _empty(len(self.whole), found.shape[1], found).zero_()
+        return whole.index_copy_(0, torch.from_numpy(self.rows).long(), found)
 
     def to_weight(self, x: Tensor, compressed: _Compressed) -> Tensor:
-        if compressed:
-            pattern, values = compressed
-            found = pattern.transposed_product(values, self.whole, threads=self.threads).T
-        else:
-            rows = self._reached(x.numpy(force=True))
-            found = _core.matmul(self.reached.T, rows, threads=self.threads)
-        return torch.from_numpy(found)
+        if not compressed:
+            return _product(self.reached.T, self._reached(x))
+        pattern, values = compressed
+        found = pattern.transposed_product(values, as_array(self.whole), threads=self.threads)
+        return torch.from_numpy(found).T
 
 
 class _PullbackInTorch:
@@ -86,17 +107,16 @@ class Affine(torch.autograd.Function):
     def forward(ctx: Any, bias: Tensor | None, *factors: Tensor) -> Tensor:
         ctx.save_for_backward(*factors)
         (x, weight), *others = batched(factors, 2, strict=True)
-        offsets, threads = None if bias is None else as_array(bias), torch.get_num_threads()
-        ctx.compressed = _compressed(x, threads)
+        ctx.compressed = _compressed(x, threads := torch.get_num_threads())
         if ctx.compressed:
             pattern, values = ctx.compressed
-            out = pattern.product(values, as_array(weight.T), threads=threads)
-            out = out if offsets is None else np.add(out, offsets, out=out)
+            out = torch.from_numpy(pattern.product(values, as_array(weight.T), threads=threads))
+            out = out if bias is None else out.add_(bias)
         else:
-            out = _core.matmul(x.numpy(force=True), as_array(weight.T), offsets, threads=threads)
+            out = _product(x, weight.T, bias)
         for x, weight in others:
-            _core.matmul(x.numpy(force=True), as_array(weight.T), into=out, threads=threads)
-        return torch.from_numpy(out)
+            _product(x, weight.T, into=out)
+        return out
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:

@@ -1,4 +1,4 @@
-"""The dense half of a layer, given as weights or as modules. Large products run in the core."""
+"""The dense half of a layer, given as weights or as modules. Large products go to `Affine`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -29,11 +29,11 @@ _affine: Any = Affine.apply
 
 
 def is_large(x: Tensor, weight: Tensor) -> bool:
-    """Whether ``x W^T`` is enough work for the core. Compiled code has its own products."""
+    """Whether ``x W^T`` is enough work for `Affine`. Compiled code has its own products."""
     return not torch.compiler.is_compiling() and x.numel() * weight.shape[0] >= _FEWEST_PRODUCTS
 
 
-def _suits_the_core(terms: Sequence[tuple[Tensor, Tensor]], bias: Tensor | None) -> bool:
+def _suits_affine(terms: Sequence[tuple[Tensor, Tensor]], bias: Tensor | None) -> bool:
     x, weight = terms[0]
     if not is_large(x, weight):
         return False
@@ -51,7 +51,7 @@ def _suits_the_core(terms: Sequence[tuple[Tensor, Tensor]], bias: Tensor | None)
 def affine(terms: Sequence[tuple[Tensor, Tensor]], bias: Tensor | None = None) -> Tensor:
     """Return `bias` plus the sum of ``x W^T`` over the pairs (x, W), as a new tensor."""
     x, weight = terms[0]
-    if _suits_the_core(terms, bias):
+    if _suits_affine(terms, bias):
         out: Tensor = _affine(bias, *(f for a, b in terms for f in (a.flatten(0, -2), b)))
         return out if x.ndim == 2 else out.view(*x.shape[:-1], -1)
     out = functional.linear(x, weight, bias)

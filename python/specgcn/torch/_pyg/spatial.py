@@ -118,6 +118,6 @@ def gin_conv(layer: Any, x: Any, edge_index: Any, size: Any = None) -> Any:
         out = out if own is None else torch.addcmul(out, own, 1 + eps)
     if commutes:
         return _run(layer.nn, plus(out, first.bias), first_is_done=True)
-    # Taking the network apart is only repaid where the core takes its products.
+    # Taking the network apart is only repaid where its products are large.
     is_worth_it = is_linear_first and is_large(out, first.weight)
     return _run(layer.nn, out, first_is_done=False) if is_worth_it else layer.nn(out)
