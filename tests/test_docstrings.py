@@ -5,7 +5,7 @@ import importlib
 from pathlib import Path
 
 import pytest
-from extras import require
+from extras import require, require_pyg
 
 import specgcn as sg
 
@@ -20,5 +20,7 @@ MODULES = sorted(
 def test_examples(name):
     if extra := EXTRAS.get(name.partition(".")[0]):
         require(extra)
+    if name.startswith("torch._pyg"):
+        require_pyg()
     module = importlib.import_module(f"specgcn.{name}".removesuffix(".__init__"))
     assert doctest.testmod(module).failed == 0

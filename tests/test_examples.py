@@ -6,7 +6,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
-from extras import require
+from extras import require, require_pyg
 
 ROOT = Path(__file__).parent.parent
 # What an example's printed figures must satisfy, in terms of its own variables.
@@ -45,6 +45,8 @@ def test_example(name):
 def test_the_snippets_of_a_page_run_in_order(page):
     if page.stem in NEEDS:
         require(NEEDS[page.stem])
+    if page.stem == "pytorch":
+        require_pyg()
     names = {}
     for snippet in re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
         exec(compile(snippet, page.name, "exec"), names)

@@ -81,7 +81,7 @@ struct EdgeLayers {
     const T* x;
     double slope;
     Dropout dropout;
-    const T* factors;  // (entries, heads): a dropout that the caller has drawn instead, or null
+    const T* factors = nullptr;  // (entries, heads): a dropout that the caller has drawn instead
   };
 
   // weights[i, j] = softmax over j of leaky_relu(own[i] + other[j]), `kept` the same after dropout,
