@@ -38,8 +38,9 @@ py::array matmul(py::array a, py::array b, const std::optional<py::array>& bias,
     const bool stacked = !summed && a.ndim() + b.ndim() > 4;
     const auto shape = stacked ? std::vector<py::ssize_t>{batches, rows, columns}
                                : std::vector<py::ssize_t>{rows, columns};
-    require(!into ||
-            (!bias && shape_of(*into) == shape && with_elements<T>(*into, std::identity()).data()));
+    const bool fits =
+        !into || (py::array_t<T, py::array::c_style>::check_(*into) && shape_of(*into) == shape);
+    require(fits && !(into && bias), "`into` must be laid out as the product, and takes no bias");
     const Output<T> out = into ? Output<T>(*into) : Output<T>(shape);
     without_gil([&] { multiply(job, out.data, threads); });
     return out.array;

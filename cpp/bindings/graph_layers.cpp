@@ -15,7 +15,7 @@ EdgeLayers<T> layers_for(const Matrix& matrix, const Tensor<T>& x, Offset heads,
   for (py::ssize_t axis = 1; axis < x.ndim(); ++axis) width *= x.shape(axis);
   require(
       heads == 1 || (heads > 1 && x.ndim() > 1 && x.shape(heads_first ? 1 : x.ndim() - 1) == heads),
-      "the signal's last axis must be the heads");
+      "the signal's last axis must be the heads, unless they come first");
   return {*matrix.pattern, width / heads, heads, threads, heads_first};
 }
 

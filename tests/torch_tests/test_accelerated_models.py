@@ -1,6 +1,7 @@
 """An accelerated model is still the user's, and runs PyG's code where the kernels do not apply."""
 
 import copy
+import functools
 import gc
 import inspect
 import io
@@ -13,7 +14,7 @@ from twins import MODELS, assert_alike, features, graph, leaves, ours, outcome, 
 
 import specgcn as sg
 
-geometric = require("torch_geometric")
+geometric, checkpoint = require("torch_geometric"), require("torch.utils.checkpoint").checkpoint
 assert_close, ENDS = torch.testing.assert_close, graph()
 each_model = pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
 
@@ -133,14 +134,50 @@ def test_a_dense_layer_with_a_hook_is_called_in_its_place(make, child):
     assert_alike(pair, features(9, 4), ENDS)
 
 
-@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv", "GraphConv", "GATConv"])
+@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv", "GraphConv", "GATConv", "SGConv"])
 def test_lazy_sizes(name):
-    assert_alike(twins(getattr(pyg, name)(-1, 3)), features(9, 4), ENDS)
+    """A checkpoint repeats the first call, and needs it to take the same steps."""
+    x = features(9, 16)
+    assert_alike(twins(getattr(pyg, name)(-1, 3)), x, ENDS)
+    checkpoint(
+        ours.accelerate(getattr(pyg, name)(-1, 3).double()), x, ENDS, use_reentrant=False
+    ).sum().backward()
+    assert x.grad.any()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: pyg.GINConv(pyg.MLP([16, 2, 16])),
+        lambda: pyg.GINConv(pyg.MLP([16, 16]), aggr="max"),
+        lambda: pyg.SAGEConv(16, 16).requires_grad_(False),
+        lambda: pyg.APPNP(2, 0.1),
+    ],
+)
+def test_a_residual_in_place(make, monkeypatch):
+    monkeypatch.setattr("specgcn.torch._dense._FEWEST_PRODUCTS", 0)
+    x, weights, found = features(9, 16), features(30).exp(), []
+    for layer in twins(make()):
+        hidden = 2 * x
+        hidden += layer(hidden, ENDS, *[weights] * isinstance(layer, pyg.APPNP))
+        found.append(torch.autograd.grad(hidden.sin().sum(), x))
+    assert_close(*found)
+
+
+def test_features_from_inference_mode_can_be_trained_on():
+    with torch.inference_mode():
+        x = features(9, 16, learned=False)
+    assert_alike(twins(pyg.SGConv(16, 2)), x, ENDS)
 
 
 class Squaring(pyg.SAGEConv):
     def message(self, x_j):
         return x_j * x_j
+
+
+class Doubling(pyg.SAGEConv):
+    def propagate(self, *arguments, **options):
+        return 2 * super().propagate(*arguments, **options)
 
 
 class Renamed(pyg.SAGEConv):
@@ -154,8 +191,10 @@ def test_a_subclass_keeps_its_own_steps():
     assert_alike(pair := twins(Renamed()), x, ENDS)
     assert isinstance(saved_and_loaded(pair[0]), Renamed)
     for layer in pair:
-        layer.message = lambda x_j: -x_j
+        layer.message = functools.wraps(layer.message)(lambda x_j: -x_j)
     assert_alike(pair, x, ENDS, route="PyG: it has its own message")
+    fast, plain = twins(Doubling(4, 3))
+    assert_alike((copy.deepcopy(fast), plain), x, ENDS, route="PyG: it has its own propagate")
 
 
 @pytest.mark.parametrize("step", ["message", "forward"])
@@ -220,8 +259,6 @@ def test_autocast_and_torch_func_run_in_pyg():
 
 @pytest.mark.parametrize("aggr", ["mean", "max"])
 def test_batched_gradients_and_checkpoints(aggr, monkeypatch):
-    from torch.utils.checkpoint import checkpoint
-
     monkeypatch.setattr("specgcn.torch._dense._FEWEST_PRODUCTS", 0)
     layers = [
         (pyg.GATConv(4, 3, 2, dropout=0.3), "x, e -> x"),
@@ -251,6 +288,19 @@ def test_attention_weights(loops):
     pair = twins(pyg.GATConv(4, 3, 2, dropout=0.3, add_self_loops=loops))
     assert_alike(pair, features(9, 4), ENDS, return_attention_weights=True)
     assert_alike(pair, features(9, 4), ENDS, return_attention_weights=False)
+    x, found = features(9, 4), []
+    for layer in pair:
+        out, (_, weights) = layer.eval()(x, ENDS, return_attention_weights=True)
+        assert torch.equal(out, layer(x, ENDS))
+        found.append(torch.autograd.grad(out.sin().sum(), weights))
+    assert_close(*found)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", ["GCN", "SAGE", "GAT"])
+def test_a_csr_tensor_with_repeats(name):
+    adjacency = geometric.EdgeIndex(ENDS, sparse_size=(9, 9)).sort_by("row")[0].to_sparse_csr()
+    assert_alike([model.float() for model in twins(MODELS[name]())], torch.randn(9, 4), adjacency)
 
 
 @pytest.mark.parametrize("normalization", [None, "sym", "rw"])

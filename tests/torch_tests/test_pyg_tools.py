@@ -1,6 +1,5 @@
 """PyG's and torch's tools, on accelerated models and on the two drop-in layers."""
 
-import copy
 import pickle
 
 import pytest
@@ -143,12 +142,14 @@ def test_pygs_tools_see_a_drop_in_layer():
     assert several({"a": x}, dict.fromkeys(kinds, ENDS))["a"].shape == (9, 2)
     with pytest.raises(NotImplementedError, match="accelerate"):
         edge_mask(model, x)
-    for layer in (
-        copy.deepcopy(model).first,
-        pickle.loads(pickle.dumps(model)).first,
-        model.first.__class__(4, 5),
-    ):
-        assert type(layer) is ours.GCNConv
+
+
+def test_all_else_sees_a_drop_in_layers_true_class():
+    layer, parametrize = pickle.loads(pickle.dumps(ours.GCNConv(4, 5))), torch.nn.utils.parametrize
+    parametrize.register_parametrization(layer, "bias", torch.nn.Sigmoid())
+    assert_close(layer(torch.zeros(9, 4), ENDS), torch.full((9, 5), 0.5))
+    parametrize.remove_parametrizations(layer, "bias")
+    assert layer.__class__ is type(layer) is ours.GCNConv
 
 
 def test_a_drop_in_layer_refuses_a_message_that_it_would_ignore():

@@ -38,6 +38,11 @@ def outcome(module, *arguments, order=1, **options):
 def assert_alike(pair, *arguments, route="specgcn", **options):
     """The twins agree, and every layer of the accelerated one took this route."""
     found, expected = (outcome(module, *arguments, **options) for module in pair)
+    assert all(
+        a.is_contiguous()
+        for a, b in zip(found, expected, strict=True)
+        if a.ndim == 2 and b.is_contiguous()
+    )
     # Where a degree is 0, PyG's gradient for a weight is NaN, and so is ChebConv's 0 / lambda_max.
     expected = [b.where(~b.isnan(), a) for a, b in zip(found, expected, strict=True)]
     torch.testing.assert_close(found, expected, equal_nan=True)

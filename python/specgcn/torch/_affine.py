@@ -31,7 +31,7 @@ def _compressed(x: Tensor, threads: int) -> _Compressed:
     if x.requires_grad or x.shape[1] < _NARROWEST_SPARSE:
         return None
     found = _core.few_nonzeros(as_array(x), _MOST_NONZERO, threads)
-    return found and (Pattern(found[0]), found[1])
+    return None if found is None else (Pattern(found[0]), found[1])
 
 
 def _empty(rows: int, columns: int, like: Tensor) -> Tensor:
@@ -54,23 +54,23 @@ def _product(
 
 
 class _Pullback:
-    """The gradients of the terms, given that of their sum, for one first derivative."""
+    """The gradients of the terms, from the `rows` of that of their sum that are not zeros."""
 
     def __init__(self, gradient: Tensor) -> None:
         self.whole, self.threads = gradient.contiguous(), torch.get_num_threads()
         self.rows = _core.few_nonzero_rows(as_array(self.whole), _MOST_REACHED, self.threads)
-        self.reached = self._reached(self.whole)
+        self.gradient = self._in_rows(self.whole)
 
-    def _reached(self, x: Tensor) -> Tensor:
+    def _in_rows(self, x: Tensor) -> Tensor:
         if self.rows is None:
             return x
         return torch.from_numpy(_core.take(as_array(x), self.rows, self.threads))
 
     def to_bias(self) -> Tensor:
-        return self.reached.sum(0)
+        return self.gradient.sum(0)
 
     def to_x(self, weight: Tensor) -> Tensor:
-        found = _product(self.reached, weight)
+        found = _product(self.gradient, weight)
         if self.rows is None:
             return found
         whole = _empty(len(self.whole), found.shape[1], found).zero_()
@@ -78,10 +78,10 @@ class _Pullback:
 
     def to_weight(self, x: Tensor, compressed: _Compressed) -> Tensor:
         if not compressed:
-            return _product(self.reached.T, self._reached(x))
+            return _product(self.gradient.T, self._in_rows(x))
         pattern, values = compressed
         found = pattern.transposed_product(values, as_array(self.whole), threads=self.threads)
-        return torch.from_numpy(found).T
+        return torch.from_numpy(found).T.contiguous()
 
 
 class _PullbackInTorch:
@@ -105,7 +105,9 @@ class Affine(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, bias: Tensor | None, *factors: Tensor) -> Tensor:
-        ctx.save_for_backward(*factors)
+        # Each factor is only needed for the gradient of the other, as in torch.
+        wanted = ctx.needs_input_grad[1:]
+        ctx.save_for_backward(*(f if wanted[i ^ 1] else None for i, f in enumerate(factors)))
         (x, weight), *others = batched(factors, 2, strict=True)
         ctx.compressed = _compressed(x, threads := torch.get_num_threads())
         if ctx.compressed:

@@ -1,6 +1,5 @@
 """What the two drop-in layers share: the options of PyG's MessagePassing, and its tools."""
 
-import copyreg
 import sys
 from functools import cache
 from typing import Any
@@ -24,10 +23,10 @@ _INSTEAD = "use PyG's own layer, and specgcn.torch.accelerate(model)"
 class _Glorot(torch.nn.Module):
     """PyG's dense layer. Like that, it is no `torch.nn.Linear`, which initialisers look for."""
 
-    def __init__(self, in_channels: int, out_channels: int) -> None:
+    def __init__(self, in_features: int, out_features: int) -> None:
         super().__init__()
-        self.in_channels, self.out_channels = in_channels, out_channels
-        self.weight = torch.nn.Parameter(torch.empty(out_channels, max(in_channels, 0)))
+        self.in_features, self.out_features = in_features, out_features
+        self.weight = torch.nn.Parameter(torch.empty(out_features, max(in_features, 0)))
         self.register_parameter("bias", None)
         self.reset_parameters()
 
@@ -45,15 +44,15 @@ class _Glorot(torch.nn.Module):
 class _LazyGlorot(LazyModuleMixin, _Glorot):
     cls_to_become = _Glorot
 
-    def __init__(self, out_channels: int) -> None:
-        super().__init__(-1, out_channels)
+    def __init__(self, out_features: int) -> None:
+        super().__init__(-1, out_features)
         self.weight = UninitializedParameter()  # type: ignore[assignment]
 
     def initialize_parameters(self, x: Tensor) -> None:
         if isinstance(self.weight, UninitializedParameter):
-            self.weight.materialize((self.out_channels, x.shape[-1]))
+            self.weight.materialize((self.out_features, x.shape[-1]))
             self.reset_parameters()
-        self.in_channels = self.weight.shape[1]
+        self.in_features = self.weight.shape[1]
 
 
 LINEAR_KINDS.add(_Glorot)
@@ -66,11 +65,7 @@ def glorot_linear(inputs: int, outputs: int) -> torch.nn.Module:
 
 @cache
 def _as_pyg_sees(kind: type, message_passing: type) -> type:
-    def construct(_: type, *arguments: Any, **options: Any) -> Any:
-        return kind(*arguments, **options)
-
-    members = {"__new__": construct, "__module__": kind.__module__}
-    return type(kind.__name__, (kind, message_passing), members, is_a_view=True)
+    return type(kind.__name__, (message_passing,), {"__module__": kind.__module__})
 
 
 class Convolution(torch.nn.Module):
@@ -78,9 +73,9 @@ class Convolution(torch.nn.Module):
 
     _explain: bool | None = None
 
-    def __init_subclass__(cls, is_a_view: bool = False, **options: Any) -> None:
+    def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if not is_a_view and (steps := [name for name in _STEPS if hasattr(cls, name)]):
+        if steps := [name for name in _STEPS if hasattr(cls, name)]:
             raise TypeError(
                 f"{cls.__name__}.{steps[0]} would never be called, since specgcn's layers make no "
                 f"messages; {_INSTEAD}"
@@ -110,20 +105,19 @@ class Convolution(torch.nn.Module):
 
     @property
     def __class__(self) -> type:
-        """PyG's tools skip whatever `isinstance` does not take for a `MessagePassing`.
+        """PyG's tools skip, silently, what `isinstance` does not take for a `MessagePassing`.
 
-        This lets them find the layer, whenever PyG comes to be imported, and we never import it.
+        We never import PyG, so the class cannot be one. Instead it says so when PyG's code asks.
         """
-        base = getattr(sys.modules.get("torch_geometric.nn.conv"), "MessagePassing", None)
-        return type(self) if base is None else _as_pyg_sees(type(self), base)  # type: ignore[arg-type]
+        asker = sys._getframe(1).f_globals.get("__name__", "")
+        pyg = (
+            sys.modules.get("torch_geometric.nn") if asker.startswith("torch_geometric.") else None
+        )
+        return type(self) if pyg is None else _as_pyg_sees(type(self), pyg.MessagePassing)  # type: ignore[arg-type]
 
     @__class__.setter
     def __class__(self, kind: type) -> None:
         vars(object)["__class__"].__set__(self, kind)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Name the true class, where pickle would ask for `__class__`."""
-        return copyreg._reconstructor, (type(self), object, None), self.__getstate__()  # type: ignore[attr-defined, no-untyped-call]
 
     @property
     def explain(self) -> bool | None:

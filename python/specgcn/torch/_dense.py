@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import Parameter, functional
+from torch.nn import Parameter, UninitializedParameter, functional
 
 from . import _backend
 from ._affine import Affine
@@ -18,11 +18,24 @@ _FEWEST_PRODUCTS = 2**21
 LINEAR_KINDS: set[type] = {torch.nn.Linear}
 
 
-def is_linear(module: Any) -> bool:
-    """Whether a module's weight and bias say all that a call of it does."""
-    is_known = type(module) in LINEAR_KINDS and "forward" not in module.__dict__
-    # A lazy one has a hook, and a parametrized one another class.
-    return is_known and not has_hooks(module)
+def is_linear(module: Any, x: Tensor | None = None) -> bool:
+    """Whether a module's weight and bias say all that a call of it does.
+
+    A lazy one is first sized for `x`, so that its first call takes the steps of all later ones.
+    """
+    if type(module) in LINEAR_KINDS and "forward" not in module.__dict__ and not has_hooks(module):
+        return True
+    if x is None or not isinstance(getattr(module, "weight", None), UninitializedParameter):
+        return False
+    with torch.no_grad():
+        module(torch.zeros(0, x.shape[-1], dtype=x.dtype, device=x.device))
+    return is_linear(module)
+
+
+def safe_to_keep(x: Tensor) -> Tensor:
+    """Return x for a pullback that needs it where PyG's does not, as in ``x += layer(x)``."""
+    is_at_risk = x.requires_grad or (not torch.compiler.is_compiling() and x.is_inference())
+    return x.clone() if is_at_risk and torch.is_grad_enabled() else x
 
 
 _affine: Any = Affine.apply
@@ -63,7 +76,7 @@ def affine(terms: Sequence[tuple[Tensor, Tensor]], bias: Tensor | None = None) -
 
 def through(terms: Sequence[tuple[Tensor, Any]], bias: Tensor | None = None) -> Tensor:
     """Return `bias` plus the sum of ``module(x)`` over the pairs (x, module)."""
-    if all(is_linear(module) for _, module in terms):
+    if all(is_linear(module, x) for x, module in terms):
         for _, module in terms:
             if (own := module.bias) is not None:
                 bias = own if bias is None else bias + own

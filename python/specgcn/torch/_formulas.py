@@ -27,8 +27,8 @@ def projects_first(shape: tuple[int, int], x: Tensor, width: int) -> bool:
     return 2 * width * senders < passes * x.shape[-1] * receivers
 
 
-def _commutes(linear: Any) -> bool:
-    return is_linear(linear) and linear.bias is None
+def _commutes(linear: Any, x: Tensor) -> bool:
+    return is_linear(linear, x) and linear.bias is None
 
 
 def gcn_rule(edges: Edges, normalize: bool, loops: bool, improved: bool = False) -> str:
@@ -53,7 +53,7 @@ def _projected(x: Tensor, linear: Any, memory: Memory) -> Tensor:
 def gcn(layer: Any, matrix: Matrix, x: Tensor, memory: Memory) -> Tensor:
     """``M X W + b``."""
     linear = layer.lin
-    may_wait = x.layout == torch.strided and _commutes(linear)
+    may_wait = x.layout == torch.strided and _commutes(linear, x)
     if may_wait and not projects_first(matrix.shape, x, linear.weight.shape[0]):
         return through([(matrix.times(x), linear)], layer.bias)
     return plus(matrix.times(_projected(x, linear, memory)), layer.bias)
@@ -64,7 +64,7 @@ def polynomial_layer(layer: Any, matrix: Matrix, x: Tensor, family: str, memory:
     linears: Sequence[Any] = list(layer.lins)
     if x.layout != torch.strided:
         terms: Sequence[Tensor] = [_projected(x, linear, memory) for linear in linears]
-    elif all(map(_commutes, linears)) and projects_first(
+    elif all(_commutes(linear, x) for linear in linears) and projects_first(
         matrix.shape, x, linears[0].weight.shape[0]
     ):
         terms = projections(x, [linear.weight for linear in linears])

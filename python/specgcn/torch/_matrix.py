@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ._backend import as_array, run_steps, widened
+from ._dense import safe_to_keep
 from ._handles import handle_of
 from ._modes import is_plain
 from ._operator import ScaledOperator
@@ -121,6 +122,7 @@ class LearnedMatrix(Matrix):
         def product(x: Tensor) -> Tensor:
             return weighted_product(self.values.to(x.dtype), x, self.handle, self.shape[0], False)
 
+        x = safe_to_keep(x) if self.values.requires_grad else x
         if polynomials == _PRODUCT:
             return product(x)
         y = run_steps(fixed_steps(*polynomials), x if polynomials.summed else x[None], product)

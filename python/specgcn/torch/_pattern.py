@@ -20,7 +20,8 @@ from ._modes import unwrapped
 from ._operator import ScaledOperator
 
 #: What becomes of the loops: they stay as given, each node gets one more, or each gets just one.
-GIVEN, ADDED, REPLACED = "given", "added", "replaced"
+#: The last is that too, and also makes one edge of any repeats.
+GIVEN, ADDED, REPLACED, MERGED = "given", "added", "replaced", "merged"
 
 
 def listed_ends(edges: Edges, loops: str) -> Tensor:
@@ -28,7 +29,9 @@ def listed_ends(edges: Edges, loops: str) -> Tensor:
     ends = edges.ends if edges.ends.dtype == torch.int64 else edges.ends.long()
     if loops == GIVEN:
         return ends
-    if loops == REPLACED and (is_loop := ends[0] == ends[1]).any():
+    if loops == MERGED and not ((ends[1] * edges.shape[1] + ends[0]).diff() > 0).all():
+        ends = torch.unique(ends, dim=1)
+    if loops != ADDED and (is_loop := ends[0] == ends[1]).any():
         ends = ends[:, ~is_loop]
     return torch.cat([ends, torch.arange(min(edges.shape), device=ends.device).expand(2, -1)], 1)
 

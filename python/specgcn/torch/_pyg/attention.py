@@ -79,7 +79,7 @@ def attend_pullback(
     )
 
 
-def weights_in_torch(
+def _weights_in_torch(
     handle: Tensor, own: Tensor, other: Tensor, factors: Tensor | None, slope: float
 ) -> Tensor:
     """Return the weights of the entries by PyG's own softmax, which has every derivative."""
@@ -87,6 +87,11 @@ def weights_in_torch(
     scores = functional.leaky_relu(own[rows] + other[columns], slope)
     weights: Tensor = softmax(scores, rows, num_nodes=len(own))
     return weights if factors is None else weights * factors
+
+
+def _averages(handle: Tensor, weights: Tensor, x: Tensor, rows: int) -> Tensor:
+    pairs = zip(weights.unbind(1), x.tensor_split(weights.shape[1], 1), strict=True)
+    return torch.cat([weighted_product(*pair, handle, rows, False) for pair in pairs], 1)
 
 
 class _Attention(torch.autograd.Function):
@@ -111,11 +116,8 @@ class _Attention(torch.autograd.Function):
         handle, x, own, other, factors, weights = ctx.saved_tensors
 
         def in_torch(x: Tensor, own: Tensor, other: Tensor) -> Tensor:
-            by_head = weights_in_torch(handle, own, other, factors, ctx.slope).unbind(1)
-            pairs = zip(by_head, x.tensor_split(len(by_head), 1), strict=True)
-            return torch.cat(
-                [weighted_product(*pair, handle, len(own), False) for pair in pairs], 1
-            )
+            found = _weights_in_torch(handle, own, other, factors, ctx.slope)
+            return _averages(handle, found, x, len(own))
 
         if is_first_order(gradient):
             found = attend_pullback(handle, x, own, other, factors, ctx.slope, weights, gradient)
@@ -133,3 +135,14 @@ def attention(
     places = pattern.entries.shape[0]
     out: Tensor = _Attention.apply(pattern.handle, x, own, other, factors, slope, places)
     return out
+
+
+def attention_with_weights(pattern: Indexed, x: Tensor, *scored: Any) -> tuple[Tensor, Tensor]:
+    """Return the same averages, and the weight of each edge, through which their gradient runs."""
+    with torch.no_grad():
+        out = attention(pattern, x, *scored)
+    weights = _weights_in_torch(pattern.handle, *scored)[pattern.entries]
+    if torch.is_grad_enabled():
+        again = _averages(pattern.handle, pattern.values(weights), x, len(out))
+        out = out + (again - again.detach())
+    return out, weights

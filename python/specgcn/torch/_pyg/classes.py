@@ -25,7 +25,7 @@ from .coverage import (
     steps_of,
 )
 
-#: Each takes PyG's arguments and checks them first: if it raises `NotCovered`, it has done nothing.
+#: Each takes PyG's arguments, and raises any `NotCovered` before it draws a random number.
 FORWARDS: dict[type, Callable[..., Any]] = {
     pyg.GCNConv: spectral.gcn_conv,
     pyg.ChebConv: spectral.cheb_conv,
@@ -43,21 +43,21 @@ LINEAR_KINDS.add(pyg.Linear)
 _originals: dict[type, type] = {}  # of our classes
 
 
-def _kind_of(own: type) -> type:
+def _kind_of(base: type) -> type:
     """Return the class of PyG's that a layer's class computes as."""
-    kind = next((kind for kind in FORWARDS if issubclass(own, kind)), None)
+    kind = next((kind for kind in FORWARDS if issubclass(base, kind)), None)
     if kind is None:
-        raise NotCovered(f"there are no kernels for {own.__name__}")
-    check_class(own, kind)
+        raise NotCovered(f"there are no kernels for {base.__name__}")
+    check_class(base, kind)
     return kind
 
 
-def _router(own: Any, kind: type) -> Callable[..., Any]:
-    fast, original, steps = FORWARDS[kind], own.forward, steps_of(kind)
+def _router(base: Any, kind: type) -> Callable[..., Any]:
+    fast, original, steps = FORWARDS[kind], base.forward, steps_of(kind)
 
     def route(layer: Any, *arguments: Any, **options: Any) -> Any:
         try:
-            require(own.forward is original, "it has its own forward")
+            require(base.forward is original, "it has its own forward")  # from a later patch
             check_layer(layer, kind, steps)
             check_mode()
             out, reason = fast(layer, *arguments, **options), None
@@ -65,7 +65,7 @@ def _router(own: Any, kind: type) -> Callable[..., Any]:
             out, reason = None, refusal.args[0]
         if not torch.compiler.is_compiling():
             layer.__dict__["specgcn_reason"] = reason
-        return own.forward(layer, *arguments, **options) if reason else out
+        return base.forward(layer, *arguments, **options) if reason else out
 
     return route
 
@@ -84,25 +84,28 @@ def _in_disguise(route: Callable[..., Any], original: Any) -> Callable[..., Any]
 
 
 @cache
-def _accelerated(own: Any, kind: type) -> type:
+def _accelerated(base: Any, kind: type) -> type:
     def construct(layer: Any, *arguments: Any, **options: Any) -> None:
-        layer.__class__ = own
-        own.__init__(layer, *arguments, **options)
+        layer.__class__ = base
+        base.__init__(layer, *arguments, **options)
         adopt(layer)
 
     def reduce(layer: Any, protocol: int) -> tuple[Any, ...]:
-        return restore, (own,), layer.__getstate__()
+        return restore, (base,), layer.__getstate__()
 
     # PyG and TorchScript find a layer's source, and name what they generate, by these.
     names = ("__module__", "__doc__", "__firstlineno__")
-    members = {name: vars(own)[name] for name in names if name in vars(own)} | {
-        "__qualname__": own.__qualname__,
-        "__init__": update_wrapper(construct, own.__init__),
+    members = {name: vars(base)[name] for name in names if name in vars(base)} | {
+        "__qualname__": base.__qualname__,
+        "__init__": update_wrapper(construct, base.__init__),
         "__reduce_ex__": reduce,
-        "forward": _in_disguise(_router(own, kind), own.forward),
+        "forward": _in_disguise(_router(base, kind), base.forward),
     }
-    subclass: type = type(own)(own.__name__, (own,), members)
-    _originals[subclass] = own
+    try:
+        subclass: type = type(base)(base.__name__, (base,), members)
+    except TypeError as error:
+        raise NotCovered(f"its class takes no subclass: {error}") from None
+    _originals[subclass] = base
     return subclass
 
 
@@ -115,8 +118,8 @@ def _class_for(layer: Any) -> type:
         raise NotCovered(untested)
     # Torch undoes a parametrization by taking the layer's class for its own.
     require(not is_parametrized(layer), "it is parametrized")
-    own: type = type(layer)
-    return _accelerated(own, _kind_of(own))
+    base: type = type(layer)
+    return _accelerated(base, _kind_of(base))
 
 
 def adopt(layer: Any) -> None:
@@ -130,9 +133,9 @@ def adopt(layer: Any) -> None:
     layer.specgcn_memory = Memory()
 
 
-def restore(own: type) -> object:
+def restore(base: type) -> object:
     """Return an empty layer for a pickle or a copy to fill. Stored pickles name this function."""
-    layer: object = object.__new__(own)
+    layer: object = object.__new__(base)
     adopt(layer)
     return layer
 
@@ -143,8 +146,8 @@ def reason_for_pyg(layer: Any) -> str | None:
         if not _is_accelerated(layer):
             _class_for(layer)
             return "it has not been accelerated"
-        own = next(_originals[kind] for kind in type(layer).__mro__ if kind in _originals)
-        check_layer(layer, kind := _kind_of(own), steps_of(kind))
+        base = next(_originals[kind] for kind in type(layer).__mro__ if kind in _originals)
+        check_layer(layer, kind := _kind_of(base), steps_of(kind))
         aggregation_of(layer)
     except NotCovered as refusal:
         return str(refusal)

@@ -36,11 +36,22 @@ def steps_of(kind: type) -> tuple[str, ...]:
     return tuple(name for name in _STEPS + _GENERATED if hasattr(kind, name))
 
 
-def check_class(own: Any, kind: Any) -> None:
-    """Require that a layer's class inherits its mathematics from PyG's class `kind`."""
-    for name in ("forward", *_STEPS):
-        require(getattr(own, name, None) is getattr(kind, name, None), f"it has its own {name}")
-    require(getattr(own.forward, "__module__", "") == kind.__module__, "it has its own forward")
+def _check_steps(owner: object, kind: type, steps: tuple[str, ...]) -> None:
+    """A patch of a layer or of its class comes from another module, or wraps PyG's method."""
+    homes = kind.__module__, MessagePassing.__module__
+    for name in steps:
+        method = getattr(owner, name)
+        module = getattr(method, "__module__", "")
+        is_pygs = module in homes or (name in _GENERATED and module.endswith(f"_{name}"))
+        if not is_pygs or hasattr(method, "__wrapped__"):
+            raise NotCovered(f"it has its own {name}")
+
+
+def check_class(given: type, kind: type) -> None:
+    """Require that the class of a layer inherits its mathematics from PyG's class `kind`."""
+    _check_steps(given, kind, ("forward", *steps_of(kind)))
+    for name in _STEPS:
+        require(getattr(given, name, None) is getattr(kind, name, None), f"it has its own {name}")
 
 
 def check_layer(layer: Any, kind: type, steps: tuple[str, ...]) -> None:
@@ -61,11 +72,7 @@ def check_layer(layer: Any, kind: type, steps: tuple[str, ...]) -> None:
         ),
         "it has a hook on its messages",
     )
-    homes = kind.__module__, MessagePassing.__module__
-    for name in steps:  # A patch of the layer, or of its class, comes from another module.
-        module = getattr(getattr(layer, name), "__module__", "")
-        if module not in homes and not (name in _GENERATED and module.endswith(f"_{name}")):
-            raise NotCovered(f"it has its own {name}")
+    _check_steps(layer, kind, steps)
 
 
 def aggregation_of(layer: Any) -> str:

@@ -8,9 +8,9 @@ from torch.nn import functional
 from torch_geometric import EdgeIndex
 
 from .._dense import affine, is_linear, plus, through
-from .._pattern import GIVEN, REPLACED, Indexed, indexed, listed_ends
+from .._pattern import GIVEN, MERGED, REPLACED, Indexed, indexed, listed_ends
 from . import versions
-from .attention import attention, weights_in_torch
+from .attention import attention, attention_with_weights
 from .coverage import Call, aggregation_of, read_call, require
 
 
@@ -19,7 +19,7 @@ def _scores(x: Tensor, linear: Any, vectors: Tensor, projected: Tensor | None) -
     apart = torch.eye(vectors.shape[1], dtype=vectors.dtype, device=vectors.device)
     blocks = (vectors[:, :, None] * apart[:, :, None]).flatten(2).flatten(0, 1)  # a row for each
     is_narrower = projected is None or x.shape[1] <= projected.shape[1]
-    if is_narrower and is_linear(linear) and linear.bias is None:
+    if is_narrower and is_linear(linear, x) and linear.bias is None:
         return affine([(x, blocks @ linear.weight)])
     return affine([(through([(x, linear)]) if projected is None else projected, blocks)])
 
@@ -71,16 +71,15 @@ def gat_conv(
         is_usual = not (edges.is_adjacency or has_sizes or torch.compiler.is_compiling())
         require(is_usual, "it returns attention weights")
 
-    loops = REPLACED if layer.add_self_loops else GIVEN
+    loops = GIVEN if not layer.add_self_loops else MERGED if edges.is_adjacency else REPLACED
     pattern = indexed(edges, loops)
     skip = None if call.own is None or layer.res is None else through([(call.own, layer.res)])
-    sent, own, other = _projected(layer, call)
-    scored = own, other, _dropout(layer, call, pattern), layer.negative_slope
-    out = attention(pattern, sent, *scored)
+    sent, *scores = _projected(layer, call)
+    given: Any = pattern, sent, *scores, _dropout(layer, call, pattern), layer.negative_slope
+    out, weights = attention_with_weights(*given) if returns_weights else (attention(*given), None)
     if not layer.concat and layer.heads > 1:
         out = out.view(out.shape[0], layer.heads, layer.out_channels).mean(1)
     out = plus(out, skip, layer.bias)
     if not returns_weights:
         return out
-    weights = weights_in_torch(pattern.handle, *scored)[pattern.entries]
     return out, (edge_index if loops == GIVEN else listed_ends(edges, loops), weights)

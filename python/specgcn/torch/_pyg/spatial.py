@@ -9,7 +9,7 @@ from torch.nn import Sequential, functional
 from torch_geometric import EdgeIndex
 from torch_geometric.nn import MLP
 
-from .._dense import affine, is_large, is_linear, plus, projections, through
+from .._dense import affine, is_large, is_linear, plus, projections, safe_to_keep, through
 from .._formulas import projects_first
 from .._modes import has_hooks, is_plain
 from .._preparation import matrix_of
@@ -28,7 +28,7 @@ def _read(layer: Any, x: Any, graph: Any, weights: Any, size: Any) -> tuple[Call
 
 def _aggregated(call: Call, aggregation: str, x: Tensor) -> Tensor:
     if aggregation == "max":
-        return maximum(call.edges, x, call.axis)
+        return maximum(call.edges, safe_to_keep(x), call.axis)
     return matrix_of(call.edges, x, call.axis, aggregation).times(x)
 
 
@@ -36,13 +36,13 @@ def _with_root(call: Call, aggregation: str, linear: Any, root: Any) -> Tensor:
     """``linear(aggregated x) + root(own)``."""
     x, own = call.x, call.own
     roots = [] if own is None or root is None else [(own, root)]
-    commutes = aggregation != "max" and is_linear(linear)
+    commutes = aggregation != "max" and is_linear(linear, x)
     if not (commutes and projects_first(call.edges.shape, x, linear.weight.shape[0])):
         return through([(_aggregated(call, aggregation, x), linear), *roots])
-    if call.is_one_set and is_linear(root):
+    if call.is_one_set and is_linear(root, x):
         sent, kept = projections(x, [linear.weight, root.weight])
         return plus(_aggregated(call, aggregation, sent), kept, linear.bias, root.bias)
-    out = _aggregated(call, aggregation, affine([(x, linear.weight)]))
+    out = _aggregated(call, aggregation, affine([(safe_to_keep(x), linear.weight)]))
     return plus(out, through(roots, linear.bias) if roots else linear.bias)
 
 
@@ -83,7 +83,7 @@ def _stages(network: Any) -> list[Any]:
 
 
 def _stage(module: Any, x: Tensor) -> Tensor:
-    y: Tensor = through([(x, module)]) if is_linear(module) else module(x)
+    y: Tensor = through([(x, module)]) if is_linear(module, x) else module(x)
     return y
 
 
@@ -106,10 +106,16 @@ def gin_conv(layer: Any, x: Any, edge_index: Any, size: Any = None) -> Any:
     check_tensor(eps, "eps", x)
     require(eps.shape == (1,), "eps is not one number")
     require(own is None or own.shape[-1] == x.shape[-1], "the pair's widths differ")
-    is_linear_first = aggregation != "max" and is_linear(first)
+    is_linear_first = aggregation != "max" and is_linear(first, x)
     if commutes := is_linear_first and projects_first(call.edges.shape, x, first.weight.shape[0]):
-        x = affine([(x, first.weight)])
-        own = x if call.is_one_set else None if own is None else affine([(own, first.weight)])
+        x = affine([(safe_to_keep(x), first.weight)])
+        own = (
+            x
+            if call.is_one_set
+            else None
+            if own is None
+            else affine([(safe_to_keep(own), first.weight)])
+        )
     if call.is_one_set and aggregation != "max" and not eps.requires_grad and is_plain(eps):
         matrix = matrix_of(call.edges, x, call.axis, aggregation)
         out = matrix.polynomial(x, (1 + eps.item(), 1.0))

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
-from .._dense import affine, is_linear, plus, through
+from .._dense import affine, is_linear, plus, safe_to_keep, through
 from .._formulas import chebyshev, gcn, gcn_rule, polynomial_layer, projects_first
 from .._matrix import Matrix
 from .._preparation import matrix_of
@@ -40,12 +40,12 @@ def _normalised_by_pyg(layer: Any, x: Tensor, graph: Any, weights: Any) -> tuple
 
 def _gcn_matrix(layer: Any, x: Any, graph: Any, weights: Any) -> Matrix:
     """Return M for a layer with the options `normalize`, `add_self_loops` and `cached`."""
-    is_cached = layer.normalize and isinstance(graph, Tensor)
-    if not is_cached or (not layer.cached and layer._cached_edge_index is None):
+    has_cache = layer._cached_edge_index is not None
+    if not (layer.normalize and isinstance(graph, Tensor) and (layer.cached or has_cache)):
         call, improved = _read(layer, x, graph, weights), getattr(layer, "improved", False)
         return _matrix(call, gcn_rule(call.edges, layer.normalize, layer.add_self_loops, improved))
-    if layer._cached_edge_index is None:
-        _read(layer, x, graph, weights)
+    if not has_cache:
+        _read(layer, x, graph, weights)  # A call that is PyG's to run is PyG's to cache.
     return _matrix(_read(layer, x, *_normalised_by_pyg(layer, x, graph, weights)), "sum")
 
 
@@ -98,12 +98,10 @@ def sg_conv(layer: Any, x: Any, edge_index: Any, edge_weight: Any = None) -> Ten
     require(layer.K > 0, "K is 0")
     matrix = _matrix(call, gcn_rule(call.edges, True, layer.add_self_loops))
     power = (0.0,) * layer.K + (1.0,)
-    if (
-        not layer.cached
-        and is_linear(linear)
-        and projects_first(matrix.shape, x, linear.weight.shape[0])
-    ):
-        return plus(matrix.polynomial(affine([(x, linear.weight)]), power), linear.bias)
+    commutes = not layer.cached and is_linear(linear, x)
+    if commutes and projects_first(matrix.shape, x, linear.weight.shape[0]):
+        projected = affine([(safe_to_keep(x), linear.weight)])
+        return plus(matrix.polynomial(projected, power), linear.bias)
     x = matrix.polynomial(x, power)
     if layer.cached:
         layer._cached_x = x
@@ -147,7 +145,9 @@ def gcn2_conv(layer: Any, x: Any, x_0: Any, edge_index: Any, edge_weight: Any = 
     x_0 = x_0[: len(x)]
 
     def mapping(weight: Tensor) -> Tensor:
-        return torch.eye(len(weight), dtype=x.dtype, device=x.device).lerp(weight.T, beta)
+        # Through a flat view, the weight's gradient comes back in the weight's own layout.
+        eye = torch.eye(len(weight), dtype=x.dtype, device=x.device)
+        return eye.flatten().lerp(weight.flatten(), beta).view_as(eye).T
 
     if layer.weight2 is None:
         return affine([(x.add_(x_0, alpha=alpha), mapping(layer.weight1))])

@@ -2,10 +2,10 @@
 
 import torch_geometric
 
-TESTED = ("2.6.1", "2.7.0", "2.8.0", "2.8.0.post1", "2.8.1")
+TESTED = ("2.7.0", "2.8.0", "2.8.0.post1", "2.8.1")
 
-#: These return the attention weights for False as well as for True.
-TAKES_FALSE_FOR_TRUE = torch_geometric.__version__ in ("2.6.1", "2.7.0")
+#: It returns the attention weights for False as well as for True.
+TAKES_FALSE_FOR_TRUE = torch_geometric.__version__ == "2.7.0"
 
 
 def objection() -> str | None:
