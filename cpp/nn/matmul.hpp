@@ -38,9 +38,9 @@ template <class T>
 struct Matmul {
   Strided<T> a, b;
   Offset batches, rows, inner, columns;
-  bool summed;    // the products of the batches are added up, or else stacked
-  const T* bias;  // one for each column, or null
-  bool adds;      // to what the output holds, in place of a bias
+  bool summed;        // the products of the batches are added up, or else stacked
+  const T* bias;      // one for each column, or null
+  bool adds = false;  // to what the output holds, in place of a bias
 };
 
 struct Range {

@@ -7,6 +7,7 @@ import inspect
 import io
 import pickle
 import weakref
+from pathlib import Path
 
 import pytest
 from extras import require
@@ -82,6 +83,32 @@ def test_cached_means_what_it_does_in_pyg():
         assert_alike(pair, x, graph(seed=seed))
     assert_close(pair[0]._cached_edge_index, pair[1]._cached_edge_index)
     assert_close(pair[0](x, graph(seed=1)), pair[0](x, graph(seed=0)))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_neither_the_cache_nor_the_graphs_form_changes_a_bit():
+    ends = ENDS[:, ENDS[0] != ENDS[1]].unique(dim=1)
+    layer, x = ours.accelerate(pyg.GCNConv(16, 32)), torch.randn(9, 16)
+    out = layer(x, ends)
+    assert torch.equal(layer(x, geometric.utils.to_torch_csr_tensor(ends.flip(0), size=9)), out)
+    layer.cached = True
+    assert all(torch.equal(layer(x, ends), out) for _ in range(2))
+
+
+def test_a_pickle_is_accelerated_in_a_new_process(run_python, tmp_path):
+    model, x = ours.accelerate(MODELS["GAT"]()), torch.randn(9, 4)
+    torch.save((model, x, ENDS, model(x, ENDS).detach()), tmp_path / "model.pt")
+    run_python(
+        f"""
+        import sys
+        sys.path.append({str(Path(__file__).parent.parent)!r})
+        __import__("extras").require_pyg()
+        import torch
+        model, x, ends, out = torch.load({str(tmp_path / "model.pt")!r}, weights_only=False)
+        assert torch.equal(model(x, ends), out)
+        assert set(sys.modules["specgcn.torch"].routes(model).values()) == {{"specgcn"}}
+        """
+    )
 
 
 @each_model

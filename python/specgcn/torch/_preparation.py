@@ -33,10 +33,20 @@ def matrix_of(edges: Edges, x: Tensor, axis: int, rule: str, *inputs: Tensor | N
     return FixedMatrix(_normalise(*given, edges.into, edges.is_adjacency, rule), edges.shape, axis)
 
 
-def _operator_of(edges: Edges, rule: str, inputs: Sequence[Tensor | None]) -> ScaledOperator:
+def stand_in(matrix: Matrix, edges: Edges) -> None:
+    """Let a fixed matrix serve for the plain sum over `edges`, whose weights are its entries."""
+    if isinstance(matrix, FixedMatrix) and isinstance(matrix.source, ScaledOperator):
+        _operator_of(edges, "sum", (), matrix.source)
+
+
+def _operator_of(
+    edges: Edges, rule: str, inputs: Sequence[Tensor | None], known: ScaledOperator | None = None
+) -> ScaledOperator:
     pattern, sources = pattern_of(edges), (edges.weights, *inputs)
 
     def build() -> ScaledOperator:
+        if known:
+            return known
         weights, scales, diagonal = RULES[rule](FixedWeights.on(edges, pattern), *inputs)
         return cast(FixedWeights, weights).operator(scales, diagonal)
 

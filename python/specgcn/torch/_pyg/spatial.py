@@ -109,13 +109,8 @@ def gin_conv(layer: Any, x: Any, edge_index: Any, size: Any = None) -> Any:
     is_linear_first = aggregation != "max" and is_linear(first, x)
     if commutes := is_linear_first and projects_first(call.edges.shape, x, first.weight.shape[0]):
         x = affine([(safe_to_keep(x), first.weight)])
-        own = (
-            x
-            if call.is_one_set
-            else None
-            if own is None
-            else affine([(safe_to_keep(own), first.weight)])
-        )
+        if own is not None:
+            own = x if call.is_one_set else affine([(safe_to_keep(own), first.weight)])
     if call.is_one_set and aggregation != "max" and not eps.requires_grad and is_plain(eps):
         matrix = matrix_of(call.edges, x, call.axis, aggregation)
         out = matrix.polynomial(x, (1 + eps.item(), 1.0))

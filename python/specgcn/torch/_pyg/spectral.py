@@ -10,7 +10,7 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from .._dense import affine, is_linear, plus, safe_to_keep, through
 from .._formulas import chebyshev, gcn, gcn_rule, polynomial_layer, projects_first
 from .._matrix import Matrix
-from .._preparation import matrix_of
+from .._preparation import matrix_of, stand_in
 from .._series import POWERS
 from .coverage import Call, NotCovered, aggregation_of, check_tensor, read_call, require
 
@@ -40,13 +40,17 @@ def _normalised_by_pyg(layer: Any, x: Tensor, graph: Any, weights: Any) -> tuple
 
 def _gcn_matrix(layer: Any, x: Any, graph: Any, weights: Any) -> Matrix:
     """Return M for a layer with the options `normalize`, `add_self_loops` and `cached`."""
-    has_cache = layer._cached_edge_index is not None
-    if not (layer.normalize and isinstance(graph, Tensor) and (layer.cached or has_cache)):
-        call, improved = _read(layer, x, graph, weights), getattr(layer, "improved", False)
-        return _matrix(call, gcn_rule(call.edges, layer.normalize, layer.add_self_loops, improved))
-    if not has_cache:
-        _read(layer, x, graph, weights)  # A call that is PyG's to run is PyG's to cache.
-    return _matrix(_read(layer, x, *_normalised_by_pyg(layer, x, graph, weights)), "sum")
+    uses_cache = layer.normalize and isinstance(graph, Tensor)
+    if uses_cache and layer._cached_edge_index is not None:
+        return _matrix(_read(layer, x, *layer._cached_edge_index), "sum")
+    call, improved = _read(layer, x, graph, weights), getattr(layer, "improved", False)
+    matrix = _matrix(call, gcn_rule(call.edges, layer.normalize, layer.add_self_loops, improved))
+    if not (uses_cache and layer.cached):
+        return matrix
+    # PyG's own code may need the cache later. Ours goes on with the matrix, and its bits.
+    cached = _read(layer, x, *_normalised_by_pyg(layer, x, graph, weights))
+    stand_in(matrix, cached.edges)
+    return _matrix(cached, "sum")
 
 
 def gcn_conv(layer: Any, x: Any, edge_index: Any, edge_weight: Any = None) -> Tensor:
