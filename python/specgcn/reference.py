@@ -160,7 +160,8 @@ def correlation(samples: Matrix, k: int, *, signed: bool = False) -> Array:
     C = np.corrcoef(_dense(samples), rowvar=False)
     np.fill_diagonal(C, 0)
     chosen = abs(C) >= np.sort(abs(C))[:, [-k]]
-    return np.asarray((C if signed else abs(C)) * (chosen | chosen.T))
+    weights = (C if signed else abs(C)) * (chosen | chosen.T)
+    return np.asarray(weights)
 
 
 def fourier_basis(L: Matrix, *, mass: ArrayLike = 1) -> tuple[Array, Array]:

@@ -74,4 +74,5 @@ def _moments(operator: Operator, interval: Interval, half: int) -> Array:
         moments[2 * k + 1 : 2 * (k + block) : 2] = np.einsum("ij,ij->i", parts[:-1], parts[1:])
         del before, last
     moments = moments[: 2 * half + 1]
-    return np.asarray((2 * moments - np.resize(moments[:2], len(moments))) / moments[0])
+    doubled: Array = 2 * moments - np.resize(moments[:2], len(moments))
+    return np.asarray(doubled / moments[0])

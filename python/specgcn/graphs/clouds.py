@@ -92,6 +92,7 @@ def _directions(array: Array, labels: Array | None) -> Array:
             f"the point {show_label(row if labels is None else labels[row])} is all zeros, so it "
             "has no direction and no cosine distance; drop it"
         )
-    directions = np.ascontiguousarray(array / peaks[:, None], float)
+    scaled: Array = array / peaks[:, None]
+    directions = np.ascontiguousarray(scaled, float)
     directions /= np.sqrt(np.einsum("ij,ij->i", directions, directions))[:, None]
     return directions

@@ -116,5 +116,6 @@ def _class_colours(names: list[Any], shown: Array, cmap: Any) -> Array:
     if len(shown) > len(palette):
         raise ValueError(f"cmap has {len(palette)} colours, too few for {len(shown)} classes")
     if all(isinstance(name, Integral) and 0 <= int(name) < len(palette) for name in names):
-        return np.asarray(palette[np.array(names, int)[shown]])
+        numbers: Array = np.array(names, int)[shown]
+        return np.asarray(palette[numbers])
     return np.asarray(palette[shown if len(names) <= len(palette) else np.arange(len(shown))])

@@ -113,7 +113,8 @@ def _draw_kernels(
     curves = []
     for kernel in kernels:
         peaks = np.asarray(getattr(kernel, "peaks", ()), float)
-        near = np.add.outer(peaks, np.r_[-offsets[::4], 0, offsets[::4]])
+        around: Array = np.r_[-offsets[::4], 0, offsets[::4]]
+        near = np.add.outer(peaks, around)
         eigenvalues = np.union1d(common, near[(low <= near) & (near <= high)])
         curves.append((eigenvalues, evaluate(kernel, eigenvalues)))
 

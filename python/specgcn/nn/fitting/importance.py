@@ -66,7 +66,9 @@ def weighted(labelled: Labelled, factors: Array | None) -> Labelled:
     else:
         known = ~np.isnan(codes)
         weights = known * weights[:, None]
-        weights *= 1 if factors is None else np.where(codes == 1, factors[1], factors[0])
+        if factors is not None:
+            by_class: Array = np.where(codes == 1, factors[1], factors[0])
+            weights *= by_class
         mean = weights.sum() / known.sum()
     if not mean:
         raise ValueError("class_weight is 0 for every label in train, or in validation")

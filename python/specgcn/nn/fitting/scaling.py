@@ -66,7 +66,8 @@ class Scaling(NamedTuple):
         return as_features(scaled)
 
     def _applied(self, values: Array, columns: Array | slice) -> Array:
-        return np.asarray(_tamed(values / self.typical[columns]) * self.scale[columns])
+        tamed = _tamed(values / self.typical[columns])
+        return np.asarray(tamed * self.scale[columns])
 
 
 def _tamed(values: Array) -> Array:

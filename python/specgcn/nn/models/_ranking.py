@@ -34,7 +34,9 @@ def ranked_neighbours(graph: Graph, count: int, steps: int) -> list[Sparse]:
     for nodes, powers in _walked(halted, starts, np.arange(n)):
         for rows, visits in _candidates(walk, powers, is_hub, count):
             ranks, places, columns = _best(visits, count)
-            found.append(np.stack([ranks, nodes[rows[places]], columns]))
+            owners: Array = nodes[rows[places]]
+            triples: Array = np.stack([ranks, owners, columns])
+            found.append(triples)
     ranks, rows, columns = np.hstack(found)
     chosen = (ranks == rank for rank in range(count))
     return [sp.csr_array((np.ones(at.sum()), (rows[at], columns[at])), (n, n)) for at in chosen]
