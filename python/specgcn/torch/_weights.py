@@ -44,11 +44,10 @@ class FixedWeights:
         matrix, loops = _core.split_loops(self.matrix, absent, self.threads)
         return FixedWeights(self.edges, matrix), torch.from_numpy(loops)
 
-    def lowest(self, scales: Scales) -> Tensor:
-        """Return some scaled weights, and among them the lowest if that is negative."""
-        values = self.matrix.values()
-        if not (values < 0).any():
-            return torch.from_numpy(values[:0].copy())
+    def lowest(self, scales: Scales) -> Tensor | None:
+        """Return the scaled weights, unless it is certain that none is negative."""
+        if not self.matrix.is_weighted or not (self.matrix.values() < 0).any():
+            return None
         return torch.from_numpy(self.operator(scales, None).backend.core.to_arrays()[0])
 
     def operator(self, scales: Scales, diagonal: Tensor | None) -> ScaledOperator:
