@@ -133,7 +133,7 @@ class Convolution(torch.nn.Module):
     def reset_parameters(self) -> None:
         """Draw new weights, and set the bias to 0."""
         for module in self.modules():
-            if isinstance(module, _Glorot):
+            if isinstance(module, _Glorot | torch.nn.Linear):
                 module.reset_parameters()
         if self.bias is not None:
             torch.nn.init.zeros_(self.bias)
