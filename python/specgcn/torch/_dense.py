@@ -32,6 +32,11 @@ def is_linear(module: Any, x: Tensor | None = None) -> bool:
     return is_linear(module)
 
 
+def is_unbiased(module: Any, x: Tensor) -> bool:
+    """Whether a call of the module is just ``x W^T``, and so can change places with a product."""
+    return is_linear(module, x) and module.bias is None
+
+
 def safe_to_keep(x: Tensor) -> Tensor:
     """Return x for a pullback that needs it where PyG's does not, as in ``x += layer(x)``."""
     is_at_risk = x.requires_grad or (not torch.compiler.is_compiling() and x.is_inference())
@@ -88,8 +93,6 @@ def through(terms: Sequence[tuple[Tensor, Any]], bias: Tensor | None = None) -> 
 
 def projections(x: Tensor, weights: Sequence[Tensor]) -> Sequence[Tensor]:
     """Return ``x W^T`` for each W, from one pass over x."""
-    if len(weights) == 1:
-        return [affine([(x, weights[0])])]
     return affine([(x, torch.cat(list(weights)))]).tensor_split(len(weights), -1)
 
 

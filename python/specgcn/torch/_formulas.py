@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ._backend import widened
-from ._dense import is_linear, plus, projections, through
+from ._dense import is_unbiased, plus, projections, through
 from ._edges import Edges, sparse_edges
 from ._matrix import Matrix
 from ._memory import Memory
@@ -18,17 +18,13 @@ from ._preparation import matrix_of
 from ._series import SCALED
 
 
-def projects_first(shape: tuple[int, int], x: Tensor, width: int) -> bool:
-    """Whether to take x to `width` channels before propagating it, and not after."""
+def projects_first(shape: tuple[int, int], x: Tensor, linear: Any) -> bool:
+    """Whether to take x through a dense layer before propagating it, and not after."""
     receivers, senders = shape
     # Where x needs no gradient, propagating it takes no product in the backward pass.
     passes = 1 if torch.is_grad_enabled() and not x.requires_grad else 2
     # A sampled batch may have far more rows to project before than after.
-    return 2 * width * senders < passes * x.shape[-1] * receivers
-
-
-def _commutes(linear: Any, x: Tensor) -> bool:
-    return is_linear(linear, x) and linear.bias is None
+    return 2 * int(linear.weight.shape[0]) * senders < passes * x.shape[-1] * receivers
 
 
 def gcn_rule(edges: Edges, normalize: bool, loops: bool, improved: bool = False) -> str:
@@ -53,8 +49,8 @@ def _projected(x: Tensor, linear: Any, memory: Memory) -> Tensor:
 def gcn(layer: Any, matrix: Matrix, x: Tensor, memory: Memory) -> Tensor:
     """``M X W + b``."""
     linear = layer.lin
-    may_wait = x.layout == torch.strided and _commutes(linear, x)
-    if may_wait and not projects_first(matrix.shape, x, linear.weight.shape[0]):
+    may_wait = x.layout == torch.strided and is_unbiased(linear, x)
+    if may_wait and not projects_first(matrix.shape, x, linear):
         return through([(matrix.times(x), linear)], layer.bias)
     return plus(matrix.times(_projected(x, linear, memory)), layer.bias)
 
@@ -64,8 +60,8 @@ def polynomial_layer(layer: Any, matrix: Matrix, x: Tensor, family: str, memory:
     linears: Sequence[Any] = list(layer.lins)
     if x.layout != torch.strided:
         terms: Sequence[Tensor] = [_projected(x, linear, memory) for linear in linears]
-    elif all(_commutes(linear, x) for linear in linears) and projects_first(
-        matrix.shape, x, linears[0].weight.shape[0]
+    elif all(is_unbiased(linear, x) for linear in linears) and projects_first(
+        matrix.shape, x, linears[0]
     ):
         terms = projections(x, [linear.weight for linear in linears])
     else:

@@ -58,12 +58,12 @@ def _laplacian(
         _inverse_power(degrees, 0.5 if kind == "sym" else 1) if kind else torch.ones_like(degrees)
     )
     second = first if kind == "sym" else None
-    lowest = weights.lowest((first, second)) if lambda_max is None else None
-    if kind and lambda_max is None and lowest is None:  # The largest entry is 1, so this is L - I.
+    signed = weights.signed((first, second)) if lambda_max is None else None
+    if kind and lambda_max is None and signed is None:  # The largest entry is 1, so this is L - I.
         return Scaling(weights, (-first, second))
     diagonal = torch.ones_like(degrees) if kind else degrees
     if lambda_max is None:  # twice the largest entry
-        others = degrees.new_zeros(1), *([] if lowest is None else [-lowest])
+        others = degrees.new_zeros(1), *([] if signed is None else [-signed])
         lambda_max = 2 * torch.cat([diagonal, *others]).max()
     lambda_max = lambda_max.to(degrees)
     if batch is not None and lambda_max.numel() > 1:

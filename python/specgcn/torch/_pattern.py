@@ -26,7 +26,7 @@ GIVEN, ADDED, REPLACED, MERGED = "given", "added", "replaced", "merged"
 
 def listed_ends(edges: Edges, loops: str) -> Tensor:
     """Return the ends of the edges, and then those of any new loops, as PyG lists them."""
-    ends = edges.ends if edges.ends.dtype == torch.int64 else edges.ends.long()
+    ends = edges.ends.long()
     if loops == GIVEN:
         return ends
     if loops == MERGED and not ((ends[1] * edges.shape[1] + ends[0]).diff() > 0).all():

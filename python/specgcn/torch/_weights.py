@@ -44,7 +44,7 @@ class FixedWeights:
         matrix, loops = _core.split_loops(self.matrix, absent, self.threads)
         return FixedWeights(self.edges, matrix), torch.from_numpy(loops)
 
-    def lowest(self, scales: Scales) -> Tensor | None:
+    def signed(self, scales: Scales) -> Tensor | None:
         """Return the scaled weights, unless it is certain that none is negative."""
         if not self.matrix.is_weighted or not (self.matrix.values() < 0).any():
             return None
@@ -81,7 +81,7 @@ class VaryingWeights:
         loops = self.values.new_full((nodes + 1,), absent).index_put((places,), self.values)
         return VaryingWeights(self.edges, self.values.masked_fill(is_loop, 0)), loops[:nodes]
 
-    def lowest(self, scales: Scales) -> Tensor:
+    def signed(self, scales: Scales) -> Tensor:
         return self.scaled(scales)
 
     def scaled(self, scales: Scales) -> Tensor:

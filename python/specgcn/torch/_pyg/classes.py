@@ -109,8 +109,9 @@ def _accelerated(base: Any, kind: type) -> type:
     return subclass
 
 
-def _is_accelerated(layer: object) -> bool:
-    return any(kind in _originals for kind in type(layer).__mro__)
+def _original_class(layer: object) -> type | None:
+    """Return the class that an accelerated layer had, or None for any other layer."""
+    return next((_originals[kind] for kind in type(layer).__mro__ if kind in _originals), None)
 
 
 def _class_for(layer: Any) -> type:
@@ -124,7 +125,7 @@ def _class_for(layer: Any) -> type:
 
 def adopt(layer: Any) -> None:
     """Accelerate a layer, if its class allows."""
-    if _is_accelerated(layer):
+    if _original_class(layer):
         return
     try:
         layer.__class__ = _class_for(layer)
@@ -143,10 +144,9 @@ def restore(base: type) -> object:
 def reason_for_pyg(layer: Any) -> str | None:
     """Return why a layer runs PyG's own code, if it does."""
     try:
-        if not _is_accelerated(layer):
+        if (base := _original_class(layer)) is None:
             _class_for(layer)
             return "it has not been accelerated"
-        base = next(_originals[kind] for kind in type(layer).__mro__ if kind in _originals)
         check_layer(layer, kind := _kind_of(base), steps_of(kind))
         aggregation_of(layer)
     except NotCovered as refusal:

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch_geometric import EdgeIndex
 
-from .._dense import affine, is_linear, plus, through
+from .._dense import affine, is_unbiased, plus, through
 from .._pattern import GIVEN, MERGED, REPLACED, Indexed, indexed, listed_ends
 from . import versions
 from .attention import attention, attention_with_weights
@@ -19,7 +19,7 @@ def _scores(x: Tensor, linear: Any, vectors: Tensor, projected: Tensor | None) -
     apart = torch.eye(vectors.shape[1], dtype=vectors.dtype, device=vectors.device)
     blocks = (vectors[:, :, None] * apart[:, :, None]).flatten(2).flatten(0, 1)  # a row for each
     is_narrower = projected is None or x.shape[1] <= projected.shape[1]
-    if is_narrower and is_linear(linear, x) and linear.bias is None:
+    if is_narrower and is_unbiased(linear, x):
         return affine([(x, blocks @ linear.weight)])
     return affine([(through([(x, linear)]) if projected is None else projected, blocks)])
 

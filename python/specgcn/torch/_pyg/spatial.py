@@ -37,7 +37,7 @@ def _with_root(call: Call, aggregation: str, linear: Any, root: Any) -> Tensor:
     x, own = call.x, call.own
     roots = [] if own is None or root is None else [(own, root)]
     commutes = aggregation != "max" and is_linear(linear, x)
-    if not (commutes and projects_first(call.edges.shape, x, linear.weight.shape[0])):
+    if not (commutes and projects_first(call.edges.shape, x, linear)):
         return through([(_aggregated(call, aggregation, x), linear), *roots])
     if call.is_one_set and is_linear(root, x):
         sent, kept = projections(x, [linear.weight, root.weight])
@@ -107,7 +107,7 @@ def gin_conv(layer: Any, x: Any, edge_index: Any, size: Any = None) -> Any:
     require(eps.shape == (1,), "eps is not one number")
     require(own is None or own.shape[-1] == x.shape[-1], "the pair's widths differ")
     is_linear_first = aggregation != "max" and is_linear(first, x)
-    if commutes := is_linear_first and projects_first(call.edges.shape, x, first.weight.shape[0]):
+    if commutes := is_linear_first and projects_first(call.edges.shape, x, first):
         x = affine([(safe_to_keep(x), first.weight)])
         if own is not None:
             own = x if call.is_one_set else affine([(safe_to_keep(own), first.weight)])

@@ -103,7 +103,7 @@ def sg_conv(layer: Any, x: Any, edge_index: Any, edge_weight: Any = None) -> Ten
     matrix = _matrix(call, gcn_rule(call.edges, True, layer.add_self_loops))
     power = (0.0,) * layer.K + (1.0,)
     commutes = not layer.cached and is_linear(linear, x)
-    if commutes and projects_first(matrix.shape, x, linear.weight.shape[0]):
+    if commutes and projects_first(matrix.shape, x, linear):
         projected = affine([(safe_to_keep(x), linear.weight)])
         return plus(matrix.polynomial(projected, power), linear.bias)
     x = matrix.polynomial(x, power)
