@@ -14,7 +14,8 @@ using Optional = std::optional<Tensor<double>>;
 using Efforts = std::tuple<double, double, double>;
 using SharedSystem = std::shared_ptr<const System>;
 
-// Only what is absent is empty, so that a runner without rows takes the others' branches.
+// An empty array means that the argument is absent. So an MPI rank without rows gets one element,
+// and takes the same branches as the other ranks.
 template <class T>
 Array<T> copy_of(const std::optional<Tensor<T>>& values, Offset size) {
   require(!values || values->size() == size);
@@ -85,7 +86,8 @@ std::optional<py::array> solution(const Method& method, double amplification, Of
   return result.array;
 }
 
-// The eigenvalues, descending, and B S for the eigenvectors S. B gives its last columns; none is I.
+// The eigenvalues of H, descending, and B S for its eigenvectors S. A narrow B is padded with zeros
+// on the left. Without B, the result is S.
 auto eigen_of(const Tensor<double>& H, const Optional& B) {
   require(H.ndim() == 2 && H.shape(0) == H.shape(1));
   require(!B || (B->ndim() == 2 && B->shape(1) <= H.shape(0)));

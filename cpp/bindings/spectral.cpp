@@ -90,7 +90,6 @@ void bind_spectral(py::module_& module) {
       .def_readonly("x", &Step::x)
       .def_readonly("terms", &Step::terms);
   py::class_<Table>(module, "Table")
-      .def_readonly("inputs", &Table::inputs)
       .def_readonly("outputs", &Table::outputs)
       .def_readonly("steps", &Table::steps)
       .def("scaled", scaled, "factor"_a)

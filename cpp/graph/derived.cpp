@@ -26,7 +26,7 @@ Offset diagonal_place(const Csr& csr, Offset row) {
   return at;
 }
 
-// Of two with one size it takes the positive one, so their order does not matter.
+// The one of larger magnitude. Of x and -x it is the positive one, whichever comes first.
 double larger(double a, double b) {
   return std::abs(a) == std::abs(b) ? std::max(a, b) : std::abs(a) > std::abs(b) ? a : b;
 }
@@ -131,7 +131,7 @@ Edges list_edges(const Matrix& adjacency, bool upper, int threads) {
   Offset *rows = nodes.data(), *columns = rows + ends.back();
   Array<double> weights(ends.back());
   parallel_row_blocks(csr.rows, 4 * ends.back(), threads, [&](Offset first, Offset last) {
-    // Copies edges whose entries lie together.
+    // Copies the edges [begin, end), where edge e is the entry e + skipped.
     const auto copy = [&](Offset begin, Offset end, Offset skipped) {
       for (Offset edge = begin; edge < end; ++edge) columns[edge] = csr.indices[edge + skipped];
       for (Offset edge = begin; edge < end; ++edge) weights[edge] = adjacency.real(edge + skipped);

@@ -68,8 +68,8 @@ inline Factors scaled_weights(std::shared_ptr<const Matrix> weights,
     std::ranges::transform(scales, values.begin(), [](double scale) { return 1 / scale; });
     return values;
   };
-  // Without values, a signal is scaled on its way in and back on its way out, which a scale of 0
-  // does not survive.
+  // An unweighted matrix runs on signals that are scaled on the way in and unscaled on the way out.
+  // A scale of 0 cannot be undone, so then the matrix gets explicit ones.
   const auto can_be_undone = [](double scale) { return std::isnormal(static_cast<float>(scale)); };
   if (weights->kind == Values::kNone && !(std::ranges::all_of(of_rows, can_be_undone) &&
                                           std::ranges::all_of(of_columns, can_be_undone)))

@@ -22,8 +22,7 @@ struct EdgeLayers {
                const Index* ids = nullptr) const {
     for_each_chunk([&](const Chunk& chunk) {
       if (dropout.rate == 0) return multiply(values, x, out, chunk);
-      const Offset begin = pattern.indptr[chunk.begin] * heads,
-                   end = pattern.indptr[chunk.end] * heads;
+      const auto [begin, end] = values_of(chunk);
       Array<T> kept(end - begin);
       Pointwise<T> pass = dropout.pass(Map::kIdentity, values, kept.data() - begin);
       pass.ids = ids;
@@ -128,6 +127,11 @@ struct EdgeLayers {
                    [&](Index number) { body(traversal.chunks[number]); });
   }
 
+  // Where a chunk's part of an array of (entries, heads) begins and ends.
+  std::pair<Offset, Offset> values_of(const Chunk& chunk) const {
+    return {pattern.indptr[chunk.begin] * heads, pattern.indptr[chunk.end] * heads};
+  }
+
   EdgePass<T> pass(const T* values, const T* own, const T* x, T* out, T slope = 0) const {
     const Csr& csr = pattern;
     return {csr.indptr.data(), csr.indices.data(), channels, heads, values, own, x, out, slope,
@@ -150,16 +154,15 @@ struct EdgeLayers {
 
   void drop(const Attention& given, const T* from, T* to, const Chunk& chunk) const {
     if (given.dropout.rate > 0) return map_entries(given.dropout, Map::kIdentity, from, to, chunk);
-    const Offset begin = pattern.indptr[chunk.begin] * heads,
-                 end = pattern.indptr[chunk.end] * heads;
+    const auto [begin, end] = values_of(chunk);
     if (given.factors)
       std::transform(from + begin, from + end, given.factors + begin, to + begin,
                      std::multiplies());
   }
 
   void map_entries(Dropout dropout, Map kind, const T* from, T* to, const Chunk& chunk) const {
-    const Offset begin = pattern.indptr[chunk.begin], end = pattern.indptr[chunk.end];
-    kernels<T>().map(dropout.pass(kind, from, to), begin * heads, end * heads);
+    const auto [begin, end] = values_of(chunk);
+    kernels<T>().map(dropout.pass(kind, from, to), begin, end);
   }
 };
 

@@ -18,7 +18,7 @@ constexpr Offset kMostPartialSums = 16;
 // A block of B stays in the second-level cache. A transposed A touches a line for each inner index,
 // and the first-level cache holds fewer of those.
 constexpr Offset kBlockColumns = 256, kBlockInner = 256, kBlockInnerTransposed = 64;
-// So few rows of A read B once, which cannot repay copying it.
+// With this few rows of A, B is read only once, so copying it does not pay.
 constexpr Offset kFewRows = 8;
 
 // A stack of matrices. Strides count elements.

@@ -9,7 +9,7 @@ namespace specgcn {
 
 // Rows of logits that stay in the cache together.
 constexpr Offset kLossBlock = 256;
-constexpr double kMomentum = 0.9, kSecondMomentum = 0.999, kEpsilon = 1e-8;
+constexpr double kMomentum = 0.9, kSecondMomentum = 0.999, kAdamEpsilon = 1e-8;
 
 // Whatever decays towards 0 would end up subnormal, where arithmetic can be very slow.
 template <class T>
@@ -32,9 +32,9 @@ void update_weights(Update update, std::span<T> weights, const T* gradient, T* f
   const double unbias = std::sqrt(1 - std::pow(kSecondMomentum, update.step));
   const T rate =
       second ? update.rate * unbias / (1 - std::pow(kMomentum, update.step)) : update.rate;
-  const T decay = update.decay, epsilon = kEpsilon * unbias;
+  const T decay = update.decay, epsilon = kAdamEpsilon * unbias;
   flat_pass(std::ssize(weights), 2, threads, [=](Offset begin, Offset end) {
-    // It has its own copy of the constants, or the compiler would not dare to use vectors.
+    // The constants are captured by value, so the stores cannot alias them and the loop vectorises.
     const auto descend = [=](auto direction) {
       for (Offset i = begin; i < end; ++i)
         weights[i] = flushed(weights[i] - rate * direction(i, gradient[i] + decay * weights[i]));

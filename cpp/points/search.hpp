@@ -18,7 +18,8 @@ namespace specgcn {
 
 // Up to here a float64 sketch costs little, and tells apart the points of clusters however tight.
 inline constexpr Offset kMostDoubleAxes = 5;
-// Axes for each block that is searched without a look at its own box, which rarely helps in many.
+// In many dimensions a small box rarely rules anything out. So a subtree is scanned whole if it has
+// at most axes / kAxesPerBlock blocks, up to kMostUnboxedBlocks.
 inline constexpr Offset kAxesPerBlock = 6, kMostUnboxedBlocks = 8;
 // From this many axes on, inner products are faster than differences. They serve a block while what
 // they may lose is under this share of each seeker's limit.
@@ -33,7 +34,7 @@ struct Sketch {
   const Cloud& cloud;
   double unit;
 
-  // Then its distances are the true ones.
+  // Whether distances in the sketch are the true ones.
   bool is_exact() const { return sizeof(T) == 8 && cloud.sketch == cloud.points; }
 
   // The most that a sum over the axes is off by, as a share of the sum of its terms' sizes.
@@ -145,14 +146,14 @@ class Search {
     const Offset begin = block * kSeekers;
     const int count = static_cast<int>(std::min<Offset>(kSeekers, cloud_.count - begin));
     alignas(kCacheLine) T squares[kSeekers * kSeekers];
-    std::uint32_t near[kSeekers];
-    kernels_.distances(seekers(), tree_.point(begin), &norms_[begin], count, squares, near);
+    std::uint32_t hits[kSeekers];
+    kernels_.distances(seekers(), tree_.point(begin), &norms_[begin], count, squares, hits);
     std::uint32_t wanted = 0;
-    for (int p = 0; p < count; ++p) wanted |= std::uint32_t{near[p] != 0} << p;
+    for (int p = 0; p < count; ++p) wanted |= std::uint32_t{hits[p] != 0} << p;
     for (; wanted; wanted &= wanted - 1) {
       const int p = std::countr_zero(wanted);
-      if (begin == first_) near[p] &= ~(1u << p);
-      for (std::uint32_t bits = near[p]; bits; bits &= bits - 1) {
+      if (begin == first_) hits[p] &= ~(1u << p);
+      for (std::uint32_t bits = hits[p]; bits; bits &= bits - 1) {
         const int seeker = std::countr_zero(bits);
         if (const T square = squares[p * kSeekers + seeker]; square < limits_[seeker])
           offer(seeker, begin + p, square);
@@ -196,7 +197,7 @@ template <class T, class Keeper>
 void search_blocks(const Sketch<T>& sketch, const Keeper& keeper, int threads) {
   const Cloud& cloud = sketch.cloud;
   const Tree<T> tree(cloud.count, cloud.axes, threads, sketch);
-  // Shortened by what rounding can add to a distance that is made of them.
+  // Squared lengths, lowered so that |x|^2 - 2 x.y + |y|^2 is a lower bound despite rounding.
   Array<T> norms(cloud.count);
   parallel_rows(cloud.count, cloud.count * cloud.axes, threads, [&](Offset place) {
     norms[place] = cloud.axes < kLeastProductAxes ? 0

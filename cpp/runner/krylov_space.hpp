@@ -1,4 +1,5 @@
-// Lanczos's two vectors. They are scaled like the signals, so inner products are weighted.
+// Lanczos's two vectors. Their rows are multiplied by Prepared::scale, which the weights of the
+// inner product undo.
 #pragma once
 
 #include "runner/halo.hpp"
@@ -11,7 +12,7 @@ namespace specgcn {
 class NativeSpace final : public KrylovSpace {
  public:
   NativeSpace(const Operator& op, int threads, Halo* halo)
-      : parts_(op.weights->parts()), halo_(halo), work_(op, parts_, true, halo, threads) {
+      : parts_(op.weights->parts()), halo_(halo), work_(op, parts_, halo != nullptr, threads) {
     const auto& scale = work_.form().scale;
     current_ = work_.tabulate([&, first = halo ? halo->first_row() : 0](Offset row, Offset part) {
       const Offset node = first + work_.traversal().source_row(row);

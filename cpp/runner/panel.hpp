@@ -8,7 +8,7 @@
 
 namespace specgcn {
 
-// The gathers that a prefetch runs ahead by: enough to cover a trip to memory.
+// How far a prefetch runs ahead, in bytes of gathered rows: enough to cover a trip to memory.
 constexpr Offset kLookaheadBytes = 8192;
 
 // What all threads of a call share.
@@ -63,8 +63,6 @@ class Panel {
     }
   }
 
-  bool has_halo() const { return call_.halo; }
-
   // Says whether the stage has a product, and so anything to exchange.
   bool start_exchange(int stage) const {
     const auto [kind, subject] = call_.program.actions[call_.program.stages[stage]];
@@ -78,7 +76,7 @@ class Panel {
 
   void finish_exchange() const { call_.halo->finish(); }
 
-  // The row that a plan's padding points to.
+  // Padded slices point to one extra row of each buffer, which must hold zeros.
   void clear_padding_rows() const {
     for (int buffer = 0; buffer < call_.program.buffers; ++buffer)
       std::fill_n(buffers_ + buffer * buffer_size_ + call_.columns * stride_, stride_, T{0});

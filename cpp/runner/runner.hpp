@@ -15,8 +15,8 @@ template <class T>
 void run_table(const Operator& op, const Table& table, const T* inputs, T* outputs, Offset width,
                int threads, Halo* halo);
 
-// Its two halves, between which a strategy is chosen. The second returns the seconds that it took,
-// without those for any traversal that it had to make.
+// The two halves of run_table, between which a strategy is chosen. run_by returns the seconds that
+// it took, without those spent on making a traversal.
 Choices choices_for(const Operator& op, const Table& table, Offset width, Offset element_bytes,
                     int threads, bool has_halo);
 template <class T>

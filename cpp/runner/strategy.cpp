@@ -6,15 +6,17 @@ namespace {
 constexpr Offset kLine = kCacheLine;
 // The widest panel: the sums of a wider one would not fit in registers.
 constexpr Offset kWidestPanel = 4 * kLine;
-// Work space that is small enough not to be held to three signals.
+// Work space up to this many bytes is always allowed. Beyond it, the limit is three signals.
 constexpr Offset kFreeWorkSpace = Offset{16} << 20;
 // Below this many rows, there is nothing to arrange.
 constexpr Offset kFewRows = 256;
 // One step's work, in entries of one column, that repays a thread's barrier.
 constexpr double kSharedStepWork = 50000;
-// Waves this deep have most of the gain, and a wave needs this many reaches of room.
+// A wave (see sweep.hpp) of kDeepWave stages has most of the gain. Waves need a pattern whose rows
+// number at least kReachesForWave times its mean reach.
 constexpr int kDeepWave = 10, kDeepestWave = 64, kReachesForWave = 8;
-// Gathers that may repay moving a row into or out of a panel, and that are sure to if it is narrow.
+// Gathers for each row that is moved into or out of a panel. From the first number on, panels are
+// worth a trial. From the second on, they are sure to pay for narrow rows.
 constexpr double kFewestGathersPerMove = 2, kEnoughGathersPerMove = 6;
 
 double gathers_per_move(const Csr& csr, const Shape& shape) {
@@ -74,8 +76,9 @@ Strategy Choices::in_place() const {
   return is_large && is_possible(local) && pattern.is_scattered() ? local : strategy;
 }
 
-// A line to each thread if the cache has room for two signals of each. Or else panels for deep
-// waves, or of the two lines that memory delivers together.
+// Each thread gets its own panel, a cache line wide, if the cache holds two such signals for each.
+// Otherwise they share one: as wide as still allows a deep wave or, where there are no waves, the
+// two lines that memory delivers together.
 Strategy Choices::packed() const {
   const Layout layouts[] = {Layout::kPlain, Layout::kGivenPlan, Layout::kQuickPlan, Layout::kPlan};
   const auto with_panel = [&](Offset bytes, bool each) {

@@ -8,17 +8,17 @@
 
 namespace specgcn {
 
-// All that makes one call on a pattern like another.
+// What a strategy depends on. Calls of one shape on one pattern share their timings.
 struct Shape {
   Offset width, element_bytes;
   Values values;
   int products, signals;  // signals: the inputs and outputs
   bool only_products;     // no step but a product reads what another wrote
-  int threads;            // that its work would repay
-  Planning planning;      // that the pattern's work has repaid
+  int threads;            // as many as the call has work for
+  Planning planning;      // as much as the work on this pattern justifies
 
   Offset row_bytes() const { return width * element_bytes; }
-  // One product, in products of one column.
+  // The cost of one product, in products of one column.
   double product_cost() const { return 1 + static_cast<double>(row_bytes()) / 32; }
   bool operator==(const Shape&) const = default;
 };
@@ -42,8 +42,8 @@ bool must_pack(const Csr& csr, const Shape& shape);
 struct Choices {
   const Pattern& pattern;
   Shape shape;
-  bool is_packed;  // or else that is one of the choices
-  bool has_halo;   // which serves one panel at a time
+  bool is_packed;  // panels are required (see must_pack), and not just an option
+  bool has_halo;   // a Halo serves one panel at a time, so threads must share it
 
   Strategy guess() const;
   // Those that differ in one thing, the most promising first.

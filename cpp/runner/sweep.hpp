@@ -1,9 +1,10 @@
 // The order in which a team visits (stage, chunk) pairs.
 //
-// A chunk may run a stage once every chunk in its reach has run the stage before. Where the reach
-// is short, as on meshes and roads, several stages can follow each other across the rows like a
-// wave, each finding its operands still in the cache. Each thread sends such a wave over its own
-// rows. What a wave cannot do, near another thread's rows, is then done stage by stage.
+// This is temporal blocking. A chunk may run a stage once every chunk in its reach has run the
+// stage before. Where the reach is short, as on meshes and roads, several stages can follow each
+// other across the rows like a wave, each finding its operands still in the cache. Each thread
+// sends such a wave over its own rows. What a wave cannot do, near another thread's rows, is then
+// done stage by stage.
 #pragma once
 
 #include <algorithm>

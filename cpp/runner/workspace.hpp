@@ -1,4 +1,4 @@
-// The vectors of an iterative method, kept in the row order that the row step likes best.
+// The vectors of an iterative method, in the row order and the scaling that the row step runs on.
 #pragma once
 
 #include <numeric>
@@ -17,8 +17,8 @@ class Workspace {
  public:
   using Vector = Array<double>;
 
-  Workspace(const Operator& op, Offset width, bool can_scale, bool planned, int threads)
-      : op_(op), width_(width), can_scale_(can_scale), requested_(threads) {
+  Workspace(const Operator& op, Offset width, bool planned, int threads)
+      : op_(op), width_(width), requested_(threads) {
     adopt(op.pattern().traversal(planned ? Layout::kPlan : Layout::kPlain, threads));
   }
 
@@ -78,14 +78,13 @@ class Workspace {
 
  private:
   void adopt(const Traversal& traversal) {
-    form_ = &op_.prepared<double>(traversal, can_scale_, requested_);
+    form_ = &op_.prepared<double>(traversal, /*can_scale=*/true, requested_);
     threads_ = threads_to_iterate(traversal, width_, requested_);
     sums_.resize(traversal.chunks.size());
   }
 
   const Operator& op_;
   const Offset width_;
-  const bool can_scale_;
   const int requested_;
   const Prepared<double>* form_ = nullptr;
   int threads_ = 1;

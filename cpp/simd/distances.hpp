@@ -29,9 +29,9 @@ SPECGCN_INLINE uint32_t lanes_below(Vector<T> a, Vector<T> b) {
 // `Points` points against two vectors of seekers at a time, with all sums in registers.
 template <int Points, bool ByProducts, class T>
 SPECGCN_INLINE void distance_tile(const Seekers<T> seekers, const T* points, const T* norms,
-                                  T* squares, uint32_t* near) {
+                                  T* squares, uint32_t* hits) {
   using V = Vector<T>;
-  SPECGCN_UNROLL for (int p = 0; p < Points; ++p) near[p] = 0;
+  SPECGCN_UNROLL for (int p = 0; p < Points; ++p) hits[p] = 0;
   for (int first = 0; first < kSeekers; first += 2 * kLanes<T>) {
     V sums[Points][2] = {};
     const T* own = seekers.coordinates + first;
@@ -50,7 +50,7 @@ SPECGCN_INLINE void distance_tile(const Seekers<T> seekers, const T* points, con
         const int lane = first + v * kLanes<T>;
         if (ByProducts) sums[p][v] = load<V>(seekers.norms + lane) + norms[p] - 2 * sums[p][v];
         store(squares + p * kSeekers + lane, sums[p][v]);
-        near[p] |= lanes_below<T>(sums[p][v], load<V>(seekers.limits + lane)) << lane;
+        hits[p] |= lanes_below<T>(sums[p][v], load<V>(seekers.limits + lane)) << lane;
       }
     }
   }
@@ -58,12 +58,12 @@ SPECGCN_INLINE void distance_tile(const Seekers<T> seekers, const T* points, con
 
 template <class T>
 void distances(const Seekers<T>& seekers, const T* points, const T* norms, int count, T* squares,
-               uint32_t* near) {
+               uint32_t* hits) {
   int p = 0;
   const auto run = [&]<int Points, bool ByProducts>() SPECGCN_FUSED {
     for (; p + Points <= count; p += Points)
       distance_tile<Points, ByProducts>(seekers, points + p * seekers.dimensions, norms + p,
-                                        squares + p * kSeekers, near + p);
+                                        squares + p * kSeekers, hits + p);
   };
   // Eight sums hide the latency of two multipliers.
   if (seekers.norms) run.template operator()<4, true>();
@@ -85,10 +85,10 @@ bool box_is_near(const Seekers<T>& seekers, const T* low, const T* high) {
       sums[v] = multiply_add<T>(gap, gap, sums[v]);
     }
   }
-  uint32_t near = 0;
-  SPECGCN_UNROLL for (int v = 0; v < kVectors; ++v) near |=
+  uint32_t hits = 0;
+  SPECGCN_UNROLL for (int v = 0; v < kVectors; ++v) hits |=
       lanes_below<T>(sums[v], load<V>(seekers.limits + v * kLanes<T>));
-  return near;
+  return hits;
 }
 
 template <class T>

@@ -21,7 +21,8 @@ inline constexpr int kMostChunkRows = 1024;
 inline constexpr int kNarrowRowBytes = 16;
 
 // Consecutive rows: [begin, sliced) stored one after another as in CSR, then [sliced, end) in
-// slices. Each row or slice is a group, and group g holds entries offsets[g] to offsets[g + 1].
+// slices, which interleave the entries of kSliceRows rows (sliced ELLPACK). Each plain row or slice
+// is a group, and group g holds entries offsets[g] to offsets[g + 1].
 struct Chunk {
   int32_t begin, sliced, end;
   int32_t first_group;
@@ -220,7 +221,7 @@ struct TypedKernels {
   // For each of `count` points, a row of squared distances from the seekers, and a bit for each
   // seeker whose limit it is under.
   void (*distances)(const Seekers<T>&, const T* points, const T* norms, int count, T* squares,
-                    uint32_t* near);
+                    uint32_t* hits);
   // Whether the box between two corners is under any seeker's limit.
   bool (*box_is_near)(const Seekers<T>&, const T* low, const T* high);
   T (*squared_distance)(const T* x, const T* y, int64_t dimensions);

@@ -13,7 +13,7 @@ constexpr Index kMostColumns = 48;
 
 std::shared_ptr<Analysis> analyse(const System& system, std::span<const Index> nearby,
                                   const Effort& limit) {
-  Effort foreseen;  // It leaves out the hubs.
+  Effort foreseen;  // the ordering's own estimate, which leaves out the hubs
   std::optional<Groups> groups = minimum_degree(system, nearby, limit, foreseen);
   if (!groups) return nullptr;
   const Csr& csr = system.pattern();
@@ -74,8 +74,7 @@ std::shared_ptr<Analysis> analyse(const System& system, std::span<const Index> n
 
 std::pair<Array<Index>, Index> survey(const Csr& csr) {
   constexpr Offset kSamples = 64;
-  Array<Index> position(csr.rows);
-  std::iota(position.begin(), position.end(), 0);
+  Array<Index> position = given_order(csr);
   Array<Index> order = breadth_first(csr, position);
   for (Index i = 0; i < csr.rows; ++i) position[order[i]] = i;
   // A node lies one level's width after the neighbour from which it was reached.

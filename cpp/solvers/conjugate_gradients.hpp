@@ -17,7 +17,7 @@ struct Iteration {
   std::function<void(Panels&)> precondition;            // q = B^-1 q; empty if B = I
   const Array<double>& weights;                         // of the inner product
   const Array<double>&scale_of_z, &scale_of_x;          // in which the two are measured
-  double amplification;                                 // 0: go by the reach
+  double amplification;                                 // 0: estimate it from Progress::reach
   Offset most_steps;
   double patience;  // it also gives up once it seems to need more steps than this; 0: never
   bool dominant;
@@ -33,8 +33,8 @@ struct Progress {
 
 // Goes on from work.x, whose residual is work.r.
 inline Progress conjugate_gradients(const Iteration& iteration, Panels& work, const Goal& goal) {
-  // Half of the reach still exceeds the amplification, since it sums over every step. This is added
-  // for the first steps, in which it has met next to nothing.
+  // The amplification is estimated as reach / 2 + kLeastReach. Half is enough, since the reach sums
+  // over all Ritz values. The constant covers the first steps, in which there are few.
   constexpr double kLeastReach = 4;
   constexpr Offset kStepsToJudge = 8;
   Panels::Vector &r = work.r, &x = work.x, &p = work.p, &q = work.q;

@@ -159,7 +159,7 @@ class SupernodalElimination {
   const Method& method_;
   const System& system_;
   const Structure& at_;
-  const Array<Index>& rows_;  // at which it writes what others may write too
+  const Array<Index>& rows_;  // at_.rows, but a branch has its own copies of the trunk's
   double* const values_;
   Array<double>& ground_;
   Array<Index>&waiting_, &next_, &done_;

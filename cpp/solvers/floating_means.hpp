@@ -22,7 +22,8 @@ Array<Mean> floating_means(const System& system, Halo* halo, double rounding, Gi
   constexpr Offset kStride = 2 * Width + 1;
   const Components& components = system.components;
   Array<Mean> means(components.count * Offset{Width}, Mean{});
-  // Each pass finds the mean of what the last has left. A third shows constant sources to be exact.
+  // Each pass corrects the mean by that of the remainder. A third pass is run where the sources may
+  // be constant, to bring their bound on the error down to 0.
   const auto seems_exact = [](const Mean& mean) { return std::abs(mean.low) < mean.error; };
   for (int pass = 0; pass < 3; ++pass) {
     if (pass == 2 && !halo && std::ranges::none_of(means, seems_exact)) break;
@@ -43,7 +44,7 @@ Array<Mean> floating_means(const System& system, Halo* halo, double rounding, Gi
       }
       sums[label] = own;
     }
-    Array<double> totals;  // for each column the sum and its doubt, and then the mass
+    Array<double> totals;  // for each column the sum and the size of its roundings; then the mass
     totals.reserve(components.count * kStride);
     for (const Sums& own : sums) {
       for (int j = 0; j < Width; ++j) {

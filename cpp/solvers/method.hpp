@@ -9,7 +9,7 @@
 
 namespace specgcn {
 
-// What the plain iteration is told: its amplification, and how many steps are worth taking.
+// For the plain iteration: its amplification (see Method), and how many steps are worth taking.
 struct Allowance {
   double amplification = 0;
   Offset steps = 0;

@@ -49,7 +49,7 @@ class PlainIteration final : public Method {
  private:
   // By how many roundings the residual that is carried along drifts from the true one.
   static constexpr double kRoundings = 32;
-  // What is left of a random right-hand side once no eigenvector can hide in it.
+  // The residual at which a random right-hand side has been solved along every eigenvector.
   static constexpr double kRandomResidual = 1e-6;
 
   // I - diag(d)^-1 W, with rows of I at the fixed nodes.

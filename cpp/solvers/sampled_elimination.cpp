@@ -5,11 +5,11 @@
 namespace specgcn {
 namespace {
 
-// It takes 15 to 60 steps, so by then rounding has stopped it.
+// A solve takes 15 to 60 steps. One that gets this far has been stalled by rounding.
 constexpr Offset kMostSteps = 500;
-// Nodes go in rounds: this many for each doubling of the degree, and later by up to so many at
-// random. Too little chance lets a front of long lists sweep over a mesh, and too much scatters
-// neighbours in memory.
+// Nodes are eliminated in rounds by degree, with kRoundsPerDoubling rounds for each doubling. Each
+// is delayed by a random number of rounds below kRandomRounds. Too little chance lets a front of
+// long lists sweep over a mesh, and too much scatters neighbours in memory.
 constexpr int kRoundsPerDoubling = 8, kRandomRounds = 8;
 
 Array<Index> order_by_degree(const System& system, std::span<const Index> nearby) {

@@ -80,7 +80,8 @@ class PanelSolver {
         floor = bound(unseen);
         continue;
       }
-      // Data are averaged, so a small correction shows a small error. Sources can cancel unseen.
+      // With data, the solution is an average of them, so a small correction shows a small error.
+      // Sources can cancel, which hides an error from the correction.
       if (signals_.are_data)
         rounding = by_lane([&](int j) { return std::min(rounding[j], size[j]); });
       if (leaves_room(rounding, goal))
@@ -126,7 +127,8 @@ class PanelSolver {
   }
   Row value(Offset node) const { return system_.is_fixed(node) ? data(node) : solved(node); }
 
-  // Taking out means can double an error, and halve the answer.
+  // Chooses the shift and the scale of each column, and returns the goal in those units. Taking out
+  // means can double an error and halve the answer, so floating components make it 4 times finer.
   Goal choose_units() {
     Row greatest = row_of([](int) { return -INFINITY; }), minus_least = greatest;
     for (Offset node = 0; node < csr_.rows; ++node) {
@@ -157,7 +159,7 @@ class PanelSolver {
     return goal;
   }
 
-  // Returns the most that their errors add to a source over its diagonal.
+  // Sets means_, and returns the most that their errors add to a source divided by its diagonal.
   Lanes find_means() {
     if (system_.floating.empty()) return {};
     const double rounding = (4 + std::sqrt(csr_.rows)) * kEpsilon;
@@ -222,8 +224,9 @@ class PanelSolver {
     return row_of([&](int j) { return sums.value(j); });
   }
 
-  // Whether the sources may be off by this share, which `bound` says can cause so large an error.
-  // That speaks for the worst sources, and these may lie far from any weak edge.
+  // Whether the goal is kept if each source is off by `share` of itself. `bound` is the error in
+  // the worst case. If that is too large, one more solve finds it for these sources, which may lie
+  // far from any weak edge.
   bool is_within(const Lanes& bound, double share, const Goal& goal) {
     if (leaves_room(bound, goal)) return true;
     if (!method_.never_subtracts) return false;

@@ -6,9 +6,9 @@
 namespace specgcn {
 
 struct Signals {
-  // True: `given` is the data y, with rows for ghosts too, and `tol` is relative to its spread. It
-  // is ignored where there is no tie. False: it is the sources, and `tol` is relative to the
-  // answer.
+  // If true, `given` is the data y, with rows for ghosts too, and `tol` is relative to their
+  // spread. Data at nodes without a tie are ignored. If false, `given` is the sources, and `tol` is
+  // relative to the answer.
   bool are_data;
   const double* given;
   double* solution;

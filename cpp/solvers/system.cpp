@@ -43,8 +43,9 @@ std::pair<Matrix, Array<double>> weights_and_leaks(const Matrix& matrix, double 
       sum += matrix.value(at).real();
       size += matrix.magnitude(at);
     }
-    // Whoever added up the diagonal may have rounded the same way each time, if the weights are
-    // equal. Only a negative sum gets the benefit of all that doubt, since it cannot be meant.
+    // With equal weights, the roundings in the diagonal may all have gone one way, and so grow with
+    // the length of the row. A negative sum gets that whole allowance, since it cannot be meant. A
+    // positive one gets about what random roundings would give.
     const auto length = static_cast<double>(csr.length(row));
     const double roundings = 2 + (sum < 0 ? length : std::sqrt(length) + length / 16);
     sums[row] = sum;

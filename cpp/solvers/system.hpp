@@ -29,10 +29,11 @@ struct System {
   // Empty, or left * right on each component that nothing holds, and 0 elsewhere. One node of it is
   // fixed, and the means are taken out of the sources and the solution.
   Array<double> floating{};
-  // The largest of those over its diagonal.
+  // The largest value of `floating` divided by the diagonal.
   double drift = 0;
 
-  // From set_up, and 0 at fixed nodes: all that holds a node but free neighbours, and all in all.
+  // From set_up, and 0 at fixed nodes. `ground` is the sum of a node's tie, its leak and its
+  // weights to fixed nodes. `diagonal` adds its weights to free nodes.
   Array<double> ground{}, diagonal{};
   Index free_nodes = 0;
   // The steps that a random walk takes to reach the ground: about as many in the mean, and at most.

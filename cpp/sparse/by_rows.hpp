@@ -1,5 +1,4 @@
-// Builds a sparse matrix from a rule for its rows: one pass counts the entries, and one writes
-// them.
+// Builds a sparse matrix from a rule for its rows: one pass counts the entries, one writes them.
 #pragma once
 
 #include <array>
@@ -85,8 +84,7 @@ void walk_both(const Csr& first, const Csr& second, Offset row, Visit visit) {
   for (; j < j_end; ++j) visit(second.indices[j], Offset{-1}, j);
 }
 
-// Runs walk(emit) along a row whose columns ascend, and adds `diagonal` in its place unless it is
-// 0.
+// Runs walk(emit) along a row whose columns ascend, and adds a nonzero `diagonal` in its place.
 template <class Emit, class Walk>
 void with_diagonal(Offset row, double diagonal, Emit emit, Walk walk) {
   bool is_due = diagonal != 0;

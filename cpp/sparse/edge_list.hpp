@@ -20,7 +20,7 @@ using EdgePattern = std::pair<Matrix, Array<Offset>>;
                           " nodes");
 }
 
-// It returns the value that it checked, which the caller's other threads cannot change.
+// Callers use the returned copy, which another thread cannot change after the check.
 inline Index checked_end(Offset node, Offset edge, Index nodes) {
   if (node < 0 || node >= nodes) refuse_end(node, edge, nodes);
   return static_cast<Index>(node);
@@ -73,7 +73,8 @@ EdgePattern pattern_of_edges(Index rows, Index columns, std::span<const I> edge_
                              std::span<const I> edge_columns, int threads, Repeats repeats) {
   if (std::min(rows, columns) < 0 || edge_rows.size() != edge_columns.size())
     throw std::invalid_argument("the edges' ends do not fit together");
-  // A counting sort by row. An edge's number in `places` is its row, its place, then its entry.
+  // A counting sort by row. places[edge] holds the edge's row, then its place in `listed`, and at
+  // last its entry in the result.
   const Offset count = std::ssize(edge_rows);
   Csr listed{rows, columns, Array<Offset>(rows + Offset{1}, 0), Array<Index>(count)};
   Array<Offset> places(count);

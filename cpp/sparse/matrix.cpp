@@ -152,7 +152,8 @@ Matrix without_positive_diagonal(const Matrix& matrix) {
 Matrix tidied(Matrix matrix, int threads) {
   const double* data = matrix.data.data();
   const Offset count = std::ssize(matrix.data);
-  // By the high half of its bits, which any processor tests in vectors, a number is normal.
+  // Whether the exponent bits are neither all 0 nor all 1. Only the high 32 bits are tested, so
+  // that the loop vectorises on any processor.
   const auto is_normal = [=](Offset i) {
     const auto high = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(data[i]) >> 32);
     return ((high + 0x00100000) & 0x7fe00000) != 0;

@@ -27,11 +27,11 @@ class Pattern : public Csr {
   Offset diagonal_entries(int threads) const;
   Offset longest_row() const;
 
-  // Plans whose orders turn out to be the given one are one traversal.
+  // Made on first use. Plans whose order turns out to be the given one share a traversal.
   const Traversal& traversal(Layout layout, int threads) const { return *shared(layout, threads); }
 
-  // The planning that the work asked of the pattern has repaid, with this call's `work` in
-  // one-column products.
+  // Adds this call's `work`, in one-column products, to that of the earlier calls, and returns the
+  // planning that their total justifies.
   Planning planning_after(double work) const;
   // Whether the plan's order has far fewer cache misses than the given one.
   bool is_scattered() const { return local_order().is_far_better; }

@@ -86,7 +86,7 @@ struct Entries {
   double sign;
 };
 
-// `hermitian` says that W is, which saves a transposition and keeps its plan.
+// The transpose, the conjugate or both. A `hermitian` W is not transposed, and so keeps its plan.
 Factors flipped(const Operator& op, bool transpose, bool conjugate, bool hermitian);
 
 // The entries themselves, as a pattern and its data.

@@ -1,7 +1,6 @@
 // The gate for CSR arrays. Everything behind it trusts the indices.
 //
 // Each check reads our own copy, so another thread that edits the caller's arrays cannot undo it.
-#include <climits>
 #include <cmath>
 #include <sstream>
 

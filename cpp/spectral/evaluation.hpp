@@ -23,8 +23,8 @@ inline void chebyshev_values(std::span<const double> coefficients, Offset terms,
       const double* c = coefficients.data() + row * terms;
       std::fill_n(next, length, terms % 2 ? 0 : c[terms - 1]);
       std::fill_n(after, length, 0);
-      for (Offset k = (terms - 1) / 2 * 2; k > 0;
-           k -= 2) {  // Two steps, so that nothing is swapped.
+      // Two steps at a time, so that the arrays are never swapped.
+      for (Offset k = (terms - 1) / 2 * 2; k > 0; k -= 2) {
         for (Offset i = 0; i < length; ++i) {
           after[i] = c[k] - after[i] + 2 * own[i] * next[i];
           next[i] = c[k - 1] - next[i] + 2 * own[i] * after[i];

@@ -172,7 +172,6 @@ class Step:
     terms: list[Term]
 
 class Table:
-    inputs: int
     outputs: int
     degree: int
     steps: list[Step]
