@@ -20,7 +20,27 @@ _VALIDATION_NODES = 500
 
 
 class Dataset(NamedTuple):
-    """A graph, float32 CSR features, integer labels (-1 if absent) and the rows of each split."""
+    """A graph with features, labels and a split of its nodes, as a named tuple.
+
+    Parameters
+    ----------
+    graph : Graph
+        The n nodes and their edges.
+    features : scipy.sparse.csr_array, shape (n, features)
+        A row of float32 for each node.
+    labels : ndarray of int, shape (n,)
+        Each node's class, or -1 if it has none.
+    train, validation, test : ndarray of int
+        The rows of each split.
+
+    Examples
+    --------
+    >>> import numpy as np, scipy.sparse as sp, specgcn as sg
+    >>> X, y = sp.eye_array(4, dtype="float32", format="csr"), np.array([0, 1, 0, 1])
+    >>> data = sg.datasets.Dataset(sg.graphs.ring(4), X, y, *np.split(np.arange(4), [2, 3]))
+    >>> data.labels[data.train].tolist()
+    [0, 1]
+    """
 
     graph: Graph
     features: Sparse
@@ -31,11 +51,31 @@ class Dataset(NamedTuple):
 
 
 def planetoid(name: str, root: FilePath | None = None, *, normalize: bool = False) -> Dataset:
-    """Return ``"cora"``, ``"citeseer"`` or ``"pubmed"``.
+    """Load a citation graph, with the split of Yang, Cohen and Salakhutdinov (2016).
 
-    `root` is a folder that holds the ``ind.*`` files. Without it they are downloaded into the
-    user's cache, which needs the ``datasets`` extra. The files are pickles, so each is checked
-    against a pinned hash before it is opened. `normalize` scales each feature row to sum to 1.
+    The files are pickles, so each is checked against a pinned hash before it is opened.
+
+    Parameters
+    ----------
+    name : {"cora", "citeseer", "pubmed"}
+        In upper or lower case.
+    root : str or path, optional
+        A folder that holds the `ind.*` files. Without it they are downloaded into the user's
+        cache, which needs the `datasets` extra.
+    normalize : bool
+        Scale each row of features to sum to 1.
+
+    Returns
+    -------
+    Dataset
+        Its nodes are papers, and its undirected edges are citations.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> cora = sg.datasets.planetoid("cora")  # doctest: +SKIP
+    >>> cora.graph, cora.features.shape, len(cora.train)  # doctest: +SKIP
+    (<Graph: 2,708 nodes, 5,278 edges, undirected>, (2708, 1433), 140)
     """
     name = name.lower() if isinstance(name, str) else name
     check_choice(name, "name", ("cora", "citeseer", "pubmed"))

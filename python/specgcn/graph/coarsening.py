@@ -15,7 +15,15 @@ _MOST_LEVELS = 64
 
 
 class Coarsening(NamedTuple):
-    """Node v of ``graphs[0]``, the given graph, joins node ``parents[0][v]`` of ``graphs[1]``."""
+    """The graphs that `coarsen` makes, and how their nodes merge.
+
+    Attributes
+    ----------
+    graphs : list of Graph
+        The given graph, and then one for each level.
+    parents : list of ndarray
+        Node v of `graphs[k]` joins node `parents[k][v]` of `graphs[k + 1]`.
+    """
 
     graphs: list[Graph]
     parents: list[Array]
@@ -30,15 +38,37 @@ class Coarsening(NamedTuple):
 
 
 def coarsen(G: GraphLike, levels: int) -> Coarsening:
-    """Pair up the nodes `levels` times, by Graclus's rule. Two levels pool by up to 4.
+    r"""Pair up the nodes again and again, by Graclus's rule.
 
-    In order of rising degree, each free node takes the free neighbour with the largest
-    ``a_ij (1 / d_i + 1 / d_j)``, or stays alone. Merged weights add, so the edge within a pair
-    becomes a loop and degrees are kept.
+    In order of rising degree, each free node i takes the free neighbour j with the largest
 
+    $$ a_{ij} \left( \frac{1}{d_i} + \frac{1}{d_j} \right) $$
+
+    or stays alone. Merged weights add, so the edge within a pair becomes a loop and degrees are
+    kept.
+
+    Parameters
+    ----------
+    G : Graph or adjacency
+        It must be undirected, with no negative weight.
+    levels : int
+        How often to pair, from 0 to 64. Two levels pool by up to 4.
+
+    Returns
+    -------
+    Coarsening
+        A named tuple `(graphs, parents)`. `graphs[0]` is `G`, and node v of `graphs[k]` joins node
+        `parents[k][v]` of `graphs[k + 1]`. Its property `clusters` gives, for each node of `G`, its
+        node in the coarsest graph.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> coarsen(sg.graphs.path(6), 1).parents
-    [array([0, 0, 1, 1, 2, 2])]
+    >>> coarse = sg.coarsen(sg.graphs.path(6), 1)
+    >>> coarse.parents[0].tolist()
+    [0, 0, 1, 1, 2, 2]
+    >>> coarse.graphs[1].degrees
+    array([3., 4., 3.])
     """
     result = Coarsening([as_graph(G)], [])
     require_undirected(result.graphs[0], "coarsening")

@@ -36,20 +36,29 @@ _IF_ASYMMETRIC = (
 
 
 class Graph(GraphOperators):
-    """An immutable graph with finite weights, which are not negative unless it is `signed`.
-
-    `adjacency` is a SciPy sparse matrix of any format, a dense array, a pandas frame or a NetworkX
-    graph. ``A[i, j]`` is the edge i -> j. A stored zero is no edge, and repeated entries add.
-    Unless `directed` is set, the matrix must be symmetric but for the rounding of its type.
-
-    A frame's rows and columns are matched by name. Its names, or NetworkX's, become the graph's
-    labels, by which a Series or frame is then matched to the nodes in every call. `weight` names
-    the attribute that NetworkX's edges have their weights in, and None ignores those.
+    """An immutable graph with finite weights.
 
     A signed graph's degrees sum the absolute weights, so its Laplacians stay semidefinite. A signal
     is smooth on it if the two ends of each negative edge have opposite values.
 
-    >>> G = Graph([[0, 2, 0], [2, 0, 1], [0, 1, 0]])
+    Parameters
+    ----------
+    adjacency : sparse matrix, array_like, DataFrame, Operator or NetworkX graph, shape (n, n)
+        `A[i, j]` is the edge from i to j, in any of SciPy's formats. A stored zero is no edge, and
+        repeated entries add. A frame's rows and columns are matched by name. Its names, or
+        NetworkX's, become the graph's labels, by which a Series or frame is then matched to the
+        nodes in every call.
+    directed : bool
+        Unless it is set, the matrix must be symmetric but for the rounding of its type.
+    signed : bool
+        Allow negative weights.
+    weight : hashable or None
+        The attribute that holds the weights of NetworkX's edges. None ignores them.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> G = sg.Graph([[0, 2, 0], [2, 0, 1], [0, 1, 0]])
     >>> G
     <Graph: 3 nodes, 2 edges, undirected>
     >>> G.degrees
@@ -106,14 +115,36 @@ class Graph(GraphOperators):
     ) -> Graph:
         """Build a graph from its edges, whose ends may have any labels.
 
-        Rows follow the labels' sorted order, unless `nodes`, a count or a sequence, sets it.
-        With a count, the graph has no labels. Undirected edges may be listed once or in both
-        directions. Without `weights`, a repeated edge is one edge, unless `duplicates` is
-        ``"sum"``, which counts its listings. A weighted pair that repeats, or whose two directions
-        disagree, needs ``"sum"`` or ``"max"``. A negative weight needs `signed`.
+        Undirected edges may be listed once or in both directions.
 
-        >>> Graph.from_edges(["b", "b"], ["a", "c"]).nodes.tolist()
-        ['a', 'b', 'c']
+        Parameters
+        ----------
+        sources, targets : sequence, shape (edges,)
+            The labels at the two ends of each edge, such as numbers, text or tuples.
+        weights : array_like, shape (edges,), optional
+            Finite weights, by default all 1.
+        nodes : int or sequence, optional
+            All the labels, in the order of the rows. By default they are the edges' own,
+            sorted. With a count n, the ends are rows 0 to n - 1 and the graph has no labels.
+        directed : bool
+            Each edge runs only from its source to its target.
+        signed : bool
+            Allow negative weights.
+        duplicates : {"error", "sum", "max"}
+            A weighted pair that repeats, or whose two directions disagree, needs `"sum"` or
+            `"max"`. Without `weights`, a repeated edge is one edge, unless this is `"sum"`,
+            which counts its listings.
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> G = sg.Graph.from_edges(["b", "b"], ["a", "c"], [2, 3])
+        >>> G.nodes.tolist(), G.degrees.tolist()
+        (['a', 'b', 'c'], [2.0, 5.0, 3.0])
         """
         edges, directed, signed = (sources, targets, weights), bool(directed), bool(signed)
         matrix, labels = adjacency_from_edges(
@@ -135,7 +166,7 @@ class Graph(GraphOperators):
 
     @property
     def signed(self) -> bool:
-        """Whether the graph was built with ``signed=True``."""
+        """Whether the graph was built with `signed=True`."""
         return self._signed
 
     def require_unsigned(self, purpose: str) -> None:
@@ -160,7 +191,7 @@ class Graph(GraphOperators):
 
     @property
     def nodes(self) -> Array:
-        """The label of each row, read-only. A graph without labels gives 0 to n - 1."""
+        """The label of each row, read-only, of shape (n,). Without labels they are 0 to n - 1."""
         labels = self.axis.labels
         return read_only(self._row_numbers if labels is None else labels)
 
@@ -169,11 +200,21 @@ class Graph(GraphOperators):
         return np.arange(self.n_nodes)
 
     def edges(self) -> tuple[Array, Array, Array]:
-        """Return the sources, the targets and the weights, with nodes named as in `nodes`.
+        """List the edges, sorted by row.
 
-        They are sorted by row. An undirected edge appears once, from its earlier row.
+        An undirected edge appears once, from its earlier row.
 
-        >>> Graph.from_edges(["b", "b"], ["a", "c"], [2, 3]).edges()
+        Returns
+        -------
+        sources, targets : ndarray, shape (n_edges,)
+            The ends, named as in `nodes`.
+        weights : ndarray, shape (n_edges,)
+            The weight of each edge.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.Graph.from_edges(["b", "b"], ["a", "c"], [2, 3]).edges()
         (array(['a', 'b'], dtype=object), array(['b', 'c'], dtype=object), array([2., 3.]))
         """
         rows, columns, weights = edges_of(self.matrix, upper=not self.directed)
@@ -182,11 +223,19 @@ class Graph(GraphOperators):
         return labels.take(rows), labels.take(columns), weights
 
     def components(self) -> Array:
-        """Return the number of each node's connected component, from 0 for the largest.
+        """Return the number of each node's connected component.
 
-        Those of one size follow their first nodes. Direction and signs do not count.
+        Direction and signs do not count.
 
-        >>> Graph.from_edges([0, 2, 3], [1, 3, 4]).components()
+        Returns
+        -------
+        ndarray of int, shape (n,)
+            The largest component is 0. Those of one size are in the order of their first nodes.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.Graph.from_edges([0, 2, 3], [1, 3, 4]).components()
         array([1, 1, 0, 0, 0])
         """
         labels, count = numbered(_core.components(self.matrix, symmetric=not self.directed))
@@ -195,12 +244,24 @@ class Graph(GraphOperators):
         return ranks_by_size(np.bincount(labels)).take(labels)
 
     def subgraph(self, nodes: Selection) -> Graph:
-        """Return the graph on a boolean mask of the nodes, or on those named as in `nodes`.
+        """Return the graph on some of the nodes, with the edges among them.
 
-        A sequence sets the order of the rows. The nodes keep their names, so on a graph without
-        labels their old row numbers become the labels.
+        Parameters
+        ----------
+        nodes : boolean mask, sequence or set
+            A mask of shape (n,), or nodes named as in `Graph.nodes`, each once. A sequence sets
+            the order of the rows.
 
-        >>> G = Graph.from_edges([0, 2, 3], [1, 3, 4])
+        Returns
+        -------
+        Graph
+            The nodes keep their names, so if they had no labels their old row numbers become
+            the labels.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> G = sg.Graph.from_edges([0, 2, 3], [1, 3, 4])
         >>> G.subgraph(G.components() == 0).nodes
         array([2, 3, 4])
         """
@@ -210,38 +271,93 @@ class Graph(GraphOperators):
         return graph_of(matrix, self.directed, labels, self._given_type, self._signed)
 
     def to_networkx(self) -> NetworkX:
-        """Return a NetworkX ``Graph`` or ``DiGraph`` of these `nodes`, with weighted edges."""
+        """Return a copy for NetworkX, which must be installed.
+
+        Returns
+        -------
+        networkx.Graph or networkx.DiGraph
+            It has these `nodes`, and each edge has the attribute `"weight"`.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.Graph.from_edges(["a"], ["b"], [2]).to_networkx().edges["a", "b"]
+        {'weight': 2.0}
+        """
         return to_networkx(self.matrix, self.directed, self.nodes)
 
     def to_undirected(self) -> Graph:
-        """Return the graph of ``(A + A.T) / 2``, in which a one-way edge has half its weight."""
+        r"""Drop the directions, by averaging the two of each edge.
+
+        $$ \frac{A + A^T}{2} $$
+
+        Returns
+        -------
+        Graph
+            A one-way edge has half its weight. An undirected graph returns itself.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.Graph([[0, 4], [0, 0]], directed=True).to_undirected().degrees
+        array([2., 2.])
+        """
         if not self.directed:
             return self
         matrix = _core.symmetrized(self.matrix, _core.Joining.mean)
         return graph_of(matrix, False, self.axis.labels, signed=self._signed)
 
     def magnetic_laplacian(self, q: float = 0.25, kind: str = "sym") -> Operator:
-        """Return the Hermitian Laplacian that keeps each edge's direction in a phase.
+        r"""Return the Hermitian Laplacian that keeps each edge's direction in a phase.
 
-        It is ``D - H`` (``"combinatorial"``) or ``D^-1/2 (D - H) D^-1/2``, where H is
-        ``(A + A.T) / 2`` times ``exp(2 pi i q sign(A - A.T))`` and D the degrees of ``abs(H)``.
-        Each call builds it anew.
+        $$ H_{jk} = \frac{a_{jk} + a_{kj}}{2} e^{2 \pi i q s_{jk}} $$
 
-        >>> Graph([[0, 2], [0, 0]], directed=True).magnetic_laplacian().tocsr()[0, 1].imag.item()
-        -1.0
+        Here $s_{jk}$ is the sign of $a_{jk} - a_{kj}$, and D holds the row sums of $|H|$. Each
+        call builds the operator anew.
+
+        Parameters
+        ----------
+        q : float
+            The phase of a one-way edge, in turns. With 0 the direction is lost.
+        kind : {"sym", "combinatorial"}
+            `"combinatorial"` is $D - H$, and `"sym"` is $D^{-1/2} (D - H) D^{-1/2}$.
+
+        Returns
+        -------
+        Operator, shape (n, n)
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> L = sg.Graph([[0, 2], [0, 0]], directed=True).magnetic_laplacian()
+        >>> L.tocsr().toarray().imag + 0
+        array([[ 0., -1.],
+               [ 1.,  0.]])
         """
         check_choice(kind, "kind", ("sym", "combinatorial"))
         H = magnetic_adjacency(self.matrix, as_real(q, "q"), self._given_type)
         return operator_on(Backend(H, Definition(kind, hermitian=True)), (self.axis, self.axis))
 
     def gradient(self) -> Operator:
-        """Return the operator with a row ``sqrt(a_ij) (f_j - f_i)`` for each edge i < j.
+        r"""Return the operator that takes a signal's differences along the edges.
 
-        Rows are sorted by i, then j. Its transpose is minus the divergence, and
-        ``gradient.T @ gradient`` is the combinatorial Laplacian. A negative edge has the row
-        ``sqrt|a_ij| (f_j + f_i)``, and a negative loop ``sqrt(2 |a_ii|) f_i``.
+        It has a row for each edge with i < j, sorted by i and then j:
 
-        >>> Graph([[0, 4], [4, 0]]).gradient() @ [1, 10]
+        $$ (\nabla f)_{ij} = \sqrt{a_{ij}} (f_j - f_i) $$
+
+        A negative edge has the row $\sqrt{|a_{ij}|} (f_j + f_i)$, and a negative loop
+        $\sqrt{2 |a_{ii}|} f_i$. A positive loop has none. The graph must be undirected.
+
+        Returns
+        -------
+        Operator, shape (edges, n)
+            Its transpose is minus the divergence, and `gradient.T @ gradient` is the
+            combinatorial Laplacian.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.Graph([[0, 4], [4, 0]]).gradient() @ [1, 10]
         array([18.])
         """
         require_undirected(self, "gradient")

@@ -32,13 +32,28 @@ def as_semidefinite(L: LaplacianLike, *, shared: bool = False) -> Operator:
 
 @collective
 def lambda_max(L: LaplacianLike, *, tol: float = 1e-6) -> float:
-    """Return the largest eigenvalue of a Hermitian operator or a graph, within `tol`, relative.
+    """Return the largest eigenvalue of a Hermitian operator or a graph.
 
     It comes from the Lanczos iteration with a fixed start, and errs upwards, so it is safe as the
     end of a Chebyshev interval at any degree. The operator remembers it.
 
+    Parameters
+    ----------
+    L : Graph, Operator or sparse matrix, shape (n, n)
+        A graph means its combinatorial Laplacian. The rw Laplacian, and an operator with a mass,
+        are taken too.
+    tol : float
+        The relative error, at least 1e-14 and below 1.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> round(lambda_max(sg.graphs.path(3)), 6)
-    3.0
+    >>> G = sg.graphs.path(3)
+    >>> round(sg.lambda_max(G), 4), round(sg.lambda_max(G.laplacian("sym")), 4)
+    (3.0, 2.0)
     """
     return extreme_eigenvalue(as_laplacian(L, shared=True), Query(relative=as_tolerance(tol)))

@@ -16,12 +16,15 @@ class GraphOperators(Shareable):
 
     @property
     def directed(self) -> bool:
-        """Whether the graph was built with ``directed=True``."""
+        """Whether the graph was built with `directed=True`."""
         return self._directed
 
     @property
     def degrees(self) -> Array:
-        """The sum of the absolute weights that leave each node, read-only. A loop counts once."""
+        """The sum of the absolute weights that leave each node, read-only, of shape (n,).
+
+        A loop counts once.
+        """
         return read_only(self._degrees)
 
     @lazy
@@ -29,22 +32,73 @@ class GraphOperators(Shareable):
         return self.matrix.row_sums()
 
     def adjacency(self) -> Operator:
-        """Return A."""
+        r"""Return the adjacency A, which sums over the nodes that each one points to.
+
+        $$ (A x)_i = \sum_j a_{ij} x_j $$
+
+        Returns
+        -------
+        Operator, shape (n, n)
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.graphs.path(3).adjacency() @ [1, 10, 100]
+        array([ 10., 101.,  10.])
+        """
         return self.operator("matrix")
 
     def normalized_adjacency(self) -> Operator:
-        """Return ``D^-1/2 A D^-1/2``. If directed, out-degrees divide rows, in-degrees columns."""
+        r"""Return the adjacency, divided on both sides by the roots of the degrees.
+
+        $$ D^{-1/2} A D^{-1/2} $$
+
+        If the graph is directed, out-degrees divide the rows and in-degrees the columns.
+
+        Returns
+        -------
+        Operator, shape (n, n)
+            An isolated node has a zero row.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> (sg.graphs.path(3).normalized_adjacency() @ [0, 1, 0]).round(2)
+        array([0.71, 0.  , 0.71])
+        """
         return self.operator("normalized")
 
     def renormalized_adjacency(self) -> Operator:
-        """Return the normalised adjacency of ``A + I``, which is GCN's propagation matrix."""
+        r"""Return GCN's propagation matrix: the normalised adjacency, with a loop at each node.
+
+        $$ (D + I)^{-1/2} (A + I) (D + I)^{-1/2} $$
+
+        If the graph is directed, out-degrees divide the rows and in-degrees the columns.
+
+        Returns
+        -------
+        Operator, shape (n, n)
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> (sg.graphs.path(3).renormalized_adjacency() @ [0, 1, 0]).round(2)
+        array([0.41, 0.33, 0.41])
+        """
         return self.operator("renormalized")
 
     def random_walk(self) -> Operator:
-        """Return ``D^-1 A``, which averages over the nodes that each one points to.
+        r"""Return the operator that averages over the nodes that each one points to.
 
-        Its transpose moves a distribution one step. A dead end has a zero row.
+        $$ P = D^{-1} A $$
 
+        Returns
+        -------
+        Operator, shape (n, n)
+            Its transpose moves a distribution one step. A dead end has a zero row.
+
+        Examples
+        --------
         >>> import specgcn as sg
         >>> sg.graphs.path(3).random_walk().T @ [0, 1, 0]
         array([0.5, 0. , 0.5])
@@ -53,14 +107,28 @@ class GraphOperators(Shareable):
 
     @collective
     def laplacian(self, kind: str = "sym") -> Operator:
-        """Return ``L = D - A`` (``"combinatorial"``), ``D^-1/2 L D^-1/2`` or ``D^-1 L`` (``"rw"``).
+        r"""Return a Laplacian of an undirected graph.
 
-        An isolated node has a zero row in all three.
+        $$ L = D - A $$
 
+        Parameters
+        ----------
+        kind : {"sym", "combinatorial", "rw"}
+            `"combinatorial"` is L, `"sym"` is $D^{-1/2} L D^{-1/2}$, and `"rw"` is $D^{-1} L$.
+            The last two have the same eigenvalues, which lie between 0 and 2.
+
+        Returns
+        -------
+        Operator, shape (n, n)
+            An isolated node has a zero row in all three.
+
+        Examples
+        --------
         >>> import specgcn as sg
-        >>> sg.Graph([[0, 1], [1, 0]]).laplacian().tocsr().toarray()
-        array([[ 1., -1.],
-               [-1.,  1.]])
+        >>> sg.graphs.path(3).laplacian("combinatorial").tocsr().toarray()
+        array([[ 1., -1.,  0.],
+               [-1.,  2., -1.],
+               [ 0., -1.,  1.]])
         """
         check_choice(kind, "kind", ("sym", "combinatorial", "rw"))
         require_undirected(self, "Laplacian")

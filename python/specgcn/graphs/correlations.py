@@ -16,14 +16,33 @@ _TINY = float(np.finfo(np.float64).tiny)
 
 @np.errstate(under="ignore")
 def correlation(samples: ArrayLike, k: int, *, signed: bool = False) -> Graph:
-    """Return a graph on the columns of ``(samples, features)`` data that comes with none.
+    r"""Return a graph on the columns of a table, for data that come with none.
 
     Each feature chooses the k others with which it has the largest absolute correlation, and that
-    is the weight, with its sign if `signed`. An edge is kept if either end chose it. A constant
-    feature has no edge. A frame's column names become the graph's labels.
+    is the weight. An edge is kept if either end chose it. A constant feature has no edge.
 
-    >>> correlation([[1, -2, 0], [2, -4, 1], [3, -6, 0]], k=1).degrees.round(6).tolist()
-    [1.0, 1.0, 0.0]
+    $$ a_{ij} = \frac{|\mathrm{cov}(x_i, x_j)|}{\sigma_i \sigma_j} $$
+
+    Parameters
+    ----------
+    samples : array_like or DataFrame, shape (samples, features)
+        Finite real numbers, in two rows or more. A frame's column names become the graph's labels.
+    k : int
+        How many others each feature chooses, from 1 to `features - 1`.
+    signed : bool
+        Keep the sign of each correlation, in a signed graph.
+
+    Returns
+    -------
+    Graph
+        It has a node for each feature.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> samples = [[1, -2, 0], [2, -4, 1], [3, -6, 0]]
+    >>> sg.graphs.correlation(samples, k=1).degrees.round(6)
+    array([1., 1., 0.])
     """
     k, table = as_count(k, "k", 1), as_numbers(samples, "samples")
     if table.ndim != 2 or len(table) < 2 or k >= table.shape[1] or table.dtype.kind == "c":

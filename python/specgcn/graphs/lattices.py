@@ -10,8 +10,20 @@ from ..graph import Graph
 def path(n: int) -> Graph:
     """Return the path 0 - 1 - ... - (n - 1), with unit weights.
 
-    >>> path(4).degrees.tolist()
-    [1.0, 2.0, 2.0, 1.0]
+    Parameters
+    ----------
+    n : int
+        The number of nodes.
+
+    Returns
+    -------
+    Graph
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> sg.graphs.path(4).degrees
+    array([1., 2., 2., 1.])
     """
     return grid(1, as_count(n, "n"))
 
@@ -19,10 +31,22 @@ def path(n: int) -> Graph:
 def ring(n: int) -> Graph:
     """Return the cycle that joins each node i to (i + 1) mod n, with unit weights.
 
-    It never has a loop or a double edge, so with fewer than three nodes it is ``path(n)``.
+    It never has a loop or a double edge, so with fewer than three nodes it is `path(n)`.
 
-    >>> ring(4).degrees.tolist()
-    [2.0, 2.0, 2.0, 2.0]
+    Parameters
+    ----------
+    n : int
+        The number of nodes.
+
+    Returns
+    -------
+    Graph
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> sg.graphs.ring(5).adjacency() @ [1, 0, 0, 0, 0]
+    array([0., 1., 0., 0., 1.])
     """
     n = as_count(n, "n")
     check_node_count(n)
@@ -37,11 +61,24 @@ def ring(n: int) -> Graph:
 def grid(rows: int, cols: int) -> Graph:
     """Return the lattice that joins each cell to the four beside it, with unit weights.
 
-    Cell (r, c) is node ``r * cols + c``, so ``image.ravel()`` is a signal on it. Away from the
-    border the combinatorial Laplacian is minus the five-point stencil.
+    Away from the border, its combinatorial Laplacian is minus the five-point stencil.
 
-    >>> grid(2, 3).degrees.reshape(2, 3).tolist()
-    [[2.0, 3.0, 2.0], [2.0, 3.0, 2.0]]
+    Parameters
+    ----------
+    rows, cols : int
+        The height and the width, in cells.
+
+    Returns
+    -------
+    Graph
+        Cell (r, c) is node `r * cols + c`, so `image.ravel()` is a signal on it.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> sg.graphs.grid(2, 3).degrees.reshape(2, 3)
+    array([[2., 3., 2.],
+           [2., 3., 2.]])
     """
     rows, cols = as_count(rows, "rows"), as_count(cols, "cols")
     n = rows * cols

@@ -27,31 +27,40 @@ def knn(
     bandwidth: Literal["global", "local"] | None = "global",
     mutual: bool = False,
 ) -> Graph:
-    """Return the graph that joins each point to its k nearest others.
+    r"""Return the graph that joins each point to its k nearest others.
 
-    An edge of length d between i and j has the weight ``exp(-d^2 / (s_i s_j))``. Coincident points
-    are neighbours of weight 1, and an edge too long for float64 gets the smallest normal weight.
+    An edge of length $d_{ij}$ has the weight
+
+    $$ a_{ij} = \exp\left( -\frac{d_{ij}^2}{s_i s_j} \right) $$
+
+    Coincident points are neighbours of weight 1. A weight too small for float64 becomes its
+    smallest normal number, so the edge is kept. The search is exact.
 
     Parameters
     ----------
-    points
-        Finite coordinates of shape ``(n, dimensions)``, or ``(n,)`` for points on a line. The index
-        of a pandas object becomes the graph's labels.
-    k
+    points : array_like, shape (n, dimensions) or (n,)
+        Finite coordinates. The index of a pandas object becomes the graph's labels.
+    k : int
         How many neighbours each point chooses, from 1 to n - 1.
-    metric
-        With ``"cosine"``, d is 1 minus the cosine of the angle between two points.
-    bandwidth
-        With ``"local"``, s_i is the distance from i to its k-th neighbour, which suits clusters of
-        different densities. With ``"global"`` it is the mean of those. None gives weights of 1.
-    mutual
+    metric : {"euclidean", "cosine"}
+        With `"cosine"`, d is 1 minus the cosine of the angle between two points.
+    bandwidth : {"global", "local", None}
+        With `"local"`, $s_i$ is the distance from i to its k-th neighbour, which suits clusters of
+        different densities. With `"global"` it is the mean of those. None gives weights of 1.
+    mutual : bool
         Keep only the edges that both ends chose, and not those that either did.
+
+    Returns
+    -------
+    Graph
+        It is undirected, with a node for each point.
 
     Examples
     --------
-    >>> knn([0.0, 1.0, 3.0], k=1).edges()[2].round(2)
+    >>> import specgcn as sg
+    >>> sg.graphs.knn([0.0, 1.0, 3.0], k=1).edges()[2].round(2)
     array([0.57, 0.11])
-    >>> knn([0.0, 1.0, 3.0], k=1, bandwidth=None, mutual=True).degrees
+    >>> sg.graphs.knn([0.0, 1.0, 3.0], k=1, bandwidth=None, mutual=True).degrees
     array([1., 1., 0.])
     """
     k, cloud = as_count(k, "k"), as_cloud(points, metric)
@@ -86,12 +95,28 @@ def radius(
     metric: Metric = "euclidean",
     bandwidth: Literal["global"] | None = None,
 ) -> Graph:
-    """Return the graph that joins every two points that are at most `r` apart.
+    r"""Return the graph that joins every two points that are at most `r` apart.
 
-    `points` and `metric` are as in `knn`. The weights are 1, or ``exp(-d^2 / r^2)`` with
-    ``bandwidth="global"``. A radius whose edges would not fit in memory is refused.
+    Parameters
+    ----------
+    points : array_like, shape (n, dimensions) or (n,)
+        Finite coordinates. The index of a pandas object becomes the graph's labels.
+    r : float
+        The longest edge. A radius whose edges would not fit in memory is refused.
+    metric : {"euclidean", "cosine"}
+        With `"cosine"`, the distance is 1 minus the cosine of the angle between two points.
+    bandwidth : {None, "global"}
+        None gives weights of 1. With `"global"`, an edge of length d has $\exp(-d^2 / r^2)$.
 
-    >>> radius([0.0, 1.0, 3.0, 9.0], r=2).degrees
+    Returns
+    -------
+    Graph
+        It is undirected, with a node for each point.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> sg.graphs.radius([0.0, 1.0, 3.0, 9.0], r=2).degrees
     array([1., 2., 1., 0.])
     """
     r, cloud = as_real(r, "r", least=0), as_cloud(points, metric)

@@ -14,15 +14,31 @@ _NODE_BYTES, _ENTRY_BYTES, _LABEL_BYTES = 8, 12, 72
 
 
 def product(G: GraphLike, H: GraphLike) -> Graph:
-    """Return the Cartesian product, in which row ``i * H.n_nodes + j`` is the node (i, j).
+    r"""Return the Cartesian product of two graphs, as for a signal over nodes and time.
 
-    It joins (i, j) to (k, j) as G joins i to k, and to (i, l) as H joins j to l. So an array of
-    shape ``(G.n_nodes, H.n_nodes)`` is a signal once it is ravelled. Loops add. Unless two of
-    opposite signs meet, the eigenvalues of the combinatorial Laplacian are the sums of one of G's
-    and one of H's. If either graph has labels, the product's are pairs, as in ``frame.stack()``.
+    $$ A = A_G \otimes I + I \otimes A_H $$
 
+    It joins (i, j) to (k, j) as G joins i to k, and to (i, l) as H joins j to l. Loops add. Unless
+    two loops of opposite signs meet, the eigenvalues of the combinatorial Laplacian are the sums of
+    one of G's and one of H's.
+
+    Parameters
+    ----------
+    G, H : Graph or adjacency
+        If either is directed or signed, so is the product.
+
+    Returns
+    -------
+    Graph
+        Row `i * H.n_nodes + j` is the node (i, j), so an array of shape `(G.n_nodes, H.n_nodes)`
+        is a signal once it is ravelled. If either graph has labels, the product's are pairs, as in
+        `frame.stack()`.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> product(sg.Graph.from_edges(["a"], ["b"]), sg.graphs.path(2)).nodes.tolist()
+    >>> G = sg.Graph.from_edges(["a"], ["b"])
+    >>> sg.graphs.product(G, sg.graphs.path(2)).nodes.tolist()
     [('a', 0), ('a', 1), ('b', 0), ('b', 1)]
     """
     G, H = as_any_graph(G), as_any_graph(H)

@@ -32,27 +32,111 @@ class LabelledOperator(Shareable, LinearOperator):
         return order.restore(result) if rows is columns else result
 
     def matvec(self, x: Values) -> Array:  # type: ignore[override]
-        """Return ``self @ x``, for the shapes that SciPy's `matvec` takes."""
+        """Return `self @ x` for a vector, as SciPy's solvers ask for it.
+
+        Parameters
+        ----------
+        x : array_like, shape (..., columns)
+            A vector, or a batch of them. Unlike in `@`, the nodes are on the last axis.
+
+        Returns
+        -------
+        ndarray, shape (..., rows)
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.Operator([[0, 2], [1, 0]]).matvec([1, 10])
+        array([20.,  1.])
+        """
         return self._gated(super().matvec, x)
 
     def matmat(self, X: Values) -> Array:  # type: ignore[override]
-        """Return ``self @ X``, for the shapes that SciPy's `matmat` takes."""
+        """Return `self @ X` for a matrix, as SciPy's solvers ask for it.
+
+        Parameters
+        ----------
+        X : array_like, shape (..., columns, k)
+            A matrix, or a batch of them along the leading axes.
+
+        Returns
+        -------
+        ndarray, shape (..., rows, k)
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.Operator([[0, 2], [1, 0]]).matmat([[1, 2], [10, 20]])
+        array([[20., 40.],
+               [ 1.,  2.]])
+        """
         return self._gated(super().matmat, X)
 
     def rmatvec(self, x: Values) -> Array:  # type: ignore[override]
-        """Return ``self.H @ x``, for the shapes that SciPy's `rmatvec` takes."""
+        """Return `self.H @ x`, the adjoint's product with a vector.
+
+        Parameters
+        ----------
+        x : array_like, shape (..., rows)
+            A vector, or a batch of them. Unlike in `@`, the nodes are on the last axis.
+
+        Returns
+        -------
+        ndarray, shape (..., columns)
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.Operator([[0, 2], [1, 0]]).rmatvec([1, 10])
+        array([10.,  2.])
+        """
         return self._gated(super().rmatvec, x, adjoint=True)
 
     def rmatmat(self, X: Values) -> Array:  # type: ignore[override]
-        """Return ``self.H @ X``, for the shapes that SciPy's `rmatmat` takes."""
+        """Return `self.H @ X`, the adjoint's product with a matrix.
+
+        Parameters
+        ----------
+        X : array_like, shape (..., rows, k)
+            A matrix, or a batch of them along the leading axes.
+
+        Returns
+        -------
+        ndarray, shape (..., columns, k)
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.Operator([[0, 2], [1, 0]]).rmatmat([[1, 2], [10, 20]])
+        array([[10., 20.],
+               [ 2.,  4.]])
+        """
         return self._gated(super().rmatmat, X, adjoint=True)
 
+    # `self @ X` for a signal that is in the nodes' order already. It is not for users.
     def apply_to_rows(self, X: object) -> Array:
-        """Return ``self @ X`` for a signal in the nodes' order."""
         return super().dot(cast(Array, X))
 
     def dot(self, x: LinearOperator | Values) -> Product:  # type: ignore[override]
-        """Return ``self @ x``."""
+        """Return `self @ x`, or `self * x` for a number.
+
+        Parameters
+        ----------
+        x : array_like, shape (columns, ...), LinearOperator or number
+            Signals, another operator, or a factor.
+
+        Returns
+        -------
+        ndarray or LinearOperator
+            Signals give an array of shape `(rows, ...)`. Anything else gives a lazy product.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> M = sg.Operator([[0, 2], [1, 0]])
+        >>> (M @ M).dot([1, 10])
+        array([ 2., 20.])
+        """
         if isinstance(x, LinearOperator):
             return _Combination(super().dot(x), _axes_of_product(self, x))
         if np.isscalar(x):

@@ -34,25 +34,34 @@ from .sums import Term, backend_of_sum, given_type_of_sum
 
 
 class Operator(SignalOperator):
-    """A finite sparse matrix, checked once and ready for fast products.
+    r"""A finite sparse matrix, checked once and ready for fast products.
 
-    It takes any SciPy sparse format or a dense array, real or complex, square or not, and keeps its
-    own copy. `Graph` returns its Laplacians and adjacencies as operators too. An operator that is
-    used often reorders itself for speed, which never changes a result.
+    It is a SciPy `LinearOperator`, and `Graph` returns its Laplacians and adjacencies as operators
+    too. One that is used often reorders itself for speed, which never changes a result.
 
-    In ``M @ X``, `X` has shape ``(columns, ...)`` and sets the precision. NaN and infinity pass
+    In `M @ X`, `X` has shape `(columns, ...)` and sets the precision. NaN and infinity pass
     through. The operators of a labelled graph or frame match a Series or frame by its index.
 
-    With a positive `mass` for each row, it is ``diag(mass)^-1 K`` for a symmetric or Hermitian K,
-    such as the cotangent matrix of a mesh. That has a real spectrum, so every filter and solver
-    takes it. The rw Laplacian is the case in which the masses are the degrees.
+    `M.T`, the adjoint `M.H`, a real multiple, and a sum with an operator or a matrix are operators
+    too. A sum or a multiple reads an `X` of shape `(..., columns, k)` as a batch, as SciPy does.
 
-    A real multiple, and a sum with an operator or a matrix, is an operator too.
+    Parameters
+    ----------
+    matrix : sparse matrix, array_like, DataFrame or Operator, shape (rows, columns)
+        Real or complex, square or not, in any of SciPy's formats. The operator keeps its own copy.
+    mass : array_like, shape (rows,), or sparse diagonal matrix, optional
+        A positive $m_i$ for each row. `matrix` must then be a symmetric or Hermitian K, such as the
+        cotangent matrix of a mesh, and the operator is $\mathrm{diag}(m)^{-1} K$. That has a real
+        spectrum, so every filter and solver takes it. The rw Laplacian is the case in which the
+        masses are the degrees.
 
-    >>> M = Operator([[0, 2], [1, 0]])
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> M = sg.Operator([[0, 2], [1, 0]])
     >>> M @ [1, 10], (2 * M - M.T) @ [1, 10]
     (array([20.,  1.]), array([30.,  0.]))
-    >>> Operator([[1, -1], [-1, 1]], mass=[1, 4]) @ [0, 8]
+    >>> sg.Operator([[1, -1], [-1, 1]], mass=[1, 4]) @ [0, 8]
     array([-8.,  2.])
     """
 
@@ -105,14 +114,29 @@ class Operator(SignalOperator):
         return restorer, (stored, *definition)
 
     def tocsr(self) -> Sparse:
-        """Return the entries as a fresh ``csr_array`` of float64 or complex128."""
+        """Return a fresh copy of the entries.
+
+        A distributed operator refuses, since no rank holds them all.
+
+        Returns
+        -------
+        scipy.sparse.csr_array, shape (rows, columns)
+            It is of float64 or complex128.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.Operator([[0, 2], [1, 0]]).T.tocsr().toarray()
+        array([[0., 1.],
+               [2., 0.]])
+        """
         if self.processes:
             raise TypeError("no rank holds all entries of a distributed operator")
         return self.backend.entries()
 
     @property
     def bounds(self) -> Interval:
-        """An interval ``(lo, hi)`` that is proven to hold the spectrum, or its real part."""
+        """An interval `(lo, hi)` that is proven to hold the spectrum, or its real part."""
         self.facts.require_square("bounds")
         return self.facts.bounds
 
@@ -159,7 +183,26 @@ class Operator(SignalOperator):
         return operator_on(backend, self.axes, self.facts.given_type, reads_batches=True)
 
     def dot(self, x: LinearOperator | Values) -> Product:  # type: ignore[override]
-        """Return ``self @ x``, or ``self * x`` for a number."""
+        """Return `self @ x`, or `self * x` for a number.
+
+        Parameters
+        ----------
+        x : array_like, shape (columns, ...), LinearOperator or number
+            Signals, another operator, or a factor.
+
+        Returns
+        -------
+        ndarray, Operator or LinearOperator
+            Signals give an array of shape `(rows, ...)`, and a real number gives an `Operator`.
+            Another operator, or a complex number, gives a lazy product that has no entries.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> M = sg.Operator([[0, 2], [1, 0]])
+        >>> M.dot([1, 10]), M.dot(M) @ [1, 10]
+        (array([20.,  1.]), array([ 2., 20.]))
+        """
         return self._times(float(x)) if isinstance(x, Real) else super().dot(x)
 
     if TYPE_CHECKING:

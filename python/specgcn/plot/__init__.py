@@ -1,6 +1,6 @@
-"""Pictures of signals, filters and spectra. Needs matplotlib: ``pip install ".[plot]"``.
+"""Pictures of signals, filters and spectra. Needs matplotlib: `pip install ".[plot]"`.
 
-Each function draws on `ax`, or on the current axes, and returns them.
+Each function but `layout` draws on `ax`, or on the current axes, and returns them.
 """
 
 from .positions import layout

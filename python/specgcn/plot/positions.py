@@ -17,9 +17,26 @@ _CIRCLE_NODES = 6
 
 
 def layout(G: GraphLike) -> Array:
-    """Return the ``(n, 2)`` positions that `signal` uses when it is given none.
+    """Return the positions that `signal` uses when it is given none.
 
-    Rows follow ``G.nodes``. Weights, signs and directions play no part.
+    Nodes that are few hops apart lie close together, and components lie side by side. The positions
+    are the same at every call.
+
+    Parameters
+    ----------
+    G : Graph or adjacency
+        Weights, signs and directions play no part.
+
+    Returns
+    -------
+    ndarray, shape (n, 2)
+        Rows follow `G.nodes`.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> sg.plot.layout(sg.graphs.grid(3, 4)).shape
+    (12, 2)
     """
     graph = as_any_graph(G)
     # Only the pattern counts, and weights of opposite signs must not cancel.

@@ -32,11 +32,33 @@ def response(
     ax: Axes | None = None,
     interval: Interval | None = None,
 ) -> Axes:
-    """Draw a kernel, several kernels, or the polynomials of a filter or bank over dashed kernels.
+    """Draw kernels or a filter over the eigenvalues.
 
-    `interval` is the range of eigenvalues: by default a filter's own, and for kernels from 0 to 2
-    or to the last band's peak. The axis turns logarithmic if a curve would be squeezed against 0.
-    Complex responses are drawn as their real and imaginary parts.
+    The axis turns logarithmic if a curve would be squeezed against 0. Complex responses are drawn
+    as their real and imaginary parts.
+
+    Parameters
+    ----------
+    f : Filter, FilterBank, Wavelets, callable or list of callables
+        A callable is a kernel: a function of the eigenvalue. The polynomials of a filter or bank
+        are drawn together with its kernels, which are dashed.
+    ax : matplotlib.axes.Axes, optional
+        2-D axes to draw on, by default the current ones.
+    interval : (float, float), optional
+        The range of eigenvalues. By default it is a filter's own. For kernels it runs from 0 to 2,
+        or to the last band's peak if that is higher.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> from matplotlib.figure import Figure
+    >>> ax = sg.plot.response(lambda x: 1 / (1 + x), ax=Figure().subplots(), interval=(0, 4))
+    >>> ax.lines[0].get_xydata()[[0, -1]].tolist()
+    [[0.0, 1.0], [4.0, 0.2]]
     """
     interval = None if interval is None else _as_interval(interval)
     if isinstance(f, Filter | FilterBank):

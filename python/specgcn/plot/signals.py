@@ -51,14 +51,41 @@ def signal(
     """Draw a graph with its nodes coloured by one real signal, or by class.
 
     Large magnitudes are drawn last, and a signal of both signs has zero in the middle of its
-    colours. NaN and missing classes are grey. Text, booleans, categoricals and a few integers that
-    count from 0 are classes, unless `classes` says otherwise. They get a legend in place of the
-    colour bar, and ``colorbar=False`` leaves out either.
+    colours. NaN and missing classes are grey. `x`, `coords` and styles may be dicts by node, as
+    NetworkX's are.
 
-    `coords` has two or three columns. Three are drawn in 3-D, except on 2-D axes that are given or
-    in use, where they are seen along the last. `x`, `coords` and styles may be dicts by node, as
-    NetworkX's are. Edges are drawn if `edges` is set, or by default if there are at most 100,000;
-    negative ones are pink. `style` goes to matplotlib's ``scatter``.
+    Parameters
+    ----------
+    G : Graph or adjacency
+        Its negative edges are pink.
+    x : array_like, shape (n,), or dict, optional
+        A number or a class for each node. Without it, all nodes have one colour.
+    coords : array_like, shape (n, 2) or (n, 3), or dict, optional
+        The positions, by default those of `layout`. Three columns are drawn in 3-D, except on 2-D
+        axes that are given or in use, where they are seen along the last.
+    ax : matplotlib.axes.Axes, optional
+        The axes to draw on, by default the current ones.
+    edges : bool, optional
+        Whether to draw the edges. By default they are drawn if there are at most 100,000.
+    colorbar : bool
+        Show a colour bar, or for classes a legend.
+    classes : bool, optional
+        Whether `x` holds classes. By default text, booleans, categoricals and a few integers that
+        count from 0 do.
+    **style
+        Options for matplotlib's `scatter`, such as `s`, `cmap`, `vmin` and `vmax`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> from matplotlib.figure import Figure
+    >>> ax = sg.plot.signal(sg.graphs.path(3), ["oak", "elm", "oak"], ax=Figure().subplots())
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['elm', 'oak']
     """
     graph = as_any_graph(G)
     if classes is not None and not isinstance(classes, bool | np.bool_):

@@ -30,6 +30,26 @@ def spectrum(L: FourierBasis | LaplacianLike, *, ax: Axes | None = None) -> Axes
 
     Where hubs put a few eigenvalues far above the rest, their axis is logarithmic. A spike that
     would flatten the rest of the density runs off the top.
+
+    Parameters
+    ----------
+    L : Graph, Operator, sparse matrix or FourierBasis
+        A graph means its combinatorial Laplacian. The density is the estimate of
+        `spectral_density`, while a basis gets a dot for each of its eigenvalues.
+    ax : matplotlib.axes.Axes, optional
+        2-D axes to draw on, by default the current ones.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> from matplotlib.figure import Figure
+    >>> ax = sg.plot.spectrum(sg.graphs.grid(10, 10), ax=Figure().subplots())
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('eigenvalue', 'density')
     """
     if isinstance(L, FourierBasis):
         return _draw_eigenvalues(L.eigenvalues, flat_axes(ax))
