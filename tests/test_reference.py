@@ -1,7 +1,7 @@
 """The reference itself, against values worked by hand and against eigendecompositions."""
 
 import ast
-import inspect
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,8 +57,11 @@ def test_zero_spectrum():
     assert_array_equal(reference.chebyshev_basis([[0]], [3], 2, lambda_max=0), [[3], [-3], [3]])
 
 
-def test_imports_nothing_from_the_package():
-    for node in ast.walk(ast.parse(inspect.getsource(reference))):
+@pytest.mark.parametrize(
+    "path", sorted(Path(reference.__file__).parent.glob("*.py")), ids=lambda path: path.name
+)
+def test_imports_nothing_from_the_rest_of_the_package(path):
+    for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import | ast.ImportFrom):
-            assert not getattr(node, "level", 0)
+            assert getattr(node, "level", 0) <= 1  # One dot stays within the reference.
             assert "specgcn" not in ast.unparse(node)
