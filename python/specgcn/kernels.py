@@ -45,9 +45,24 @@ class Kernel:
 
 
 def heat(t: float) -> Kernel:
-    """Return ``exp(-t lambda)``: diffusion for a time `t`.
+    r"""Return the kernel of diffusion for a time `t`.
 
-    >>> heat(2)([0, 1]).round(3)
+    $$ g(\lambda) = e^{-t \lambda} $$
+
+    Parameters
+    ----------
+    t : float
+        The time, at least 0.
+
+    Returns
+    -------
+    callable
+        The kernel, which takes an array of eigenvalues.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> sg.kernels.heat(2)([0, 1]).round(3)
     array([1.   , 0.135])
     """
     t = as_real(t, "t", least=0)
@@ -55,9 +70,24 @@ def heat(t: float) -> Kernel:
 
 
 def tikhonov(strength: float) -> Kernel:
-    """Return ``1 / (1 + strength lambda)``, the filter that `denoise` applies.
+    r"""Return the kernel of the filter that `denoise` applies.
 
-    >>> tikhonov(3)([0, 1])
+    $$ g(\lambda) = \frac{1}{1 + s \lambda} $$
+
+    Parameters
+    ----------
+    strength : float
+        The $s$ above, at least 0. A larger one smooths more.
+
+    Returns
+    -------
+    callable
+        The kernel, which takes an array of eigenvalues.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> sg.kernels.tikhonov(3)([0, 1])
     array([1.  , 0.25])
     """
     strength = as_real(strength, "strength", least=0)
@@ -65,12 +95,29 @@ def tikhonov(strength: float) -> Kernel:
 
 
 def lowpass(cutoff: float, width: float) -> Kernel:
-    """Return ``erfc(4 (lambda - cutoff) / width) / 2``.
+    r"""Return a smooth step that keeps the eigenvalues below `cutoff`.
+
+    $$ g(\lambda) = \frac{1}{2} \mathrm{erfc} \frac{4 (\lambda - c)}{w} $$
 
     It falls from 0.998 to 0.002 over `width`. A filter's degree grows as the width shrinks. A width
     of 0 is the ideal step, which `Filter` takes only with a `degree`.
 
-    >>> lowpass(1, 0.2)([0.9, 1, 1.1]).round(3)
+    Parameters
+    ----------
+    cutoff : float
+        The eigenvalue $c$ at which the kernel is 1/2.
+    width : float
+        The width $w$ of the transition, at least 0.
+
+    Returns
+    -------
+    callable
+        The kernel, which takes an array of eigenvalues.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> sg.kernels.lowpass(1, 0.2)([0.9, 1, 1.1]).round(3)
     array([0.998, 0.5  , 0.002])
     """
     cutoff, width = as_real(cutoff, "cutoff"), as_real(width, "width", least=0)
@@ -78,9 +125,26 @@ def lowpass(cutoff: float, width: float) -> Kernel:
 
 
 def highpass(cutoff: float, width: float) -> Kernel:
-    """Return 1 minus `lowpass`.
+    r"""Return a smooth step that keeps the eigenvalues above `cutoff`: 1 minus `lowpass`.
 
-    >>> highpass(1, 0.2)([0.9, 1, 1.1]).round(3)
+    $$ g(\lambda) = \frac{1}{2} \mathrm{erfc} \frac{4 (c - \lambda)}{w} $$
+
+    Parameters
+    ----------
+    cutoff : float
+        The eigenvalue $c$ at which the kernel is 1/2.
+    width : float
+        The width $w$ of the transition, as in `lowpass`.
+
+    Returns
+    -------
+    callable
+        The kernel, which takes an array of eigenvalues.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> sg.kernels.highpass(1, 0.2)([0.9, 1, 1.1]).round(3)
     array([0.002, 0.5  , 0.998])
     """
     cutoff, width = as_real(cutoff, "cutoff"), as_real(width, "width", least=0)
@@ -88,9 +152,26 @@ def highpass(cutoff: float, width: float) -> Kernel:
 
 
 def bandpass(low: float, high: float, width: float) -> Kernel:
-    """Return ``lowpass(high, width) - lowpass(low, width)``.
+    """Return a kernel that keeps the eigenvalues between `low` and `high`.
 
-    >>> bandpass(0.5, 1.5, 0.2)([0, 0.5, 1, 2]).round(3)
+    It is `lowpass(high, width)` minus `lowpass(low, width)`.
+
+    Parameters
+    ----------
+    low, high : float
+        The ends of the band. `low` must be below `high`.
+    width : float
+        The width of the transition at each end, as in `lowpass`.
+
+    Returns
+    -------
+    callable
+        The kernel, which takes an array of eigenvalues.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> sg.kernels.bandpass(0.5, 1.5, 0.2)([0, 0.5, 1, 2]).round(3)
     array([0. , 0.5, 1. , 0. ])
     """
     low, high, width = as_real(low, "low"), as_real(high, "high"), as_real(width, "width", least=0)
@@ -106,9 +187,24 @@ def bandpass(low: float, high: float, width: float) -> Kernel:
 
 
 def mexican_hat(scale: float) -> Kernel:
-    """Return ``x exp(1 - x)`` for ``x = scale lambda``: a band of `Wavelets`, 1 at ``1 / scale``.
+    r"""Return a band of `Wavelets`, which peaks with the value 1 at `1 / scale`.
 
-    >>> mexican_hat(2)([0, 0.5, 4]).round(3)
+    $$ g(\lambda) = s \lambda e^{1 - s \lambda} $$
+
+    Parameters
+    ----------
+    scale : float
+        The $s$ above, at least 0. A larger one picks out smoother signals.
+
+    Returns
+    -------
+    callable
+        The kernel, which takes an array of eigenvalues.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> sg.kernels.mexican_hat(2)([0, 0.5, 4]).round(3)
     array([0.   , 1.   , 0.007])
     """
     scale = as_real(scale, "scale", least=0)
@@ -120,13 +216,31 @@ def mexican_hat(scale: float) -> Kernel:
 
 
 def tight_frame(n: int, lambda_max: float) -> list[Kernel]:
-    """Return n kernels whose squares sum to 1, with their peaks spread from 0 to `lambda_max`.
+    r"""Return `n` kernels whose squares sum to 1, with their peaks spread from 0 to `lambda_max`.
+
+    $$ \sum_{j=0}^{n-1} g_j(\lambda)^2 = 1 $$
 
     A bank of them keeps a signal's energy, and its `adjoint` undoes it. From each peak to the next,
-    an angle rises from 0 to pi / 2 as `highpass` does; one kernel is its cosine and the next its
+    an angle rises from 0 to $\pi / 2$ as `highpass` does; one kernel is its cosine and the next its
     sine. The last stays at 1, so the sum holds beyond `lambda_max` too.
 
-    >>> np.round([g([0, 0.5, 1, 2]) for g in tight_frame(3, 2)], 2)
+    Parameters
+    ----------
+    n : int
+        The number of kernels, from 1 to 256.
+    lambda_max : float
+        Where the last kernel peaks. It must be positive.
+
+    Returns
+    -------
+    list of callable
+        The kernels, from low frequencies to high, for a `FilterBank`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import specgcn as sg
+    >>> np.round([g([0, 0.5, 1, 2]) for g in sg.kernels.tight_frame(3, 2)], 2)
     array([[1.  , 0.71, 0.  , 0.  ],
            [0.  , 0.71, 1.  , 0.  ],
            [0.  , 0.  , 0.  , 1.  ]])
@@ -135,9 +249,31 @@ def tight_frame(n: int, lambda_max: float) -> list[Kernel]:
 
 
 def frame_band(j: int, n: int, lambda_max: float) -> Kernel:
-    """Return kernel j of a `tight_frame`: ``sin(a_1) ... sin(a_j) cos(a_j+1)``, for its angles.
+    r"""Return kernel `j` of a `tight_frame`.
 
-    >>> frame_band(1, 3, 2)([0, 1, 2]).round(2)
+    $$ g_j = \sin a_1 \cdots \sin a_j \cos a_{j+1} $$
+
+    The angle $a_i$ rises from 0 to $\pi / 2$ between peaks $i - 1$ and $i$. The last kernel has no
+    cosine.
+
+    Parameters
+    ----------
+    j : int
+        Which kernel, from 0 to `n - 1`.
+    n : int
+        The number of kernels in the frame, from 1 to 256.
+    lambda_max : float
+        Where the last kernel peaks. It must be positive.
+
+    Returns
+    -------
+    callable
+        The kernel, which takes an array of eigenvalues.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> sg.kernels.frame_band(1, 3, 2)([0, 1, 2]).round(2)
     array([0., 1., 0.])
     """
     n, lambda_max = as_count(n, "n", 1, _MOST_BANDS), as_real(lambda_max, "lambda_max")

@@ -14,7 +14,7 @@ from ..operator import Operator
 from ..operator.spectrum import holds_spectrum
 from .series import Series
 
-# The rounding of a series' coefficients, and how far past its degree its tail is followed.
+# The rounding of a series' coefficients, and how many times its degree its tail is followed for.
 _COEFFICIENT_ROUNDING, _LONGEST_TAIL = 1e-14, 16
 
 #: What float32 may add to a filter's error.
@@ -22,7 +22,8 @@ _SINGLE_ERROR = 1e-5
 # How far float32 moves an eigenvalue, over half the interval: for a step, and for each entry that a
 # row sums in turn. Both were measured on constant signals, whose errors do not cancel.
 _STEP_ROUNDING, _ENTRY_ROUNDING, _ENTRIES_IN_TURN = 2e-7, 6e-9, 128
-# On rw, past this spread of the degrees, rounding can double with each step after the first few.
+# On an rw Laplacian whose degrees magnify errors more than this, rounding can double with each step
+# after the first few.
 _WIDE_SPREAD, _FEW_STEPS = 100, 8
 
 

@@ -10,9 +10,10 @@ from ..operator import Operator
 from ..operator.spectrum import holds_spectrum, proven_bounds, spectral_interval
 from .series import SEARCHING, AnyKernel, Series, approximate, evaluate
 
-# The finest error that a series is asked for, to make up for degrees. Below it lies rounding.
+# Uneven node degrees magnify errors, so a series is made finer than `tol`, but never finer than
+# this, where rounding takes over.
 _FINEST = 1e-12
-# Eigenvalues at which a kernel is compared inside and outside an estimated interval.
+# Where a kernel is sampled on an interval, as shares of its length, crowded at the ends.
 _SHARES = np.sin(np.linspace(0, np.pi / 2, 129)) ** 2
 # Up to this degree, a series on the proven bounds is not worth Lanczos's search for a shorter one.
 _SHORT_DEGREE = 64
@@ -56,7 +57,7 @@ def design(
 
 
 def _proven_interval(operator: Operator, kernels: Sequence[AnyKernel]) -> Interval | None:
-    """Return the proven bounds of a Laplacian, unless a kernel is larger on their spare part.
+    """Return the proven bounds of a Laplacian, unless a kernel is larger past the spectrum.
 
     That would loosen `tol`, which is relative to the kernel's largest value.
     """

@@ -18,7 +18,8 @@ from .approximation import Approximation
 from .design import design
 from .series import SMOOTH
 
-# Below this degree a polynomial always wins, and above this one its rounding and design lose.
+# Up to the first degree a polynomial is always faster than solves. From the second on, it rounds
+# too much and takes too long to design. Between them, their costs are compared.
 _SHORT_DEGREE, _LONG_DEGREE = 100, MAX_DEGREE // 5
 # What it costs to design a polynomial, in nanoseconds a degree. See `Costs`.
 _DESIGN_COST = 4000
@@ -28,15 +29,36 @@ _DESIGN_COST = 4000
 def heat(
     L: LaplacianLike, X: Values, t: float | Sequence[float] | Array, *, tol: float = 1e-6
 ) -> Array:
-    """Return ``exp(-t L) X`` within `tol`, for any ``t >= 0``. A sequence adds a leading axis.
+    """Diffuse signals for a time `t`.
 
-    On a graph, which means its combinatorial Laplacian, the total heat is kept but for rounding.
-    The cost grows with the root of t, until it reaches that of some twenty solves, and stays there.
+    $$ Y = e^{-tL} X $$
 
+    On a graph the total heat is kept, but for rounding. The cost grows with the root of `t`, until
+    it reaches that of some twenty solves, and stays there.
+
+    Parameters
+    ----------
+    L : Graph, Operator or matrix, shape (n, n)
+        It must have no negative eigenvalue. A graph means its combinatorial Laplacian.
+    X : array_like, shape (n, ...)
+        The signals, with a row for each node.
+    t : float or array_like, shape (m,)
+        The time, or several. Each is at least 0, and may be as long as you like.
+    tol : float
+        The error allowed, relative to the size of the signal.
+
+    Returns
+    -------
+    ndarray, shape (n, ...) or (m, n, ...)
+        The diffused signals. A sequence of times adds a leading axis.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> heat(sg.graphs.path(3), [3, 0, 0], [0, 1e12]).round(4) + 0
-    array([[3., 0., 0.],
-           [1., 1., 1.]])
+    >>> sg.heat(sg.graphs.path(3), [3, 0, 0], [0, 1, 1e12]).round(2) + 0
+    array([[3.  , 0.  , 0.  ],
+           [1.58, 0.95, 0.47],
+           [1.  , 1.  , 1.  ]])
     """
     operator, tol = as_semidefinite(L, shared=True), as_tolerance(tol)
     listed, leading = as_listed(t, "t")
@@ -67,7 +89,7 @@ def heat(
 
 
 def _long(operator: Operator, signal: Array, times: list[float], tol: float) -> Array:
-    """Solves, unless an eigenvalue just below 0 has had the time to grow."""
+    """Diffuse by solves, or by a polynomial if an eigenvalue just below 0 makes those fail."""
     with suppress(_core.Indefinite):
         return rational.diffuse(operator, signal, times, tol)
     if _degree(operator, max(times), tol) < _LONG_DEGREE:

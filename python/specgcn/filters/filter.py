@@ -36,7 +36,7 @@ def _approximation(
 class _Approximated(Shareable):
     """What a filter and a bank have in common."""
 
-    def adopt(self, approximation: Approximation) -> Self:
+    def _adopt(self, approximation: Approximation) -> Self:
         self.approximation, self.processes = approximation, approximation.operator.processes
         return self
 
@@ -44,7 +44,7 @@ class _Approximated(Shareable):
         (own := vars(self)).update(state)
         if "_series" in state:  # as release 0.1.0 stored it
             self.approximation = Approximation(own.pop("_operator"), own.pop("_series"))
-        self.adopt(self.approximation)
+        self._adopt(self.approximation)
 
     @property
     def degree(self) -> int:
@@ -67,15 +67,33 @@ class _Approximated(Shareable):
 
 
 class Filter(_Approximated, SignalOperator):
-    """``g(L)`` for a real or complex function g of the eigenvalues; apply it with ``f @ X``.
+    r"""A function of a Laplacian, as a polynomial that needs no eigenvectors. Apply it as `f @ X`.
 
-    The degree is the lowest at which the Chebyshev series is within `tol` of the kernel on the
-    whole spectrum, relative to the kernel's largest value. If there is none, as for a jump, that is
-    an error. A given `degree` overrides `tol`, and ``damping="jackson"`` then stops the ringing.
-    `L` is a Hermitian operator, an rw Laplacian, or a graph, which means its combinatorial one.
+    $$ g(L) X \approx \sum_{k=0}^{K} c_k T_k(S) X $$
 
+    $T_k$ is a Chebyshev polynomial, and $S$ is $L$ with `interval` mapped onto $[-1, 1]$. The
+    degree $K$ is the lowest at which the series is within `tol` of the kernel on the whole
+    spectrum. If there is none, as for a jump, that is an error. A filter is a SciPy
+    `LinearOperator`.
+
+    Parameters
+    ----------
+    L : Graph, Operator or matrix, shape (n, n)
+        A Hermitian operator or an rw Laplacian. A graph means its combinatorial Laplacian.
+    kernel : callable
+        The real or complex function $g$, such as one from `kernels`. It may take an array of
+        eigenvalues, or a single one.
+    tol : float
+        The error allowed, relative to the kernel's largest value.
+    degree : int, optional
+        A fixed degree, up to 100,000, which overrides `tol`.
+    damping : {None, "jackson"}
+        With a `degree`, "jackson" stops the ringing at a jump, and blurs the jump.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> f = Filter(sg.graphs.ring(4), sg.kernels.lowpass(1, 0.8))
+    >>> f = sg.Filter(sg.graphs.ring(4), sg.kernels.lowpass(1, 0.8))
     >>> (f @ [4, 0, 0, 0]).round(4)
     array([1., 1., 1., 1.])
     """
@@ -91,14 +109,14 @@ class Filter(_Approximated, SignalOperator):
         degree: int | None = None,
         damping: str | None = None,
     ) -> None:
-        self.adopt(_approximation(L, [kernel], tol, degree, damping))
+        self._adopt(_approximation(L, [kernel], tol, degree, damping))
 
-    def adopt(self, approximation: Approximation) -> Self:
+    def _adopt(self, approximation: Approximation) -> Self:
         operator = approximation.operator
         dtype = np.result_type(operator.dtype, approximation.series.coefficients)
         SignalOperator.__init__(self, dtype, operator.shape)
         self.axes = operator.axes
-        return super().adopt(approximation)
+        return super()._adopt(approximation)
 
     # What SciPy keeps on an operator differs between its versions, so it stays out of pickles.
     def __getstate__(self) -> dict[str, Approximation]:
@@ -109,11 +127,29 @@ class Filter(_Approximated, SignalOperator):
 
     @property
     def coefficients(self) -> Array:
-        """The ``degree + 1`` Chebyshev coefficients, read-only. The first is not halved."""
+        """The Chebyshev coefficients, read-only, shape (degree + 1,). The first is not halved."""
         return self.approximation.series.coefficients.reshape(-1)
 
     def response(self, eigenvalues: ArrayLike) -> Array:
-        """Return the polynomial's value at each of the `eigenvalues`, which lie in `interval`."""
+        """Return the polynomial's values: the factor by which the filter scales each frequency.
+
+        Parameters
+        ----------
+        eigenvalues : array_like
+            Real numbers in `interval`. Others are refused.
+
+        Returns
+        -------
+        ndarray, shape of eigenvalues
+            The values, which follow the kernel's within `error`.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> f = sg.Filter(sg.graphs.path(3), sg.kernels.tikhonov(1))
+        >>> f.response([0, 1, 3]).round(4)
+        array([1.  , 0.5 , 0.25])
+        """
         values: Array = self.approximation.response(eigenvalues)[0]
         return values
 
@@ -122,19 +158,37 @@ class Filter(_Approximated, SignalOperator):
 
     def _transpose(self) -> Filter:
         operator, series = self.approximation.operator.T, self.approximation.series
-        return object.__new__(Filter).adopt(Approximation(operator, series))
+        return object.__new__(Filter)._adopt(Approximation(operator, series))
 
     def _adjoint(self) -> Filter:
-        return object.__new__(Filter).adopt(self.approximation.adjoint())
+        return object.__new__(Filter)._adopt(self.approximation.adjoint())
 
 
 class FilterBank(_Approximated):
-    """Several filters that share one recurrence. ``bank(X)`` has a leading axis over the kernels.
+    """Several filters that share one recurrence. Apply them as `bank(X)` or `bank @ X`.
 
-    Each kernel keeps `tol` relative to its own largest value. The options are those of `Filter`.
+    $$ C_j = g_j(L) X $$
 
+    The result has a leading axis over the kernels, of length `len(bank)`.
+
+    Parameters
+    ----------
+    L : Graph, Operator or matrix, shape (n, n)
+        A Hermitian operator or an rw Laplacian. A graph means its combinatorial Laplacian.
+    kernels : iterable of callable
+        The functions $g_j$, each as in `Filter`. There must be at least one.
+    tol : float
+        The error allowed in each kernel, relative to its own largest value.
+    degree : int, optional
+        A fixed degree, up to 100,000, which overrides `tol`.
+    damping : {None, "jackson"}
+        With a `degree`, "jackson" stops the ringing at a jump, and blurs the jump.
+
+    Examples
+    --------
+    >>> import numpy as np
     >>> import specgcn as sg
-    >>> bank = FilterBank(sg.graphs.ring(8), [np.sin, np.cos, np.exp])
+    >>> bank = sg.FilterBank(sg.graphs.ring(8), [np.sin, np.cos, np.exp])
     >>> bank(np.ones((8, 5))).shape
     (3, 8, 5)
     """
@@ -155,7 +209,7 @@ class FilterBank(_Approximated):
             raise TypeError("kernels must be a sequence of functions; for one, use Filter")
         if not (listed := list(kernels)):
             raise ValueError("a bank needs at least one kernel")
-        self.adopt(_approximation(L, listed, tol, degree, damping))
+        self._adopt(_approximation(L, listed, tol, degree, damping))
         self._tol = as_tolerance(tol)
 
     def __len__(self) -> int:
@@ -166,12 +220,31 @@ class FilterBank(_Approximated):
 
     @property
     def coefficients(self) -> Array:
-        """The Chebyshev coefficients, read-only, with a row for each kernel."""
+        """The Chebyshev coefficients, read-only, shape (len(bank), degree + 1)."""
         return self.approximation.series.coefficients
 
     @collective
     def __call__(self, X: Values) -> Array:
-        """Return every filter's output, with shape ``(len(bank), *X.shape)``."""
+        """Return every filter's output.
+
+        Parameters
+        ----------
+        X : array_like, shape (n, ...)
+            The signals, with a row for each node.
+
+        Returns
+        -------
+        ndarray, shape (len(bank), n, ...)
+            The filtered signals, with a leading axis over the kernels.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> bank = sg.FilterBank(sg.graphs.path(3), [sg.kernels.heat(0), sg.kernels.heat(20)])
+        >>> bank([1, 2, 6]).round(3)
+        array([[1., 2., 6.],
+               [3., 3., 3.]])
+        """
         return self.approximation.apply(X, stacked=True)
 
     def __matmul__(self, X: Values) -> Array:
@@ -179,19 +252,55 @@ class FilterBank(_Approximated):
 
     @collective
     def adjoint(self, C: Values) -> Array:
-        """Return the sum of ``g_j(L)^H C[j]``, in one recurrence. It does not undo the bank."""
+        r"""Apply the adjoint of each filter to its part of `C` and sum them, in one recurrence.
+
+        $$ Y = \sum_j g_j(L)^H C_j $$
+
+        It does not undo the bank, unless the kernels are a tight frame. For that use `inverse`.
+
+        Parameters
+        ----------
+        C : array_like, shape (len(bank), n, ...)
+            A signal for each kernel, as `bank(X)` returns them.
+
+        Returns
+        -------
+        ndarray, shape (n, ...)
+            The sum.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> bank = sg.FilterBank(sg.graphs.path(3), sg.kernels.tight_frame(3, 4))
+        >>> bank.adjoint(bank([1, 2, 3])).round(3)
+        array([1., 2., 3.])
+        """
         return self.approximation.adjoint().apply_and_sum(C)
 
     @collective
     def inverse(self, C: Values) -> Array:
-        """Return the signal whose outputs are closest to `C`: X, within `tol`, for ``bank(X)``.
+        r"""Return the signal whose outputs are closest to `C`: X, within `tol`, for `bank(X)`.
 
-        It is the sum of ``g_j(L)^H C[j]``, divided by that of ``|g_j|^2``. A bank that passes
-        nothing of some frequency has none, which is an error. With a mass, as on an rw Laplacian,
-        closeness weighs each node by it.
+        $$ X = \sum_j h_j(L) C_j, \quad h_j = \frac{\bar{g}_j}{\sum_i |g_i|^2} $$
 
+        A bank that passes nothing of some frequency has no inverse, which is an error. With a mass,
+        as on an rw Laplacian, closeness weighs each node by it.
+
+        Parameters
+        ----------
+        C : array_like, shape (len(bank), n, ...)
+            A signal for each kernel, as `bank(X)` returns them.
+
+        Returns
+        -------
+        ndarray, shape (n, ...)
+            The least-squares signal.
+
+        Examples
+        --------
+        >>> import numpy as np
         >>> import specgcn as sg
-        >>> bank = FilterBank(sg.graphs.path(3), [np.cos, lambda value: value])
+        >>> bank = sg.FilterBank(sg.graphs.path(3), [np.cos, lambda value: value])
         >>> bank.inverse(bank([1, 2, 3])).round(4)
         array([1., 2., 3.])
         """
@@ -204,13 +313,34 @@ class FilterBank(_Approximated):
     @property
     @collective
     def frame_bounds(self) -> Interval:
-        """The A and B for which ``A |x|^2 <= |bank(x)|^2 <= B |x|^2`` holds for every signal.
+        r"""The least and the largest factor, A and B, by which the bank scales a signal's energy.
+
+        $$ A \|x\|^2 \le \sum_j \|g_j(L) x\|^2 \le B \|x\|^2 $$
 
         They are the least and the largest sum of the squared responses, from the lowest eigenvalue
-        to the highest. `inverse` magnifies noise by at most the root of B / A.
+        to the highest. `inverse` magnifies noise by at most $\sqrt{B / A}$.
         """
         return frame_bounds(self.approximation.operator, self.approximation.series)[:2]
 
     def response(self, eigenvalues: ArrayLike) -> Array:
-        """Return each polynomial's values at `eigenvalues` in `interval`, along a leading axis."""
+        """Return each polynomial's values: the factors by which the bank scales each frequency.
+
+        Parameters
+        ----------
+        eigenvalues : array_like
+            Real numbers in `interval`. Others are refused.
+
+        Returns
+        -------
+        ndarray, shape (len(bank), ...)
+            The values at `eigenvalues`, with a leading axis over the kernels.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> bank = sg.FilterBank(sg.graphs.path(3), [sg.kernels.tikhonov(1), lambda x: x + 1])
+        >>> bank.response([0, 1, 3]).round(4)
+        array([[1.  , 0.5 , 0.25],
+               [1.  , 2.  , 4.  ]])
+        """
         return self.approximation.response(eigenvalues)

@@ -18,8 +18,8 @@ from .series import SMOOTH, Series, chebyshev_values, cosine_transform, extrema
 
 # How closely the spectrum's ends are found, as a share of the series' interval.
 _END_SLACK = 1e-3
-# Bounds within these ratios on the whole interval are not worth a search for the spectrum's ends:
-# to report them, and to invert the bank.
+# If B / A on the whole interval is within a ratio, the spectrum's ends are not searched for. The
+# first ratio is for reporting the bounds, and the second for inverting the bank.
 _TIGHT, _WELL_COVERED = 1.0001, 100
 # Samples of S for each unit of its degree. The best few are then refined, in rounds of these steps.
 _SAMPLES_PER_DEGREE, _CANDIDATES, _ROUNDS, _STEPS = 16, 8, 4, np.linspace(-1, 1, 33)
@@ -53,7 +53,7 @@ def frame_bounds(operator: Operator, series: Series, good_enough: float = _TIGHT
 
 @np.errstate(under="ignore")
 def _bounds_on(series: Series, interval: Interval) -> Bounds:
-    """S is a polynomial of twice the degree. It is searched in the angle, where it is even."""
+    """Find the extremes of S, a polynomial of twice the degree, on a grid even in arccos(x)."""
     degree = 2 * max(series.degree, 1)
     values = chebyshev_values(series.coefficients, series.interval, extrema(interval, degree))
     coefficients = cosine_transform(np.sum(abs(values) ** 2, axis=0)) / degree

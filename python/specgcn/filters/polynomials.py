@@ -19,13 +19,35 @@ _FLOAT = np.dtype(float)
 def chebyshev_basis(
     L: LaplacianLike, X: Values, degree: int, *, lambda_max: float | None = None
 ) -> Array:
-    """Return ``T_k(S) X`` for k from 0 to `degree`, with shape ``(degree + 1, *X.shape)``.
+    r"""Return the Chebyshev polynomials of a Laplacian, up to `degree`, applied to signals.
 
-    ``S = 2 L / lambda_max - I``, ``T_0 = I``, ``T_1 = S`` and ``T_k = 2 S T_k-1 - T_k-2``.
-    `lambda_max` is as in `chebyshev_filter`.
+    With $S = 2 L / \lambda_{\max} - I$, term $k$ is $T_k(S) X$, where
 
+    $$ T_0 = I, \quad T_1 = S, \quad T_k = 2 S T_{k-1} - T_{k-2} $$
+
+    It refuses the same operators and values of `lambda_max` as `chebyshev_filter`.
+
+    Parameters
+    ----------
+    L : Graph, Operator or matrix, shape (n, n)
+        It must have no negative eigenvalue. A graph means its combinatorial Laplacian.
+    X : array_like, shape (n, ...)
+        The signals, with a row for each node.
+    degree : int
+        The last $k$, from 0 to 100,000.
+    lambda_max : float, optional
+        The end of the spectrum. It defaults to 2 on a graph's normalised Laplacians. On other
+        operators pass `sg.lambda_max(L)`.
+
+    Returns
+    -------
+    ndarray, shape (degree + 1, n, ...)
+        The terms, along a leading axis.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> chebyshev_basis(sg.graphs.path(3).laplacian("rw"), [1, 1, 1], 2)
+    >>> sg.chebyshev_basis(sg.graphs.path(3).laplacian("rw"), [1, 1, 1], 2)
     array([[ 1.,  1.,  1.],
            [-1., -1., -1.],
            [ 1.,  1.,  1.]])
@@ -41,17 +63,35 @@ def chebyshev_basis(
 def chebyshev_filter(
     L: LaplacianLike, X: Values, coefficients: ArrayLike, *, lambda_max: float | None = None
 ) -> Array:
-    """Return the sum of ``coefficients[k] T_k(2 L / lambda_max - I) X``.
+    r"""Apply a Chebyshev series with the given coefficients to signals.
 
-    The coefficients are those of `numpy.polynomial.chebyshev`: the first is not halved. A 2-D array
-    is a bank with one filter to a row, which adds a leading axis to the result.
+    $$ Y = \sum_k c_k T_k(2 L / \lambda_{\max} - I) X $$
 
-    `lambda_max` defaults to 2 on a graph's normalised Laplacians. On other operators pass
-    ``sg.lambda_max(L)``. A value so small that the polynomial would blow up is refused, and so is
-    an operator with a negative eigenvalue.
+    A `lambda_max` so small that the polynomial would blow up is refused. To find the coefficients
+    from a kernel, use `Filter`.
 
+    Parameters
+    ----------
+    L : Graph, Operator or matrix, shape (n, n)
+        It must have no negative eigenvalue. A graph means its combinatorial Laplacian.
+    X : array_like, shape (n, ...)
+        The signals, with a row for each node.
+    coefficients : array_like, shape (degree + 1,) or (m, degree + 1)
+        The $c_k$, as in `numpy.polynomial.chebyshev`: the first is not halved. A 2-D array is a
+        bank with one filter to a row.
+    lambda_max : float, optional
+        The end of the spectrum. It defaults to 2 on a graph's normalised Laplacians. On other
+        operators pass `sg.lambda_max(L)`.
+
+    Returns
+    -------
+    ndarray, shape (n, ...) or (m, n, ...)
+        The filtered signals. A bank adds a leading axis.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> chebyshev_filter(sg.graphs.path(3).laplacian("rw"), [0, 4, 0], [0.5, -0.5])
+    >>> sg.chebyshev_filter(sg.graphs.path(3).laplacian("rw"), [0, 4, 0], [0.5, -0.5])
     array([2., 2., 2.])
     """
     operator = as_laplacian(L, shared=True)
@@ -63,11 +103,28 @@ def chebyshev_filter(
 
 @collective
 def polynomial_filter(M: MatrixLike, X: Values, coefficients: ArrayLike) -> Array:
-    """Return the sum of ``coefficients[k] M^k X``, for any square `M`.
+    r"""Apply a weighted sum of the powers of a matrix to signals.
 
-    A 2-D array of coefficients is a bank, as in `chebyshev_filter`.
+    $$ Y = \sum_k c_k M^k X $$
 
-    >>> polynomial_filter([[0, 1], [0, 0]], [0, 1], [1, 3])
+    Parameters
+    ----------
+    M : Operator or matrix, shape (n, n)
+        Any square matrix. It need not be symmetric.
+    X : array_like, shape (n, ...)
+        The signals, with a row for each node.
+    coefficients : array_like, shape (degree + 1,) or (m, degree + 1)
+        The $c_k$, from the constant term up. A 2-D array is a bank with one filter to a row.
+
+    Returns
+    -------
+    ndarray, shape (n, ...) or (m, n, ...)
+        The filtered signals. A bank adds a leading axis.
+
+    Examples
+    --------
+    >>> import specgcn as sg
+    >>> sg.polynomial_filter([[0, 1], [0, 0]], [0, 1], [1, 3])
     array([3., 1.])
     """
     operator = as_operator(M, shared=True)
@@ -79,10 +136,28 @@ def polynomial_filter(M: MatrixLike, X: Values, coefficients: ArrayLike) -> Arra
 
 @collective
 def propagate(M: MatrixLike, X: Values, hops: int | Sequence[int] | Array) -> Array:
-    """Return ``M^hops X``, for any square `M`. A sequence of hops adds a leading axis.
+    """Multiply signals by a matrix, `hops` times over.
 
+    $$ Y = M^k X $$
+
+    Parameters
+    ----------
+    M : Operator or matrix, shape (n, n)
+        Any square matrix. It need not be symmetric.
+    X : array_like, shape (n, ...)
+        The signals, with a row for each node.
+    hops : int or sequence of int, shape (m,)
+        The power $k$, or several, each from 0 to 100,000.
+
+    Returns
+    -------
+    ndarray, shape (n, ...) or (m, n, ...)
+        The products. A sequence of hops adds a leading axis.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> propagate(sg.graphs.path(3).adjacency(), [1, 0, 0], [1, 2])
+    >>> sg.propagate(sg.graphs.path(3).adjacency(), [1, 0, 0], [1, 2])
     array([[0., 1., 0.],
            [1., 0., 1.]])
     """

@@ -58,6 +58,7 @@ def prepared(
 
 
 def _rates(times: list[float], tol: float) -> tuple[float, ...]:
+    """Return each ``t shift``, rounded so that the cache of `_series` knows it again."""
     shift = _shift(times, tol)
     return tuple(float(f"{time * shift:.15g}") for time in times)
 
@@ -78,6 +79,7 @@ def diffuse(operator: Operator, signal: Array, times: list[float], tol: float) -
 def _checked(
     operator: Operator, columns: Array, times: list[float], tol: float, solve: Solve
 ) -> Array:
+    """Sum the series, and a finer one if its terms grew by more than it allowed for."""
     spread = operator.facts.magnification
     is_semidefinite = operator.facts.is_semidefinite or operator.solvers.network.is_dominant
     for gain in dict.fromkeys([min(spread, _USUAL_GROWTH), min(spread, tol / _FINEST_SERIES)]):

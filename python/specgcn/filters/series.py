@@ -44,7 +44,8 @@ class Series(NamedTuple):
     errors: Array  # each relative to its kernel's largest value
     eigenvalues: Array
     responses: Array  # (kernels, eigenvalues)
-    #: How much an operator may magnify the errors. Without a tol, it is what ordinary graphs need.
+    #: How much an operator may magnify the errors. The default is for a series of a given degree,
+    #: which has no tol, and is enough for ordinary graphs.
     gain: float = 1000
 
     @property
@@ -189,7 +190,7 @@ class _Sampled:
         return np.asarray(_BETWEEN_SAMPLES * self._size_beyond(degree, factors) + self.unseen)
 
     def lowest_degree(self, tol: float) -> int | None:
-        """Return None if it takes more samples to tell."""
+        """Return the lowest degree that keeps `tol`, or None if it takes more samples to tell."""
         room = tol - self.unseen[:, None]
         if room.min() <= 0 or not self.sees_peaks:
             return None

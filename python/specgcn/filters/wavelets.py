@@ -17,15 +17,35 @@ _MOST_SCALES = 256
 
 
 class Wavelets(FilterBank):
-    """A low-pass ``exp(-t L)`` at the largest scale, then a band ``g(t_j L)`` for each scale t_j.
+    r"""Spectral graph wavelets: a bank of one low-pass filter, then a band for each scale.
 
-    ``g(x) = x exp(1 - x)`` is the Mexican hat, so band j peaks at the eigenvalue ``1 / t_j``. Give
-    the `scales`, or `n_scales` for log-spaced ones from coarse to fine. The finest of those peaks
-    near the largest eigenvalue. Four, the default, reach 40 times lower, and each doubling of their
-    number reaches 4 times further. All share one recurrence, and each keeps `tol`.
+    $$ g_0(\lambda) = e^{-t \lambda}, \quad g_j(\lambda) = t_j \lambda e^{1 - t_j \lambda} $$
 
+    $t$ is the largest of the scales $t_j$. Band $j$ is the Mexican hat that peaks at the eigenvalue
+    $1 / t_j$. All share one recurrence.
+
+    Parameters
+    ----------
+    L : Graph, Operator or matrix, shape (n, n)
+        It must have no negative eigenvalue. A graph means its combinatorial Laplacian.
+    n_scales : int, optional
+        The number of log-spaced scales, from coarse to fine, up to 256. The finest peaks near the
+        largest eigenvalue. Four, the default, reach 40 times lower, and each doubling of their
+        number reaches 4 times further.
+    scales : array_like, shape (m,), optional
+        Positive scales of your own, in place of `n_scales`.
+    tol : float
+        The error allowed in each kernel, relative to its own largest value.
+
+    Attributes
+    ----------
+    scales : ndarray, shape (m,)
+        The scale of each band.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> W = Wavelets(sg.graphs.path(3))
+    >>> W = sg.Wavelets(sg.graphs.path(3))
     >>> C = W.transform([1, 2, 3])
     >>> C.shape, W.inverse(C).round(4)
     ((5, 3), array([1., 2., 3.]))
@@ -55,7 +75,28 @@ class Wavelets(FilterBank):
         super().__init__(operator, [kernels.heat(self.scales.max()), *bands], tol=tol)
 
     def transform(self, X: Values) -> Array:
-        """Return the coefficients, with shape ``(len(scales) + 1, *X.shape)``."""
+        """Return the wavelet coefficients of signals, as calling the bank does.
+
+        Parameters
+        ----------
+        X : array_like, shape (n, ...)
+            The signals, with a row for each node.
+
+        Returns
+        -------
+        ndarray, shape (len(scales) + 1, n, ...)
+            The low-pass part, then a band for each scale.
+
+        Examples
+        --------
+        A constant signal lies in the low-pass part alone.
+
+        >>> import specgcn as sg
+        >>> W = sg.Wavelets(sg.graphs.path(3), scales=[1])
+        >>> W.transform([2, 2, 2]).round(3) + 0
+        array([[2., 2., 2.],
+               [0., 0., 0.]])
+        """
         return self(X)
 
 

@@ -20,23 +20,43 @@ from .eigenpairs import lowest_eigenpairs
 _MOST_DENSE_NODES, _DENSE_COPIES = 32_000, 3
 # Up to this many nodes, or nodes per wanted pair, the dense solver is the faster one.
 _FEW_NODES, _FEW_NODES_PER_PAIR = 300, 7
-# So it is if this share of the matrix is entries.
+# It is also faster if more than this share of the matrix's entries are stored.
 _FULL_SHARE = 0.2
-# The sparse solver hands over once it has cost what the dense one would: this times n^3, and this.
+# The sparse solver hands over once it has cost what the dense one would, which is
+# _DENSE_COST n^3 + _DENSE_SET_UP. See `Costs`.
 _DENSE_COST, _DENSE_SET_UP = 0.05, 1e7
+# About how many vectors the sparse solver holds for each that is wanted.
 _SPARSE_COPIES = 8
 
 
 class FourierBasis:
-    """The eigenvectors U of ``L = U diag(eigenvalues) U^H``: all, or those of the `k` lowest.
+    r"""The eigenvectors of a Laplacian, which are a graph's frequencies: all, or the `k` lowest.
 
-    Eigenvalues ascend, and a repeated one appears as often as it repeats. The first of each
-    vector's largest entries is real and positive. With `k`, a transform keeps only those
-    frequencies. On rw, or with a mass, U is orthonormal in that mass: ``U^H diag(m) U = I``, where
-    rw's m is the degrees. A full basis takes O(n^3) time, so to filter a large graph use `Filter`.
+    $$ L U = U \Lambda, \quad U^H M U = I $$
 
+    $\Lambda$ has the eigenvalues on its diagonal. $M$ is the identity, or the diagonal matrix of
+    the operator's mass, which on an rw Laplacian is the degrees. A full basis takes $O(n^3)$ time,
+    so to filter a large graph use `Filter`.
+
+    Parameters
+    ----------
+    L : Graph, Operator or matrix, shape (n, n)
+        A Hermitian operator or an rw Laplacian. A graph means its combinatorial Laplacian.
+    k : int, optional
+        How many of the lowest eigenvalues to take. A transform keeps only those frequencies. The
+        default is all.
+
+    Attributes
+    ----------
+    eigenvalues : ndarray, shape (k,)
+        Ascending and read-only. A repeated one appears as often as it repeats.
+    eigenvectors : ndarray, shape (n, k)
+        $U$, read-only. The first of each column's largest entries is real and positive.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> U = FourierBasis(sg.graphs.path(3))
+    >>> U = sg.FourierBasis(sg.graphs.path(3))
     >>> U.eigenvalues.round(6), U.inverse(U.transform([1, 2, 4])).round(6)
     (array([0., 1., 3.]), array([1., 2., 4.]))
     """
@@ -70,12 +90,55 @@ class FourierBasis:
         return f"<FourierBasis: {k:,} frequencies on {n:,} nodes>"
 
     def transform(self, X: Values) -> Array:
-        """Return ``U^H X``, or ``U^H diag(m) X`` with a mass, with the frequencies on axis 0."""
+        """Return how much of each frequency the signals hold.
+
+        $$ C = U^H M X $$
+
+        $M$ is the identity, unless the operator has a mass.
+
+        Parameters
+        ----------
+        X : array_like, shape (n, ...)
+            The signals, with a row for each node.
+
+        Returns
+        -------
+        ndarray, shape (k, ...)
+            The coefficients, with the frequencies on axis 0.
+
+        Examples
+        --------
+        A constant signal has the lowest frequency alone.
+
+        >>> import specgcn as sg
+        >>> sg.FourierBasis(sg.graphs.path(4)).transform([1, 1, 1, 1]).round(6) + 0
+        array([2., 0., 0., 0.])
+        """
         spectrum, order = self._transform(X, "X")
         return spectrum if order.node_of_row is None else Reordered.of(spectrum, order, None)
 
     def inverse(self, coefficients: Values) -> Array:
-        """Return ``U @ coefficients``, in the row order of any table that they came from."""
+        """Return the signals that have these coefficients.
+
+        $$ X = U C $$
+
+        Parameters
+        ----------
+        coefficients : array_like, shape (k, ...)
+            The $C$ above, with the frequencies on axis 0.
+
+        Returns
+        -------
+        ndarray, shape (n, ...)
+            The signals, in the row order of any table that the coefficients came from.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> U = sg.FourierBasis(sg.graphs.path(4), k=1)
+        >>> U.inverse(U.transform([0, 1, 3, 8])).round(6)  # Only the mean is kept.
+        array([3., 3., 3., 3.])
+        """
         spectrum = as_finite_signal(coefficients, len(self.eigenvalues), "coefficients")
         result = _product(self._vectors_for(spectrum), spectrum)
         table = table_behind(coefficients)
@@ -83,9 +146,30 @@ class FourierBasis:
 
     @np.errstate(under="ignore")
     def convolve(self, f: Values, h: Values) -> Array:
-        """Return ``U ((U^H h) * (U^H f))``. `h` is one signal, or has the shape of `f`.
+        r"""Convolve two signals, by multiplying their transforms frequency by frequency.
+
+        $$ U ((U^H M h) \odot (U^H M f)) $$
 
         Unlike filtering, this depends on the choice of eigenvectors.
+
+        Parameters
+        ----------
+        f : array_like, shape (n, ...)
+            The signals, with a row for each node.
+        h : array_like, shape (n,) or that of f
+            One signal for all of them, or one for each.
+
+        Returns
+        -------
+        ndarray, shape of f
+            The convolutions.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> U = sg.FourierBasis(sg.graphs.path(3))
+        >>> U.convolve([1, 2, 4], U.inverse([2, 2, 2])).round(6)
+        array([2., 4., 8.])
         """
         (first, order), (second, _) = self._transform(f, "f"), self._transform(h, "h")
         order.refuse_other_order(h, "h")
@@ -95,7 +179,29 @@ class FourierBasis:
         return order.restore(self.inverse((first.T * second.T).T))
 
     def filter(self, X: Values, response: AnyKernel | ArrayLike) -> Array:
-        """Return ``U diag(response) U^H X``, for a kernel or for a value at each eigenvalue."""
+        r"""Scale each frequency of the signals. No polynomial is needed, so the kernel may jump.
+
+        $$ Y = U g(\Lambda) U^H M X $$
+
+        Parameters
+        ----------
+        X : array_like, shape (n, ...)
+            The signals, with a row for each node.
+        response : callable or array_like, shape (k,)
+            The kernel $g$, or its value at each eigenvalue.
+
+        Returns
+        -------
+        ndarray, shape of X
+            The filtered signals.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> U = sg.FourierBasis(sg.graphs.path(3))
+        >>> U.filter([1, 2, 6], lambda value: value < 2).round(6)
+        array([0.5, 3. , 5.5])
+        """
         if callable(response):
             gains = evaluate(response, self.eigenvalues)
         elif (gains := as_numbers(response, "response")).shape != self.eigenvalues.shape:

@@ -13,18 +13,37 @@ from ..operator import Operator, hermitian_twin, proven_bounds, signal_for, spec
 # Random values that a density is averaged over. Chebyshev terms are made in blocks of these bytes,
 # or of the fewest terms that repay a call.
 _PROBE_VALUES, _BLOCK_BYTES, _LEAST_BLOCK = 500_000, 2**24, 3
+# A moment that passes 1 by more than this shows an eigenvalue outside the interval.
 _MOMENT_ROUNDING = 0.01
 
 
 def spectral_density(L: LaplacianLike, *, degree: int = 100) -> tuple[Array, Array]:
-    """Return a grid of eigenvalues and the share of the spectrum per unit there, which sums to 1.
+    r"""Estimate how the eigenvalues are spread, with no eigendecomposition.
 
-    It needs no eigendecomposition: Chebyshev moments are estimated on fixed random signals and
-    smoothed by Jackson's kernel. Features narrower than the spectrum over `degree` are blurred.
+    $$ \rho(\lambda) \approx \frac{1}{n} \sum_i \delta(\lambda - \lambda_i) $$
 
+    Chebyshev moments are estimated on fixed random signals and smoothed by Jackson's kernel.
+
+    Parameters
+    ----------
+    L : Graph, Operator or matrix, shape (n, n)
+        A Hermitian operator or an rw Laplacian. A graph means its combinatorial Laplacian.
+    degree : int
+        The highest moment. Features narrower than the spectrum over `degree` are blurred.
+
+    Returns
+    -------
+    grid : ndarray, shape (m,)
+        Ascending points across the spectrum, unevenly spaced.
+    density : ndarray, shape (m,)
+        The share of the eigenvalues per unit at each point. Its integral is 1.
+
+    Examples
+    --------
+    >>> import numpy as np
     >>> import specgcn as sg
-    >>> grid, density = spectral_density(sg.graphs.grid(30, 30).laplacian("sym"))
-    >>> round(np.trapezoid(grid * density, grid).item(), 2)
+    >>> grid, density = sg.spectral_density(sg.graphs.grid(10, 10).laplacian("sym"))
+    >>> round(np.trapezoid(grid * density, grid).item(), 2)  # the mean eigenvalue
     1.0
     """
     operator = hermitian_twin(as_laplacian(L))
@@ -36,7 +55,7 @@ def spectral_density(L: LaplacianLike, *, degree: int = 100) -> tuple[Array, Arr
         if high - low <= 1e-9 * abs(high):
             low, high = low - max(1, abs(low)), high + max(1, abs(high))
         moments = _moments(operator, (low, high), half)
-        if abs(moments).max() <= 1 + _MOMENT_ROUNDING:  # or else an eigenvalue lies outside
+        if abs(moments).max() <= 1 + _MOMENT_ROUNDING:
             break
 
     points = max(1024, 8 * degree)

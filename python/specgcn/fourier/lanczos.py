@@ -15,7 +15,8 @@ from .dense import decomposed, inner, orthonormalising, product
 
 #: Vectors in a block: one cache line a node. It finds at most so many copies of an eigenvalue.
 BLOCK = 8
-# The residual, relative to how far a Ritz value stands out, and the same within which two are one.
+# Relative to a Ritz value's height above the lift's floor: the residual at which it has converged,
+# and the gap within which two count as copies of one eigenvalue.
 _TOL, _SAME = 1e-9, 1e-7
 # Ritz values this far below the first are lost in its rounding, and must wait for another run.
 _RANGE = 1e-5
@@ -38,7 +39,7 @@ def basis_size(k: int) -> int:
 
 
 class Search:
-    """Its first `found` rows are eigenvectors, and each run adds the next ones."""
+    """A Lanczos basis whose first `found` rows are eigenvectors. Each run adds the next ones."""
 
     def __init__(self, known: Array, k: int) -> None:
         n, self.found = known.shape

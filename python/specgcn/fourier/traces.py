@@ -55,20 +55,38 @@ _OVERHEAD, _PROJECTION = 10, 0.2
 # Probes in a block: at first, and at most. Between the two, a block has about this many values. An
 # eigenvector on two nodes hides from half of all probes, so fewer at first would not keep the risk.
 _LEAST_PROBES, _MOST_PROBES, _BLOCK_VALUES = 16, 32, 2**24
-# Directions are taken exactly while the probes needed are this many times those that matter.
+# Taking directions exactly is expected to need this many probes for each eigenvalue that matters.
 _PROBES_PER_DIRECTION = 4
 
 
 def trace(L: LaplacianLike, kernel: AnyKernel, *, tol: float = 1e-2) -> float | complex:
-    """Return the sum of `kernel` over all eigenvalues, within `tol`, relative.
+    r"""Return the sum of a kernel over all eigenvalues.
 
-    It averages over fixed random signals until the chance of a larger error is 1 in 10,000. A
-    Laplacian's zero eigenvalues are counted exactly, and a small graph is decomposed. The cost
-    grows with up to ``1 / tol^2``, and a call that would take many minutes is refused.
+    $$ \mathrm{tr}(g(L)) = \sum_i g(\lambda_i) $$
 
+    It averages over fixed random signals until the chance of an error above `tol` is 1 in 10,000. A
+    Laplacian's zero eigenvalues are counted exactly, and a small graph is decomposed. A call that
+    would take many minutes is refused.
+
+    Parameters
+    ----------
+    L : Graph, Operator or matrix, shape (n, n)
+        A Hermitian operator or an rw Laplacian. A graph means its combinatorial Laplacian.
+    kernel : callable
+        The real or complex function $g$, as in `Filter`.
+    tol : float
+        The relative error allowed. The cost grows with up to `1 / tol**2`.
+
+    Returns
+    -------
+    float or complex
+        The sum, which is complex if the kernel is.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> round(trace(sg.graphs.grid(40, 40), lambda value: value) / 6240, 1)  # the degrees' sum
-    1.0
+    >>> round(sg.trace(sg.graphs.ring(5), lambda value: value), 6)  # the degrees' sum
+    10.0
     """
     operator, tol = hermitian_twin(as_laplacian(L)), as_tolerance(tol)
     if (n := operator.shape[0]) > _MOST_DENSE_NODES:
@@ -97,7 +115,10 @@ def _by_eigenvalues(operator: Operator, kernel: AnyKernel) -> complex:
 @working()
 @np.errstate(under="ignore")
 def _by_probes(operator: Operator, kernel: AnyKernel, tol: float, budget: float) -> complex:
-    """The polynomial's error adds up over the eigenvalues, so a small trace needs a finer one."""
+    """Estimate the trace of a polynomial that follows the kernel.
+
+    Its error adds up over the eigenvalues, so it is made again, finer, if the trace is small.
+    """
     nulls = operator.solvers.network.null_vectors()
     n, zeros = nulls.shape
     known = zeros * evaluate(kernel, np.zeros(1)).item() if zeros else 0
@@ -225,7 +246,7 @@ class _Probes:
         return float((width - 1) / width / max(np.sum(np.triu(gram, 1) ** 2) * 2, 1 / self._n))
 
     def _take_directions(self) -> None:
-        """The last probes' images lean towards the eigenvectors that matter most."""
+        """Add the last probes' images to Q, as they lean towards the eigenvectors that matter."""
         Q = self._images
         for _ in range(2):
             to_unit, _, squares = orthonormalising(inner(Q, Q))

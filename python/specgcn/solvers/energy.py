@@ -13,12 +13,28 @@ from ..operator.spectrum import require_hermitian
 
 @np.errstate(under="ignore")
 def dirichlet_energy(L: LaplacianLike, X: Values) -> Array:
-    """Return ``x^H L x`` for each signal x in `X`, with shape ``X.shape[1:]``.
+    r"""Return how much each signal varies along the edges.
 
-    On a graph that is the sum over the edges of ``a_ij |x_i - x_j|^2``, whatever offset x has.
+    It is $x^H L x$ for each signal $x$. On a graph that is, whatever offset $x$ has,
 
+    $$ \sum_{i < j} a_{ij} |x_i - x_j|^2 $$
+
+    Parameters
+    ----------
+    L : Graph, Operator or matrix, shape (n, n)
+        It must be Hermitian. A graph means its combinatorial Laplacian.
+    X : array_like, shape (n, ...)
+        The signals, with a row for each node.
+
+    Returns
+    -------
+    ndarray, shape X.shape[1:]
+        The real energy of each signal. One signal gives a scalar.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> dirichlet_energy(sg.graphs.path(3), [0, 1, 3]).item()
+    >>> sg.dirichlet_energy(sg.graphs.path(3), [0, 1, 3]).item()
     5.0
     """
     operator = as_laplacian(L)

@@ -24,7 +24,7 @@ from .._inputs.tables import Order, is_table, restored
 from ..graph import LaplacianLike, as_laplacian, as_semidefinite
 from ..operator import Operator, collective
 
-# If no tie is stronger, underflow would change how they compare.
+# A node's tie is its weight over the strength. If all are below this, underflow distorts them.
 _LEAST_TIE = 1e-310
 
 
@@ -37,17 +37,38 @@ def interpolate(
     unreached: Literal["error", "nan"] = "error",
     tol: float = 1e-6,
 ) -> Array:
-    """Return the signal of least Dirichlet energy that equals `y` at the `known` nodes.
+    r"""Fill in a signal from its values at some nodes, as smoothly as possible.
 
-    By default those are where `y` is not NaN, which may differ from signal to signal. Else `known`
-    is a boolean mask, over the nodes or of the shape of `y`, or lists rows of `y` or labels, and
-    `y` is ignored elsewhere. A component with no known node is an error, or NaN if `unreached` is
-    ``"nan"``. No node is off by more than `tol` times the spread of its signal's known values.
+    The result has the least Dirichlet energy of all that equal `y` at the known nodes $K$:
+
+    $$ x_i = y_i \quad (i \in K), \qquad (L x)_i = 0 \quad (i \notin K) $$
 
     On a graph, and on its rw Laplacian, each filled value is the weighted mean of its neighbours.
 
+    Parameters
+    ----------
+    L : Graph, Operator or matrix, shape (n, n)
+        It must have no negative eigenvalue. A graph means its combinatorial Laplacian.
+    y : array_like, shape (n, ...)
+        The signals, with a row for each node. They are ignored where they are not known.
+    known : array_like, optional
+        A boolean mask, over the nodes or of the shape of `y`, or a list of rows of `y` or of
+        labels. By default it is where `y` is not NaN, which may differ from signal to signal.
+    unreached : {"error", "nan"}
+        Whether a component with no known node is an error, or is filled with NaN.
+    tol : float
+        No node is off by more than `tol` times the spread of its signal's known values.
+
+    Returns
+    -------
+    ndarray, shape of y
+        The filled signals.
+
+    Examples
+    --------
+    >>> import numpy as np
     >>> import specgcn as sg
-    >>> interpolate(sg.graphs.path(4), [0, np.nan, np.nan, 3]).round(5)
+    >>> sg.interpolate(sg.graphs.path(4), [0, np.nan, np.nan, 3]).round(5)
     array([0., 1., 2., 3.])
     """
     operator, tol = _as_laplacian(L), as_tolerance(tol)
@@ -74,17 +95,37 @@ def denoise(
     weights: Values | None = None,
     tol: float = 1e-6,
 ) -> Array:
-    """Return the x that minimises ``sum w_i |x_i - y_i|^2 + strength x^H L x``.
+    r"""Return a signal that is smooth on the graph and stays near `y`.
 
-    That solves ``(W + strength L) x = W y``. The `weights` w are ones, or given for each node or in
-    the shape of `y`. NaN in `y` has the weight 0, so it is filled in. No node is off by more than
-    `tol` times the spread of its signal's data.
+    $$ \min_x \sum_i w_i |x_i - y_i|^2 + s x^H L x $$
 
-    With a mass, each weight is multiplied by it. So on rw, x minimises
-    ``sum d_i |x_i - y_i|^2 + strength x^H (D - A) x``, and a node counts as much as its degree.
+    That solves $(W + s L) x = W y$, with the weights on the diagonal of $W$. With a mass, each
+    weight is multiplied by it. So on an rw Laplacian a node counts as much as its degree, and $x$
+    minimises $\sum_i d_i |x_i - y_i|^2 + s x^H (D - A) x$.
 
+    Parameters
+    ----------
+    L : Graph, Operator or matrix, shape (n, n)
+        It must have no negative eigenvalue. A graph means its combinatorial Laplacian.
+    y : array_like, shape (n, ...)
+        The signals, with a row for each node. NaN has the weight 0, so it is filled in.
+    strength : float
+        The $s$ above, at least 0. A larger one smooths more.
+    weights : array_like, shape (n,) or that of y, optional
+        How much each value is trusted: finite and not negative. The default is ones.
+    tol : float
+        No node is off by more than `tol` times the spread of its signal's data.
+
+    Returns
+    -------
+    ndarray, shape of y
+        The smoothed signals.
+
+    Examples
+    --------
+    >>> import numpy as np
     >>> import specgcn as sg
-    >>> denoise(sg.graphs.path(3), [4, np.nan, 0], 1).round(5)
+    >>> sg.denoise(sg.graphs.path(3), [4, np.nan, 0], 1).round(5)
     array([3., 2., 1.])
     """
     operator, tol = _as_laplacian(L), as_tolerance(tol)
@@ -100,7 +141,7 @@ def denoise(
 
 
 def _as_laplacian(L: LaplacianLike) -> Operator:
-    """A matrix that keeps constants is left to the solver, which is quicker to check it."""
+    """Refuse a negative eigenvalue. If the rows sum to 0, the solver finds one more quickly."""
     operator = as_laplacian(L, shared=True)
     network = operator.solvers.network
     if network.is_dominant or (network.leaks is None and network.weights.values().sum() > 0):

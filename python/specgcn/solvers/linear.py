@@ -19,14 +19,34 @@ _NULL_TOL, _MOST_DENSE_ROWS = 1e-12, 3000
 
 @collective
 def solve(L: LaplacianLike, b: Values, *, shift: float = 0, tol: float = 1e-6) -> Array:
-    """Return the x that solves ``(L + shift I) x = b``, which must have no negative eigenvalue.
+    r"""Solve a linear system in a Laplacian, by the pseudo-inverse where it is singular.
 
-    Where that is singular, x is the pseudo-inverse's answer: on a graph, b loses its mean on each
-    component, and x has none. With a mass, the means are weighted by it. No node is off by more
-    than `tol` times the largest value of its signal's answer. The operator keeps the set-up.
+    $$ (L + \sigma I) x = b $$
 
+    The matrix $L + \sigma I$ must have no negative eigenvalue. Where it is singular on a graph, $b$
+    loses its mean on each component, and $x$ has none. With a mass, the means are weighted by it.
+    The operator keeps the set-up for later calls.
+
+    Parameters
+    ----------
+    L : Graph, Operator or matrix, shape (n, n)
+        A Hermitian operator or an rw Laplacian. A graph means its combinatorial Laplacian.
+    b : array_like, shape (n, ...)
+        The right-hand sides, with a row for each node.
+    shift : float
+        The $\sigma$ above, at least 0.
+    tol : float
+        No node is off by more than `tol` times the largest value of its signal's answer.
+
+    Returns
+    -------
+    ndarray, shape of b
+        The solutions.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> solve(sg.graphs.path(3), [1, 0, -1]).round(5) + 0
+    >>> sg.solve(sg.graphs.path(3), [1, 0, -1]).round(5) + 0
     array([ 1.,  0., -1.])
     """
     operator, tol = as_laplacian(L, shared=True), as_tolerance(tol)
@@ -67,7 +87,7 @@ def _without_known_null_space(operator: Operator, b: Array, tol: float) -> Array
 
 
 def _with_a_null_vector_each(operator: Operator, b: Array, tol: float, zero: float) -> Array:
-    """Look for one in each component, as a normalised or a magnetic Laplacian may have it.
+    """Solve with up to one null vector in each component, as a sym or magnetic Laplacian has.
 
     The v of least energy that is 1 at one node is the null vector, if there is one.
     """

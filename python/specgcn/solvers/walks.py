@@ -27,15 +27,34 @@ def pagerank(
     damping: float = 0.85,
     tol: float = 1e-6,
 ) -> Array:
-    """Return the share of its time that a random walk with restarts spends at each node.
+    r"""Return the share of its time that a random walk with restarts spends at each node.
 
-    With the chance `damping` the walk follows an edge, by weight. Otherwise, and from a dead end,
-    it jumps to a node drawn by `personalization`, which is uniform by default. It is a dict by
-    node, or a signal with a column for each walk. No node is off by more than `tol` times the
-    largest rank.
+    With the chance $\alpha$ the walk follows an edge, by weight. Otherwise, and from a dead end, it
+    jumps to a node drawn by the chances $p$. So the ranks are, scaled to a sum of 1,
 
+    $$ (I - \alpha A^T D^{-1})^{-1} p $$
+
+    Parameters
+    ----------
+    G : Graph or adjacency matrix, shape (n, n)
+        The graph. It may be directed, but not signed.
+    personalization : dict or array_like, shape (n, ...), optional
+        The chances $p$: a dict by node, or a signal with a column for each walk. They need not sum
+        to 1. The default is uniform.
+    damping : float
+        The chance $\alpha$, at least 0 and below 1.
+    tol : float
+        No node is off by more than `tol` times the largest rank.
+
+    Returns
+    -------
+    ndarray, shape (n, ...)
+        The ranks, which sum to 1 for each walk.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> pagerank(sg.graphs.path(3), damping=0.5).round(4)
+    >>> sg.pagerank(sg.graphs.path(3), damping=0.5).round(4)
     array([0.2778, 0.4444, 0.2778])
     """
     graph = as_any_graph(G)
@@ -125,16 +144,33 @@ def resistance(
     *,
     tol: float = 1e-6,
 ) -> Array:
-    """Return the effective resistance between each source and its target, within `tol`, relative.
+    """Return the effective resistance between each source and its target.
 
-    Weights are conductances, and between two components it is infinite. Nodes are named as in
-    ``G.nodes``. Either side may be a single node. Each pair costs one signal of a `solve`.
+    $$ R_{ij} = (e_i - e_j)^T L^+ (e_i - e_j) $$
 
-    It is ``(e_i - e_j)^T L^+ (e_i - e_j)``, on a signed graph too. There it is also infinite
-    between the two camps of a balanced component, where ``L x = e_i - e_j`` has no solution.
+    $L^+$ is the pseudo-inverse of the combinatorial Laplacian. Between two components the
+    resistance is infinite. On a signed graph it is also infinite between the two camps of a
+    balanced component, where $L x = e_i - e_j$ has no solution. Each pair costs one signal of a
+    `solve`.
 
+    Parameters
+    ----------
+    G : Graph or adjacency matrix, shape (n, n)
+        An undirected graph, whose weights are conductances.
+    sources, targets : node or sequence of nodes, shape (m,)
+        The pairs, named as in `G.nodes`. Either side may be a single node.
+    tol : float
+        The relative error allowed.
+
+    Returns
+    -------
+    ndarray, shape (m,)
+        The resistance of each pair. Two single nodes give a scalar.
+
+    Examples
+    --------
     >>> import specgcn as sg
-    >>> resistance(sg.graphs.ring(4), 0, [0, 1, 2]).round(5)
+    >>> sg.resistance(sg.graphs.ring(4), 0, [0, 1, 2]).round(5)
     array([0.  , 0.75, 1.  ])
     """
     graph = as_any_graph(G)
