@@ -76,6 +76,14 @@ class Estimator[Data, Graphs](protocol.Parameters):
         return protocol.tags(is_classifier=self.is_classifier)
 
     def get_metadata_routing(self) -> object:
+        """Tell scikit-learn's metadata routing to pass on every argument, such as `graph`.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.nn.NodeClassifier().get_metadata_routing().fit.requests["graph"]
+        True
+        """
         return protocol.metadata_requests(self)
 
     @property
@@ -111,10 +119,12 @@ class Estimator[Data, Graphs](protocol.Parameters):
 
     @property
     def n_features_in_(self) -> int:
+        """The columns of the features in `fit`, or for signals the number of nodes."""
         return self._fitted.shape[0]
 
     @property
     def feature_names_in_(self) -> Array:
+        """The column names of the features, if `fit` was given a data frame."""
         if (columns := self._fitted.columns) is None:
             raise AttributeError("feature_names_in_ needs a data frame as X in fit")
         return np.array(columns, object)
@@ -129,12 +139,38 @@ class Estimator[Data, Graphs](protocol.Parameters):
         validation: Held = None,
         sample_weight: Values | None = None,
     ) -> Self:
-        """Train from fresh weights. `train` and `validation` are masks, rows of `X` or labels.
+        """Train from fresh weights.
 
-        Without `train`, every labelled row outside `validation` is used. None and NaN are no label.
-        `validation` can also be a share, which is then drawn from each class of those rows. It
-        steers early stopping, which restores the best weights. `sample_weight` has a weight for
-        each row. If training fails or is interrupted, the estimator stays as it was.
+        If training fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array_like, sparse matrix or data frame
+            Features of shape (n, features), or dense signals of shape (samples, n, ...).
+        y : array_like, shape (rows,) or (rows, outputs)
+            A label, or a row of them, for each row of `X`. None and NaN are no label.
+        graph : Graph or adjacency matrix, shape (n, n)
+            The graph that `X` is on.
+        train : mask, row numbers or labels, optional
+            The rows to learn from. By default, every labelled row outside `validation`.
+        validation : mask, row numbers, labels or float, optional
+            The rows that steer early stopping, which restores the best weights. A share between
+            0 and 1 is drawn from each class of the training rows.
+        sample_weight : array_like, shape (rows,), optional
+            What each row counts for in the loss.
+
+        Returns
+        -------
+        self
+            The estimator, trained.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> G, X, y = sg.graphs.path(8), np.eye(8), [0, 0, 0, 0, 1, 1, 1, 1]
+        >>> clf = sg.nn.NodeClassifier(sg.nn.SGC()).fit(X, y, G, train=[0, 7], validation=[1, 6])
+        >>> clf.history_["validation_accuracy"][clf.best_epoch_]
+        1.0
         """
         return self._train(X, y, graph, Rows(train, validation, sample_weight), None)
 
@@ -149,9 +185,30 @@ class Estimator[Data, Graphs](protocol.Parameters):
         sample_weight: Values | None = None,
         epochs: int | None = None,
     ) -> Self:
-        """Train on for `epochs`, by default as many as `fit`. The graph and rows may be new.
+        """Train on from the present weights, or from fresh ones if there are none.
 
-        With no model, the first call is a whole search, as in `fit`.
+        With no model, the first call is a whole search, as in `fit`. Later calls cannot add a
+        class, nor change the kind of model or the optimiser.
+
+        Parameters
+        ----------
+        X, y, graph, train, validation, sample_weight
+            As for `fit`. The graph and the rows may be new.
+        epochs : int, optional
+            The most epochs of this call. By default, as many as in `fit`.
+
+        Returns
+        -------
+        self
+            The estimator, trained further.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> G, X, y = sg.graphs.path(6), np.eye(6), ["a", None, None, None, None, "b"]
+        >>> clf = sg.nn.NodeClassifier(sg.nn.SGC()).fit(X, y, G)
+        >>> len(clf.history_["loss"]), len(clf.partial_fit(X, y, G, epochs=5).history_["loss"])
+        (100, 105)
         """
         options = {} if epochs is None else {"max_epochs": as_count(epochs, "epochs", 1)}
         return self._train(X, y, graph, Rows(train, validation, sample_weight), options)
@@ -229,8 +286,25 @@ class Estimator[Data, Graphs](protocol.Parameters):
     def predict(self, X: Data, graph: Graphs, rows: Chosen = None) -> Array:
         """Return a prediction for each row of `X`, on any graph that fits the model.
 
-        With `rows`, as a mask, row numbers or labels, it computes only what those need, and
-        returns them in that order.
+        Parameters
+        ----------
+        X, graph
+            As for `fit`. They may be new, if `X` has the columns that it had there.
+        rows : mask, row numbers or labels, optional
+            The samples to return, in this order. Only what they need is computed.
+
+        Returns
+        -------
+        ndarray, shape (rows,) or (rows, outputs)
+            Classes, rows of zeros and ones, or real values, as `y` had.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> G, X, y = sg.graphs.path(6), np.eye(6), ["a", None, None, None, None, "b"]
+        >>> clf = sg.nn.NodeClassifier(sg.nn.SGC()).fit(X, y, G)
+        >>> clf.predict(X, G, rows=[4, 1]).tolist()
+        ['b', 'a']
         """
         return self._fitted.targets.decode(self._outputs(X, graph, rows))
 
@@ -238,6 +312,23 @@ class Estimator[Data, Graphs](protocol.Parameters):
         """Return an embedding of each sample: the values from which the last layer scores it.
 
         Where those would be `X` itself, as in a model of one layer, it returns the scores.
+
+        Parameters
+        ----------
+        X, graph
+            As for `fit`. They may be new, if `X` has the columns that it had there.
+
+        Returns
+        -------
+        ndarray, shape (rows, width)
+            Or a data frame, after `set_output`.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> G, X, y = sg.graphs.path(6), np.eye(6), ["a", None, None, None, None, "b"]
+        >>> sg.nn.NodeClassifier(sg.nn.GCN(hidden=4)).fit(X, y, G).transform(X, G).shape
+        (6, 4)
         """
         return self.as_output(self._outputs(X, graph, None, embed=True), X)
 
@@ -251,7 +342,25 @@ class Estimator[Data, Graphs](protocol.Parameters):
         validation: Held = None,
         sample_weight: Values | None = None,
     ) -> Array:
-        """Call `fit`, and then `transform`."""
+        """Call `fit`, and then `transform`.
+
+        Parameters
+        ----------
+        X, y, graph, train, validation, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        ndarray, shape (rows, width)
+            An embedding of every row, with a label or without.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> G, X, y = sg.graphs.path(6), np.eye(6), ["a", None, None, None, None, "b"]
+        >>> sg.nn.NodeClassifier(sg.nn.GCN(hidden=4)).fit_transform(X, y, G).shape
+        (6, 4)
+        """
         self.fit(X, y, graph, train=train, validation=validation, sample_weight=sample_weight)
         return self.transform(X, graph)
 
@@ -264,9 +373,33 @@ class Estimator[Data, Graphs](protocol.Parameters):
         rows: Chosen = None,
         sample_weight: Values | None = None,
     ) -> float:
-        """Return the accuracy, or for a regressor R², on the labelled rows or those among `rows`.
+        r"""Return the accuracy, or for a regressor R², on the rows that have a label.
 
-        `y` and `sample_weight` are for all rows of `X`. A multi-label row must be wholly right.
+        $$ R^2 = 1 - \frac{\sum_i w_i (y_i - \hat y_i)^2}{\sum_i w_i (y_i - \bar y)^2} $$
+
+        Several targets give the mean of their R². A multi-label row must be wholly right.
+
+        Parameters
+        ----------
+        X, y, graph
+            As for `fit`. `y` is for all rows of `X`, even with `rows`.
+        rows : mask, row numbers or labels, optional
+            The rows to score. Those without a label are left out.
+        sample_weight : array_like, optional
+            The weights $w$, one for each row of `X`.
+
+        Returns
+        -------
+        float
+            At best 1.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> G, X, y = sg.graphs.path(6), np.eye(6), ["a", None, None, None, None, "b"]
+        >>> clf = sg.nn.NodeClassifier(sg.nn.SGC()).fit(X, y, G)
+        >>> clf.score(X, ["a", "a", "a", "b", "b", "b"], G, rows=[1, 4])
+        1.0
         """
         samples = self._samples(X, graph, state := self._fitted)
         order, count = self.task.order_of(X, samples.graph, y), samples.size
@@ -286,7 +419,22 @@ class Estimator[Data, Graphs](protocol.Parameters):
         return usual_score(targets, scores, targets.encode(*labels.at(chosen))[0], weights)
 
     def save(self, path: FilePath) -> None:
-        """Write one ``.npz`` file, with no pickle, to exactly this path. `load` reads it."""
+        """Write the trained estimator to one `.npz` file, with no pickle. `load` reads it.
+
+        Parameters
+        ----------
+        path : str or path
+            The exact name of the file. No suffix is added.
+
+        Examples
+        --------
+        >>> import tempfile, numpy as np, specgcn as sg
+        >>> clf = sg.nn.NodeClassifier(sg.nn.SGC()).fit(np.eye(4), [0, 0, 1, 1], sg.graphs.path(4))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     clf.save(f"{folder}/model.npz")
+        ...     sg.nn.load(f"{folder}/model.npz")
+        NodeClassifier(SGC(hops=2))
+        """
         storage.write(path, self.task, self.checked_options(), self._fitted)
 
 
@@ -305,6 +453,8 @@ def _nodes_of(rows: Array, order: Order) -> Array:
 
 
 class Classifier[Data, Graphs](Estimator[Data, Graphs]):
+    """An estimator that predicts classes, and so has their probabilities."""
+
     is_classifier = True
 
     @property
@@ -314,6 +464,28 @@ class Classifier[Data, Graphs](Estimator[Data, Graphs]):
         return targets.columns if type(targets) is OneHot else targets.classes
 
     def predict_proba(self, X: Data, graph: Graphs, rows: Chosen = None) -> Array:
-        """Return the probability of each class, or of each label of a multi-label `y`."""
+        """Return the probability of each class, or of each label of a multi-label `y`.
+
+        Parameters
+        ----------
+        X, graph
+            As for `fit`. They may be new, if `X` has the columns that it had there.
+        rows : mask, row numbers or labels, optional
+            The samples to return, in this order. Only what they need is computed.
+
+        Returns
+        -------
+        ndarray, shape (rows, classes)
+            The columns follow `classes_`. A row sums to 1, unless `y` was multi-label.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> G, X, y = sg.graphs.path(6), np.eye(6), ["a", None, None, None, None, "b"]
+        >>> clf = sg.nn.NodeClassifier(sg.nn.SGC()).fit(X, y, G)
+        >>> clf.predict_proba(X, G, rows=[0, 5]).round(1)
+        array([[1., 0.],
+               [0., 1.]])
+        """
         targets = cast(Classes | Flags, self._fitted.targets)
         return targets.probabilities(self._outputs(X, graph, rows))

@@ -31,7 +31,24 @@ class Parameters:
     """An object whose constructor only stores its arguments, each under its own name."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the constructor's arguments. `deep` adds their own, such as ``model__hidden``."""
+        """Return the constructor's arguments.
+
+        Parameters
+        ----------
+        deep : bool
+            Add the arguments' own, under names such as `model__hidden`.
+
+        Returns
+        -------
+        dict
+            The values by name.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.nn.NodeClassifier(sg.nn.GCN()).get_params()["model__hidden"]
+        16
+        """
         listed = signature(type(self)).parameters.values()
         named = [p.name for p in listed if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         found = {name: getattr(self, name) for name in named}
@@ -40,7 +57,24 @@ class Parameters:
         return found
 
     def set_params(self, **params: object) -> Self:
-        """Change any of those for the next `fit`. A model is replaced by a changed copy."""
+        """Change any of the constructor's arguments for the next `fit`.
+
+        Parameters
+        ----------
+        **params
+            New values, by the names of `get_params`. A model is replaced by a changed copy.
+
+        Returns
+        -------
+        self
+            The estimator.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> sg.nn.NodeClassifier(sg.nn.SGC()).set_params(model__hops=3, max_epochs=50)
+        NodeClassifier(SGC(hops=3), max_epochs=50)
+        """
         own, parts = self.get_params(deep=False), dict[str, dict[str, Any]]()
         for key, value in params.items():
             name, is_nested, rest = key.partition("__")
@@ -59,7 +93,25 @@ class Parameters:
         return self
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Have `transform` return a ``"pandas"`` or ``"polars"`` frame, or the ``"default"``."""
+        """Choose whether `transform` returns an array or a data frame.
+
+        Parameters
+        ----------
+        transform : str, optional
+            `"pandas"`, `"polars"`, or `"default"` for an array. None changes nothing.
+
+        Returns
+        -------
+        self
+            The estimator.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> clf = sg.nn.NodeClassifier(sg.nn.SGC()).set_output(transform="pandas")
+        >>> list(clf.fit_transform(np.eye(3), [0, None, 1], sg.graphs.path(3)).columns)
+        ['nodeclassifier0', 'nodeclassifier1', 'nodeclassifier2']
+        """
         if transform is not None:
             choice = check_choice(transform, "transform", ("default", "pandas", "polars"))
             self._sklearn_output_config = {"transform": choice}  # by this name, `clone` keeps it

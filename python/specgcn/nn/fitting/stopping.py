@@ -26,7 +26,18 @@ _FAIR_TRIAL, _MOST_LATER_GAIN = 50, 2
 
 
 class ConvergenceWarning(UserWarning):
-    """Training ended with a loss that is no lower than that of a constant prediction."""
+    """Training ended with a loss that is not clearly below that of a constant prediction.
+
+    The loss is that of the validation rows, if there are any. The message says what may help.
+
+    Examples
+    --------
+    >>> import warnings, numpy as np, specgcn as sg
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     _ = sg.nn.NodeClassifier(sg.nn.SGC()).fit(np.ones((2, 1)), [0, 1], sg.graphs.path(2))
+    >>> caught[0].category.__name__
+    'ConvergenceWarning'
+    """
 
 
 class Baseline(NamedTuple):

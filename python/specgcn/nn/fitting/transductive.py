@@ -18,19 +18,26 @@ from .supervision import read_labels
 
 @dataclass(eq=False, repr=False)
 class Transductive(protocol.Parameters):
-    """Holds `X` and the graph, so that a list of nodes can be split into folds like any samples.
+    """Hold `X` and the graph, so that a list of nodes can be split into folds like any samples.
 
-    Its calls take `nodes` where scikit-learn's take X: a sequence, or one column, in which
-    integers are rows of `X`, and text or a ``pd.Index`` is labels.
+    Its calls take `nodes` where scikit-learn's take X. Every fit sees all features and edges, and
+    no label but those of its nodes. For signals or whole graphs, `nodes` are their numbers.
 
-    `y` has a label for each of those nodes, in their order. Every fit sees all features and edges,
-    and no label but those. For signals or whole graphs, `nodes` are their numbers.
+    Parameters
+    ----------
+    estimator : estimator
+        Any of the six, such as a `NodeClassifier`. It is copied, and stays as it is.
+    X : array_like, sparse matrix, data frame or list
+        The features of all samples, as the estimator's `fit` takes them. Clones share them.
+    graph : Graph, adjacency matrix or list
+        The graph, or the list of graphs.
 
-    >>> import specgcn as sg
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
     >>> from sklearn.model_selection import cross_val_score
-    >>> G, y = sg.graphs.path(40), np.arange(40) < 20
-    >>> on_nodes = Transductive(sg.nn.NodeClassifier(sg.nn.APPNP()), np.eye(40), G)
-    >>> nodes = np.random.default_rng(0).permutation(40)
+    >>> G, y, nodes = sg.graphs.path(40), np.arange(40) < 20, np.arange(40) * 7 % 40
+    >>> on_nodes = sg.nn.Transductive(sg.nn.NodeClassifier(sg.nn.SGC()), np.eye(40), G)
     >>> bool(cross_val_score(on_nodes, nodes, y[nodes]).mean() > 0.9)
     True
     """
@@ -61,6 +68,15 @@ class Transductive(protocol.Parameters):
         return tags
 
     def get_metadata_routing(self) -> object:
+        """Tell scikit-learn's metadata routing to pass on every argument, such as `validation`.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> on_nodes = sg.nn.Transductive(sg.nn.NodeClassifier(), np.eye(6), sg.graphs.path(6))
+        >>> on_nodes.get_metadata_routing().fit.requests["validation"]
+        True
+        """
         return protocol.metadata_requests(self)
 
     @property
@@ -116,7 +132,33 @@ class Transductive(protocol.Parameters):
         *,
         validation: Held = None,
     ) -> Self:
-        """Train a copy, `estimator_`. `validation` is a share, a mask or a list of `nodes`."""
+        """Train a copy of the estimator, `estimator_`, on the labels of some nodes.
+
+        Parameters
+        ----------
+        nodes : sequence or one column, shape (m,) or (m, 1)
+            Integers are rows of `X`, and text or a `pd.Index` is labels. A node that is listed
+            twice counts twice.
+        y : array_like, shape (m,) or (m, outputs)
+            A label for each of `nodes`, in their order.
+        sample_weight : array_like, shape (m,), optional
+            What each of them counts for.
+        validation : float, mask or list, optional
+            A share of `nodes`, a mask over them or a list of some, held out for early stopping.
+
+        Returns
+        -------
+        self
+            With the trained copy as `estimator_`.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> clf = sg.nn.NodeClassifier(sg.nn.SGC())
+        >>> on_nodes = sg.nn.Transductive(clf, np.eye(6), sg.graphs.path(6))
+        >>> on_nodes.fit([0, 5], ["a", "b"]).estimator_.classes_.tolist()
+        ['a', 'b']
+        """
         rows, labels, weights = self._spread(nodes, y, sample_weight)
         if validation is not None and np.iterable(validation):
             is_mask = (
@@ -134,12 +176,42 @@ class Transductive(protocol.Parameters):
         return self
 
     def predict(self, nodes: Selection) -> Array:
-        """Return a prediction for each of `nodes`."""
+        """Return a prediction for each of `nodes`.
+
+        Parameters
+        ----------
+        nodes : sequence or one column
+            As for `fit`, but they need no label.
+
+        Returns
+        -------
+        ndarray, shape (m,) or (m, outputs)
+            In the order of `nodes`.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> clf = sg.nn.NodeClassifier(sg.nn.SGC())
+        >>> on_nodes = sg.nn.Transductive(clf, np.eye(6), sg.graphs.path(6))
+        >>> on_nodes.fit([0, 5], ["a", "b"]).predict([4, 1]).tolist()
+        ['b', 'a']
+        """
         return cast(Array, self._fitted.predict(self.X, self.graph, self._rows(nodes)))
 
     @property
     def predict_proba(self) -> Callable[[Selection], Array]:
-        """Called with `nodes`, it returns each class's probability. A regressor lacks it."""
+        """Called with `nodes`, it returns each class's probability, in shape (m, classes).
+
+        A regressor lacks it.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> clf = sg.nn.NodeClassifier(sg.nn.SGC())
+        >>> on_nodes = sg.nn.Transductive(clf, np.eye(6), sg.graphs.path(6))
+        >>> on_nodes.fit([0, 5], ["a", "b"]).predict_proba([0]).round(1)
+        array([[1., 0.]])
+        """
         if not self.estimator.is_classifier:
             raise AttributeError("a regressor has no predict_proba")
 
@@ -149,12 +221,50 @@ class Transductive(protocol.Parameters):
         return predict_proba
 
     def transform(self, nodes: Selection) -> Array:
-        """Return an embedding of each of `nodes`."""
+        """Return an embedding of each of `nodes`.
+
+        Parameters
+        ----------
+        nodes : sequence or one column
+            As for `fit`, but they need no label.
+
+        Returns
+        -------
+        ndarray, shape (m, width)
+            Those rows of the estimator's `transform`.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> clf = sg.nn.NodeClassifier(sg.nn.SGC())
+        >>> on_nodes = sg.nn.Transductive(clf, np.eye(6), sg.graphs.path(6))
+        >>> on_nodes.fit([0, 5], ["a", "b"]).transform([1, 4]).shape
+        (2, 6)
+        """
         embeddings = np.asarray(self._fitted.transform(self.X, self.graph))
         return self.as_output(embeddings[self._rows(nodes)], nodes)
 
     def score(self, nodes: Selection, y: Y, sample_weight: Values | None = None) -> float:
-        """Return the accuracy, or for a regressor R², on `nodes`."""
+        """Return the accuracy, or for a regressor R², on `nodes`.
+
+        Parameters
+        ----------
+        nodes, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        float
+            At best 1.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> clf = sg.nn.NodeClassifier(sg.nn.SGC())
+        >>> on_nodes = sg.nn.Transductive(clf, np.eye(6), sg.graphs.path(6))
+        >>> on_nodes.fit([0, 5], ["a", "b"]).score([1, 4], ["a", "b"])
+        1.0
+        """
         _, labels, weights = self._spread(nodes, y, sample_weight)
         return float(self._fitted.score(self.X, labels, self.graph, sample_weight=weights))
 

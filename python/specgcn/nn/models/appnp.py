@@ -13,10 +13,32 @@ from ..stacks import Polynomials
 
 @dataclass(frozen=True)
 class APPNP(Model):
-    """Gasteiger et al. (2019): `steps` of ``Z <- (1 - alpha) P Z + alpha MLP(X)``.
+    r"""A perceptron whose scores spread by personalised PageRank (Gasteiger et al., 2019).
 
-    The MLP has biases, and a weight decay of 5e-4 on all of it. The authors' has no biases and
-    5e-3 on its first layer alone, and they also drop edges of P.
+    $$ Z_0 = \mathrm{MLP}(X), \quad Z_{k+1} = (1 - \alpha) P Z_k + \alpha Z_0 $$
+
+    $P$ is the renormalised adjacency. The MLP has two layers with biases, and a weight decay of
+    5e-4 on all of it. The authors' has no biases and 5e-3 on its first layer alone, and they also
+    drop edges of $P$.
+
+    Parameters
+    ----------
+    hidden : int
+        The width of the MLP.
+    steps : int
+        How often the scores are propagated.
+    alpha : float in [0, 1)
+        The share of a node's own scores that each step puts back.
+    dropout : float in [0, 1)
+        The share dropped from the input of each layer of the MLP.
+
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
+    >>> G, X, y = sg.graphs.path(6), np.eye(6), ["a", None, None, None, None, "b"]
+    >>> clf = sg.nn.NodeClassifier(sg.nn.APPNP(), max_epochs=100).fit(X, y, G)
+    >>> clf.predict(X, G, rows=[1, 4]).tolist()
+    ['a', 'b']
     """
 
     hidden: Count = 64

@@ -19,9 +19,37 @@ _MOST_NODES_FOR_SHORTCUT = 1024
 
 @dataclass(frozen=True, kw_only=True)
 class ChebNet(PooledNetwork):
-    """Defferrard et al. (2016): polynomial filters and Graclus pooling, then dense layers.
+    r"""Polynomial filters and Graclus pooling, then dense layers (Defferrard et al., 2016).
 
-    With ``basis="monomial"`` the polynomials are the powers of L / 2: the second generation.
+    $$ H' = \mathrm{pool}(\mathrm{relu}(\sum_{k=0}^K T_k(L - I) H W_k + b)) $$
+
+    It scores whole signals. $L$ is the normalised Laplacian of the graph, which must be undirected,
+    and after each pooling that of the coarser graph. Only the dense layers have weight decay.
+
+    Parameters
+    ----------
+    filters : int or tuple of int
+        The output channels of each convolution.
+    degree : int
+        The degree $K$, which is how many hops a filter reaches.
+    pooling : int
+        About how many nodes each max-pooling merges: a power of 2, or 1 for none. The clusters
+        stay those of the graph in training.
+    hidden : int or tuple of int
+        The width of each hidden dense layer, if any.
+    dropout : float in [0, 1)
+        The share dropped after each hidden dense layer, or with none, before the output layer.
+    basis : str
+        `"chebyshev"`, or `"monomial"` for the powers $(L / 2)^k$: the second generation of filters.
+
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
+    >>> G, X, y = sg.graphs.path(8), np.eye(8), ["left"] * 4 + ["right"] * 4
+    >>> model = sg.nn.ChebNet(filters=8, degree=2, pooling=2, hidden=())
+    >>> clf = sg.nn.SignalClassifier(model, learning_rate=0.3).fit(X, y, G)
+    >>> clf.predict(X[[0, 7]], G).tolist()
+    ['left', 'right']
     """
 
     filters: Widths = (32, 64)

@@ -19,10 +19,35 @@ from ..tape import constant
 
 @dataclass(frozen=True)
 class ChebNetII(Model):
-    """He et al. (2022): an MLP, then one filter that is learned as its values at Chebyshev's nodes.
+    r"""A perceptron, and then one learned filter on its scores (He et al., 2022).
 
-    The filter starts at 1, where it ignores the graph. It has its own dropout, and its own factors
-    on the learning rate and the weight decay.
+    $$ Z = \sum_{k=0}^K c_k T_k(L - I) \, \mathrm{MLP}(X) $$
+
+    $L$ is the normalised Laplacian, so the graph must be undirected. What is learned is not the
+    $c_k$, but the filter's values at the Chebyshev points, which pass through a ReLU. They start
+    at 1, where the filter ignores the graph. It can become a high-pass, so neighbours need not be
+    alike.
+
+    Parameters
+    ----------
+    hidden : int
+        The width of the MLP, which has two layers.
+    degree : int
+        The degree $K$ of the filter.
+    dropout : float in [0, 1)
+        The share dropped from the input of each layer of the MLP.
+    filter_dropout : float in [0, 1)
+        The share dropped from the filter's input.
+    filter_rate, filter_decay : float
+        The filter's factors on the learning rate and on the weight decay.
+
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
+    >>> G, y = sg.graphs.ring(8), np.arange(8) % 2  # Neighbours always differ.
+    >>> X, clf = np.eye(2)[y], sg.nn.NodeClassifier(sg.nn.ChebNetII(), max_epochs=50)
+    >>> clf.fit(X, y, G, train=[0, 1]).score(X, y, G)
+    1.0
     """
 
     hidden: Count = 64
@@ -52,7 +77,28 @@ class ChebNetII(Model):
         return tape(L.learned_filter, last_input, self._coefficients(tape), stack=context)
 
     def filter(self, weights: Weights, graph: GraphLike) -> Filter:
-        """Return the filter in an estimator's `weights_`, for `plot.response` or to apply."""
+        """Return the filter that an estimator has learned, for `plot.response` or to apply.
+
+        Parameters
+        ----------
+        weights : dict of ndarray
+            The estimator's `weights_`.
+        graph : Graph or adjacency matrix, shape (n, n)
+            Any undirected graph.
+
+        Returns
+        -------
+        Filter
+            A polynomial of the graph's normalised Laplacian.
+
+        Examples
+        --------
+        >>> import numpy as np, specgcn as sg
+        >>> G, model = sg.graphs.path(4), sg.nn.ChebNetII(degree=3)
+        >>> clf = sg.nn.NodeClassifier(model, max_epochs=50).fit(np.eye(4), [0, 0, 1, 1], G)
+        >>> model.filter(clf.weights_, G).degree
+        3
+        """
         series = Chebyshev(np.asarray(self._coefficients(Tape(weights, float))), domain=(0, 2))
         return Filter(laplacian_for(self, as_graph(graph)), series, degree=self.degree)
 

@@ -14,10 +14,35 @@ from ..tape import by_fan_in
 
 @dataclass(frozen=True)
 class GAT(Model):
-    """Velickovic et al. (2018): each node attends to its neighbours and itself, with several heads.
+    r"""The graph attention network of Veličković et al. (2018).
 
-    Hidden layers join their `heads`, and the last averages its `output_heads`. Edge weights are not
-    used. `dropout` falls on a layer's input, its attention weights and the features they average.
+    $$ h_i' = \sum_j \mathrm{softmax}_j(e_{ij}) \, h_j W $$
+
+    $$ e_{ij} = \mathrm{leakyrelu}(a \cdot h_i W + b \cdot h_j W) $$
+
+    Here $j$ runs over node $i$ and its neighbours, and each head has its own $W$, $a$ and $b$. Each
+    layer adds a bias, and an ELU stands between layers. Edge weights are not used.
+
+    Parameters
+    ----------
+    hidden : int
+        The channels of each head in a hidden layer.
+    heads : int
+        The heads of a hidden layer, whose outputs are put side by side.
+    layers : int
+        The number of layers, with the last.
+    output_heads : int
+        The heads of the last layer, which are averaged.
+    dropout : float in [0, 1)
+        The share dropped from a layer's input, its attention weights and the features they average.
+
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
+    >>> G, X, y = sg.graphs.path(6), np.eye(2).repeat(3, axis=0), [0, -1, -1, -1, -1, 1]
+    >>> clf = sg.nn.NodeClassifier(sg.nn.GAT(), max_epochs=100).fit(X, y, G)
+    >>> clf.predict(X, G, rows=[1, 4]).tolist()
+    [0, 1]
     """
 
     hidden: Count = 8

@@ -27,14 +27,42 @@ _RULES = "renormalized", "chebyshev", *_POWERS_OF_S
 
 @dataclass(frozen=True)
 class GCN(Model):
-    """Kipf and Welling (2017): ``softmax(P relu(P X W_0) W_1)``, at any depth.
+    r"""The graph convolutional network of Kipf and Welling (2017), at any depth.
 
-    With S the normalised adjacency, `propagation` makes a layer ``"renormalized"`` (P X W),
-    ``"chebyshev"`` (of `degree`, by default 2), ``"first_order"`` (X W_0 + S X W_1),
-    ``"single_parameter"`` ((I + S) X W), ``"first_order_term"`` (S X W) or ``"none"`` (X W).
+    $$ Z = P \, \mathrm{relu}(P X W_0 + b_0) \, W_1 + b_1 $$
 
-    Each layer adds a bias; ``bias=False`` is the paper's model. `dropout` falls on the inputs of
-    the first and the last layer, and the layers between them start as the identity.
+    $P$ is the renormalised adjacency. Layers between the first and the last start as the identity,
+    and only the first has weight decay.
+
+    Parameters
+    ----------
+    hidden : int
+        The channels between layers.
+    layers : int
+        The number of convolutions.
+    dropout : float in [0, 1)
+        The share dropped from the inputs of the first and the last layer.
+    propagation : str
+        What a layer computes, with $S$ the normalised adjacency and $L$ the normalised Laplacian:
+
+        - `"renormalized"`: $P X W$
+        - `"chebyshev"`: $\sum_k T_k(2 L / \lambda_{\max} - I) X W_k$
+        - `"first_order"`: $X W_0 + S X W_1$
+        - `"single_parameter"`: $(I + S) X W$
+        - `"first_order_term"`: $S X W$
+        - `"none"`: $X W$
+    degree : int, optional
+        The highest $k$, by default 2. Only for `"chebyshev"`, which needs an undirected graph.
+    bias : bool
+        Whether each layer adds a bias. False is the paper's model.
+
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
+    >>> G, X, y = sg.graphs.path(6), np.eye(6), ["a", None, None, None, None, "b"]
+    >>> clf = sg.nn.NodeClassifier(sg.nn.GCN()).fit(X, y, G)
+    >>> clf.predict(X, G, rows=[1, 4]).tolist()
+    ['a', 'b']
     """
 
     hidden: Count = 16

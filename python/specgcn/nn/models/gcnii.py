@@ -15,9 +15,33 @@ from ..tape import by_fan_in
 
 @dataclass(frozen=True)
 class GCNII(Model):
-    """Chen et al. (2020): ``H <- relu(((1 - alpha) P H + alpha H_0) ((1 - b) I + b W))``.
+    r"""A GCN that stays trainable at any depth (Chen et al., 2020).
 
-    In layer l, ``b = log(strength / l + 1)``. Those W take 20 times the weight decay.
+    $$ H_l = \mathrm{relu}(((1 - \alpha) P H_{l-1} + \alpha H_0) ((1 - b_l) I + b_l W_l)) $$
+
+    $P$ is the renormalised adjacency. One dense layer with a ReLU makes $H_0$ from $X$, and another
+    gives the scores. The $W_l$ take 20 times the weight decay.
+
+    Parameters
+    ----------
+    hidden : int
+        The channels of every layer.
+    layers : int
+        The number of convolutions.
+    alpha : float in [0, 1)
+        The share of $H_0$ in each layer's input.
+    strength : float
+        The $s$ in $b_l = \log(s / l + 1)$. A smaller one keeps each layer nearer to the identity.
+    dropout : float in [0, 1)
+        The share dropped from the input of each layer.
+
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
+    >>> G, X, y = sg.graphs.path(6), np.eye(6), ["a", None, None, None, None, "b"]
+    >>> clf = sg.nn.NodeClassifier(sg.nn.GCNII(layers=8), max_epochs=50).fit(X, y, G)
+    >>> clf.predict(X, G, rows=[1, 4]).tolist()
+    ['a', 'b']
     """
 
     hidden: Count = 64

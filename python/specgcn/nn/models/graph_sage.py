@@ -19,11 +19,35 @@ from ..tape import by_fan_in
 
 @dataclass(frozen=True)
 class GraphSAGE(Model):
-    """Hamilton et al. (2017): join each node with the mean or the max-pool of its neighbours.
+    r"""A network that trains on sampled neighbours, for large graphs (Hamilton et al., 2017).
 
-    Layer i trains on ``samples[i]`` neighbours of each node, so a mini-batch's cost does not grow
-    with the graph. Validation and prediction use all neighbours. The mean follows the edge weights.
-    A linear layer gives the scores.
+    $$ h_i' = \mathrm{relu}(h_i V + m_i W + b) $$
+
+    $m_i$ aggregates the neighbours of node $i$, and each $h_i'$ is then scaled to length 1. A dense
+    layer gives the scores. Sampling keeps a mini-batch's cost from growing with the graph.
+    Validation and prediction use all neighbours.
+
+    Parameters
+    ----------
+    hidden : int
+        The channels of every layer.
+    samples : int or tuple of int
+        One number for each layer, first to last: the neighbours of each node that it trains on.
+    aggregator : str
+        With `"mean"`, $m_i$ is the mean of the $h_j$, which follows the edge weights. With `"max"`
+        it is the maximum of $\mathrm{relu}(h_j Q + c)$ in each channel.
+    pool_width : int
+        The columns of $Q$.
+    dropout : float in [0, 1)
+        The share dropped from the input of each layer but the dense one.
+
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
+    >>> G, X, y = sg.graphs.path(6), np.eye(2).repeat(3, axis=0), [0, 0, 0, 1, 1, 1]
+    >>> clf = sg.nn.NodeClassifier(sg.nn.GraphSAGE(hidden=16, samples=(2, 2))).fit(X, y, G)
+    >>> clf.predict(X[1:5], sg.graphs.path(4)).tolist()  # on another graph
+    [0, 0, 1, 1]
     """
 
     hidden: Count = 256

@@ -16,7 +16,35 @@ from ..stacks import Polynomials
 
 @dataclass(frozen=True)
 class MagNet(Model):
-    """Zhang et al. (2021): complex Chebyshev layers on the magnetic Laplacian of charge `q`."""
+    r"""Complex Chebyshev layers that keep the direction of edges (Zhang et al., 2021).
+
+    $$ H' = \sigma(\sum_{k=0}^K T_k(L_q - I) H W_k + (1 + i) b) $$
+
+    $L_q$ is the normalised magnetic Laplacian, and the weights are real. $H$ starts as
+    $(1 + i) X$, and $\sigma$ zeroes the values whose real part is negative. A dense layer scores
+    the real and the imaginary parts of the last $H$.
+
+    Parameters
+    ----------
+    hidden : int
+        The complex channels of every layer.
+    layers : int
+        The number of convolutions.
+    q : float
+        The charge: a one-way edge turns the phase by $2 \pi q$. With 0, direction is ignored.
+    degree : int
+        The degree $K$ of the filters.
+    dropout : float in [0, 1)
+        The share dropped from the input of the dense layer.
+
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
+    >>> G, X = sg.Graph([[0, 1], [0, 0]], directed=True), np.ones((2, 1))
+    >>> clf = sg.nn.NodeClassifier(sg.nn.MagNet(), max_epochs=100).fit(X, ["from", "to"], G)
+    >>> clf.predict(X, G).tolist()  # Only the direction tells them apart.
+    ['from', 'to']
+    """
 
     hidden: Count = 16
     layers: Layers = 2

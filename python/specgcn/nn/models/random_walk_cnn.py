@@ -12,10 +12,36 @@ from ._signal_network import Level, SignalNetwork, on_stack
 
 @dataclass(frozen=True, kw_only=True)
 class RandomWalkCNN(SignalNetwork):
-    """Hechtlinger et al. (2017): weights for each of a node's most visited `neighbours`, by rank.
+    r"""A CNN that orders each node's neighbours by a random walk (Hechtlinger et al., 2017).
 
-    Visits are counted over walks of up to `steps` steps, so the node itself comes first. For data
-    that has no graph, use `graphs.correlation`.
+    $$ h_i' = \mathrm{relu}(\sum_r h_{\pi(i, r)} W_r + b) $$
+
+    It scores whole signals, with dense layers after the convolutions. $\pi(i, r)$ is the node of
+    rank $r$ in row $i$ of $\sum_{k=0}^K (D^{-1} A)^k$, which counts a walk's visits. The start is a
+    visit, so node $i$ usually comes first. Ties go to the lower row. For data that has no graph,
+    use `graphs.correlation`.
+
+    Parameters
+    ----------
+    filters : int or tuple of int
+        The output channels of each convolution.
+    neighbours : int
+        The number of ranks that have weights.
+    steps : int
+        The length $K$ of the walks.
+    hidden : int or tuple of int
+        The width of each hidden dense layer, if any.
+    dropout : float in [0, 1)
+        The share dropped after each hidden dense layer, or with none, before the output layer.
+
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
+    >>> G, X, y = sg.graphs.path(8), np.eye(8), ["left"] * 4 + ["right"] * 4
+    >>> model = sg.nn.RandomWalkCNN(filters=8, neighbours=3)
+    >>> clf = sg.nn.SignalClassifier(model, learning_rate=0.1).fit(X, y, G)
+    >>> clf.predict(X[[0, 7]], G).tolist()
+    ['left', 'right']
     """
 
     filters: Widths = (20, 20)

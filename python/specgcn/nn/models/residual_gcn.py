@@ -15,13 +15,32 @@ from ..tape import by_fan_in
 
 @dataclass(frozen=True)
 class ResidualGCN(Model):
-    """After Platonov et al. (2023) and Luo et al. (2024): ``H <- H + relu(norm(H V + P H W + b))``.
+    r"""A GCN with residuals and norms, after Platonov et al. (2023) and Luo et al. (2024).
 
-    V is a path for each node's own features, so neighbours need not be alike. A dense layer with a
-    norm and a ReLU comes before the `layers`, and a plain one after. `dropout` follows each ReLU.
+    $$ H' = H + \mathrm{relu}(\mathrm{norm}(H V + P H W + b)) $$
 
-    `norm` is ``"layer"``, over a node's channels, or ``"batch"``, over a channel's nodes. The
-    second ties all nodes together, so every step then takes the whole graph.
+    $P$ is the renormalised adjacency. $V$ is a path for each node's own features, so neighbours
+    need not be alike. A dense layer with a norm and a ReLU comes first, and a plain one last.
+
+    Parameters
+    ----------
+    hidden : int
+        The channels of every layer.
+    layers : int
+        The number of residual layers.
+    dropout : float in [0, 1)
+        The share dropped after each ReLU.
+    norm : str
+        `"layer"`, over a node's channels, or `"batch"`, over a channel's nodes. The second ties
+        all nodes together, so every step then takes the whole graph.
+
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
+    >>> G, y = sg.graphs.ring(8), np.arange(8) % 2  # Neighbours always differ.
+    >>> X, clf = np.eye(2)[y], sg.nn.NodeClassifier(sg.nn.ResidualGCN(), max_epochs=20)
+    >>> clf.fit(X, y, G, train=[0, 1]).score(X, y, G)
+    1.0
     """
 
     hidden: Count = 32

@@ -13,7 +13,25 @@ from ..tape import by_fan_in
 
 @dataclass(frozen=True)
 class SGC(Model):
-    """Wu et al. (2019): a linear model on ``P^hops X``."""
+    """The simple graph convolution of Wu et al. (2019): a linear model on smoothed features.
+
+    $$ Z = P^K X W + b $$
+
+    $P$ is the renormalised adjacency. Dense features are smoothed once, before training.
+
+    Parameters
+    ----------
+    hops : int
+        The power $K$. With 0 the graph is ignored.
+
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
+    >>> G, X, y = sg.graphs.path(6), np.eye(6), ["a", None, None, None, None, "b"]
+    >>> clf = sg.nn.NodeClassifier(sg.nn.SGC()).fit(X, y, G)
+    >>> clf.predict(X, G, rows=[1, 4]).tolist()
+    ['a', 'b']
+    """
 
     hops: Degree = 2
 

@@ -19,9 +19,36 @@ from ._signal_network import Level, PooledNetwork, on_spectrum
 
 @dataclass(frozen=True, kw_only=True)
 class SpectralCNN(PooledNetwork):
-    """Bruna et al. (2014): filters in the Fourier basis, so the model belongs to one graph.
+    r"""Filters that are learned in the Fourier basis, then dense layers (Bruna et al., 2014).
 
-    Each is a cubic spline of the eigenvalue with `control_points`, or free if that is None.
+    $$ h_j' = \mathrm{relu}(\sum_i U \, \mathrm{diag}(\theta_{ij}) \, U^T h_i + b_j) $$
+
+    It scores whole signals. $h_i$ is a channel, and $U$ holds all eigenvectors of the normalised
+    Laplacian, as a dense matrix. The model thus belongs to the undirected graph that it was trained
+    on, and refuses any other.
+
+    Parameters
+    ----------
+    filters : int or tuple of int
+        The output channels of each convolution.
+    control_points : int or None
+        Each $\theta_{ij}$ is a cubic spline of the eigenvalue with this many weights, at least 4.
+        With None it has a free weight for each eigenvalue.
+    pooling : int
+        About how many nodes each max-pooling merges: a power of 2, or 1 for none.
+    hidden : int or tuple of int
+        The width of each hidden dense layer, if any.
+    dropout : float in [0, 1)
+        The share dropped after each hidden dense layer, or with none, before the output layer.
+
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
+    >>> G, X, y = sg.graphs.path(8), np.eye(8), ["left"] * 4 + ["right"] * 4
+    >>> model = sg.nn.SpectralCNN(control_points=4)
+    >>> clf = sg.nn.SignalClassifier(model, learning_rate=0.3).fit(X, y, G)
+    >>> clf.predict(X[[0, 7]], G).tolist()
+    ['left', 'right']
     """
 
     filters: Widths = (10,)

@@ -38,17 +38,43 @@ _Context = tuple[list[_Block], int, int]  # the blocks, and the counts of subset
 
 @dataclass(frozen=True, kw_only=True)
 class STGCN(Model):
-    """Yan et al. (2018): a partition graph convolution, then one over `kernel` frames, in blocks.
+    r"""Blocks of a graph convolution and a convolution in time (Yan et al., 2018).
 
-    X is ``(samples, nodes, frames, ...)``, and the number of frames may change after training.
-    `strategy` splits a node and its neighbours: ``"uniform"``, by ``"distance"``, or ``"spatial"``
-    into those as far from `center` as it is, nearer and further. `center` defaults to the node with
-    the fewest hops to all others, which past 255 nodes is found from a sample. Each subset has its
-    own weights and learned edge mask.
+    $$ Y_t = \sum_k (A_k \odot M_k) X_t W_k $$
+
+    It scores whole signals of shape (samples, nodes, frames, ...), and $X_t$ is one frame. The
+    $A_k$ split each node and its neighbours into `subsets`, each with its own weights $W_k$ and
+    learned edge mask $M_k$. So the number of frames may change after training, but not the edges.
 
     The input is batch-normalised, and so is each convolution. Each block after the first halves the
-    frames, and adds its input to its output. ``residual=False`` gives blocks with biases in place
-    of the norms and no such path, which learn only in shallow stacks.
+    frames, and adds its input to its output. A dense layer scores the mean over nodes and frames.
+
+    Parameters
+    ----------
+    channels : int or tuple of int
+        The output channels of each block.
+    kernel : int
+        The frames that a convolution in time spans.
+    strategy : str
+        `"uniform"` makes one subset, and `"distance"` two: the node and its neighbours. `"spatial"`
+        makes three: those as far from `center` as the node is, those nearer and those further.
+    center : int, optional
+        The row of the central node. By default it is the node with the fewest hops to all others,
+        which past 255 nodes is found from a sample.
+    dropout : float in [0, 1)
+        The share dropped after each convolution in time.
+    residual : bool
+        False gives blocks with biases in place of the norms, and no path from input to output.
+        Those learn only in shallow stacks.
+
+    Examples
+    --------
+    >>> import numpy as np, specgcn as sg
+    >>> G, wave = sg.graphs.path(4), np.eye(4)  # In frame t, node t is lit.
+    >>> X, y = np.array([wave, wave[:, ::-1]]), ["forth", "back"]
+    >>> clf = sg.nn.SignalClassifier(sg.nn.STGCN(channels=8), max_epochs=50).fit(X, y, G)
+    >>> clf.predict(X, G).tolist()
+    ['forth', 'back']
     """
 
     channels: Widths = (64,)
@@ -63,7 +89,27 @@ class STGCN(Model):
     on_signals = True
 
     def subsets(self, graph: Graph) -> list[Sparse]:
-        """Return the normalised adjacency of each subset."""
+        """Return the normalised adjacency of each subset that `strategy` makes.
+
+        Parameters
+        ----------
+        graph : Graph
+            The graph of n nodes, such as a skeleton.
+
+        Returns
+        -------
+        list of sparse matrices, each of shape (n, n)
+            The $A_k$, in the order in which `strategy` names them.
+
+        Examples
+        --------
+        >>> import specgcn as sg
+        >>> same, nearer, further = sg.nn.STGCN(center=0).subsets(sg.graphs.path(3))
+        >>> nearer.toarray()
+        array([[0., 0., 0.],
+               [1., 0., 0.],
+               [0., 1., 0.]])
+        """
         links, loops = graph.adjacency().tocsr(), sp.eye_array(graph.n_nodes, format="csr")
         parts: list[Any] = [loops + links] if self.strategy == "uniform" else [loops, links]
         if self.strategy == "spatial":
