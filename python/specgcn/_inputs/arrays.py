@@ -22,8 +22,7 @@ def as_numbers(values: Any, name: str) -> Array:
     """Return `values` as an array of booleans, integers, reals or complex numbers."""
     if type(values) is not np.ndarray:
         is_nested = isinstance(values, list | tuple) and values and hasattr(values[0], "shape")
-        if any(map(np.ma.is_masked, values if is_nested else [values])):
-            raise ValueError(f"{name} has masked values; say what they are with filled()")
+        refuse_masked(values if is_nested else [values], name)
         for kind in type(values).__mro__:
             if call := _FOREIGN_GRAPHS.get(kind.__module__.partition(".")[0]):
                 raise TypeError(f"{name} is another library's graph; for such a g, pass {call}")
@@ -35,6 +34,12 @@ def as_numbers(values: Any, name: str) -> Array:
             f"{name} must hold numbers, not {array.dtype} (it is a {type(values).__name__})"
         )
     return array
+
+
+def refuse_masked(arrays: Iterable[Any], name: str) -> None:
+    """Raise if any of these has masked values, which `np.asarray` would silently unmask."""
+    if any(map(np.ma.is_masked, arrays)):
+        raise ValueError(f"{name} has masked values; say what they are with filled()")
 
 
 def contiguous(array: Array, dtype: DTypeLike | None) -> Array:

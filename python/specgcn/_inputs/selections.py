@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import refuse_masked
 from .columns import is_missing
 from .labels import as_objects, show_label
 from .tables import Nodes, Order, is_default
@@ -22,14 +23,13 @@ def as_mask(selection: Any, order: Order, count: int, name: str) -> Array:
 
 
 def as_rows(selection: Any, order: Order, count: int, name: str, *, ordered: bool = True) -> Array:
-    """Return the same as row numbers. A sequence keeps its order, unless that is not to matter."""
+    """Return a mask, row numbers or labels as row numbers. `ordered` says that order matters."""
     pandas = sys.modules.get("pandas")
     if isinstance(selection, set | frozenset):
         return np.sort(as_rows(list(selection), order, count, name))
     if pandas and isinstance(selection, pandas.Index) and selection.dtype.kind != "b":
         return _rows_of_index(selection, order, count, name, ordered)
-    if np.ma.is_masked(selection):
-        raise ValueError(f"{name} has masked values; say what they are with filled()")
+    refuse_masked([selection], name)
     if isinstance(selection, list) and any(type(item) is tuple for item in selection[:1]):
         return _callers_rows(selection, order, count, name)
     chosen = np.asarray(selection)
@@ -49,8 +49,7 @@ def as_rows(selection: Any, order: Order, count: int, name: str, *, ordered: boo
 
 def as_nodes(named: Any, nodes: Nodes, count: int, name: str) -> Array:
     """Return the row of one node, or of each in a sequence. Without labels, nodes are rows."""
-    if np.ma.is_masked(named):
-        raise ValueError(f"{name} has masked values; say what they are with filled()")
+    refuse_masked([named], name)
     if (labels := nodes.labels) is None:
         rows = np.asarray(named)
         if rows.ndim > 1 or (rows.size and rows.dtype.kind not in "iu"):

@@ -12,7 +12,7 @@ import numpy as np
 from .. import _core
 from .._inputs import Array, check_choice, doubled
 from .._inputs.tables import refuse_shuffled
-from .numbering import Describe, as_rows, factorize, number_nodes
+from .numbering import Describe, already_numbered, factorize, number_nodes
 from .weights import are_close, as_weights
 
 
@@ -28,7 +28,7 @@ def adjacency_from_edges(
     sources, targets, weights = edges
     check_choice(repeats, "duplicates", ("error", "sum", "max"))
     refuse_shuffled(sources=sources, targets=targets, weights=weights)
-    numbered = as_rows(sources, targets, nodes)
+    numbered = already_numbered(sources, targets, nodes)
     tails, heads = numbered or (factorize(sources, "sources"), factorize(targets, "targets"))
     if len(tails.codes) != len(heads.codes):
         raise ValueError(

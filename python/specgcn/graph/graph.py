@@ -97,7 +97,7 @@ class Graph(GraphOperators):
         signed: bool,
     ) -> Self:
         super().__init__(matrix, directed, labels)
-        self._given_type = given_type  # It says how much asymmetry is rounding.
+        self._given_type = given_type  # The weights' dtype says how much asymmetry is rounding.
         self._signed = signed
         return self
 
@@ -206,8 +206,10 @@ class Graph(GraphOperators):
 
         Returns
         -------
-        sources, targets : ndarray, shape (n_edges,)
-            The ends, named as in `nodes`.
+        sources : ndarray, shape (n_edges,)
+            Where each edge starts, named as in `nodes`.
+        targets : ndarray, shape (n_edges,)
+            Where it ends.
         weights : ndarray, shape (n_edges,)
             The weight of each edge.
 
@@ -396,7 +398,7 @@ def as_graph(graph: GraphLike) -> Graph:
 
 
 def as_any_graph(graph: GraphLike) -> Graph:
-    """The same for a call that takes directed graphs too, as NetworkX's can say that they are."""
+    """Like `as_graph`, but a directed graph of NetworkX stays directed."""
     return Graph(graph, directed=graph.is_directed()) if is_networkx(graph) else as_graph(graph)
 
 
@@ -407,6 +409,7 @@ def restore(
     given_type: str = "d",
     signed: bool = False,
 ) -> Graph:
+    """Return a pickled graph, checked."""
     matrix = from_stored(stored, weights=not signed, hermitian=not directed)
     rows, columns = matrix.shape
     counts = (columns,) if labels is None else (columns, len(labels), len(set(labels.tolist())))

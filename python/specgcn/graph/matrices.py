@@ -1,4 +1,4 @@
-"""The two matrices of a graph that have a pattern of their own: the magnetic and the gradient."""
+"""The magnetic adjacency and the gradient, whose patterns differ from the adjacency's."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ def magnetic_adjacency(adjacency: _core.Matrix, q: float, given_type: str) -> _c
     angle = 360 * (q % 1)  # In degrees, quarter turns are exact.
     phase = complex(scipy.special.cosdg(angle), scipy.special.sindg(angle))
     half: Any = entries_of(adjacency) / 2
-    H = half + 1j * half.T
+    H = half + 1j * half.T  # Each entry holds the weights of both directions.
     there, back = H.data.real, H.data.imag
     signs = np.sign(there - back) * ~are_close(there, back, given_type)
     H.data = (there + back) * np.array([1, phase, phase.conjugate()])[signs.astype(np.intp)]

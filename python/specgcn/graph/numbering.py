@@ -35,8 +35,8 @@ class _Column(NamedTuple):
         return show_label(self.distinct[self.codes[position]])
 
 
-def as_rows(sources: Any, targets: Any, nodes: object) -> tuple[_Column, _Column] | None:
-    """Return two arrays of integers below a count of `nodes` as their own codes, or else None."""
+def already_numbered(sources: Any, targets: Any, nodes: object) -> tuple[_Column, _Column] | None:
+    """Return the two columns if they are arrays of row numbers and `nodes` a count, or None."""
     are_arrays = type(sources) is np.ndarray and type(targets) is np.ndarray
     if not (are_arrays and isinstance(nodes, int | np.integer)):
         return None

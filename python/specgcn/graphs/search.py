@@ -11,17 +11,18 @@ import numpy as np
 from .. import _core
 from .._inputs import Array
 
-# Points that suggest the axes, and other points that judge them.
-_SAMPLES, _JUDGES = 160, 16
+# The axes come from a sample of points, and are tested on a few others.
+_SAMPLES, _TEST_POINTS = 160, 16
 # Smaller clouds are searched sooner than their axes are found.
 _LEAST_POINTS, _LEAST_DIMENSIONS = 1500, 8
 # The share of the squared distance between neighbours that the sketch may miss. More makes it
 # narrower, and rules out fewer points.
 _MISSED_SHARE = 0.1
 # The memory that a neighbour within a radius takes on its way into a graph.
-_BYTES_PER_FIND = 40
-# More pairs foretell the number of edges more closely, and take longer.
-_TELLING_PAIRS = 32
+_BYTES_PER_NEIGHBOUR = 40
+# The number of edges is estimated from random pairs, of which this many would be within the radius
+# if the edges just filled the memory. More give a closer estimate, and take longer.
+_NEAR_PAIRS = 32
 
 
 def nearest_others(points: Array, k: int) -> tuple[Array, Array]:
@@ -34,9 +35,8 @@ def others_within(points: Array, bound: float) -> tuple[Array, Array, Array]:
     """Return the CSR arrays (data, indices, indptr) of the squared distances under `bound`."""
     if not (n := len(points)):
         return np.zeros(0), np.zeros(0, np.int32), np.zeros(1, np.int64)
-    if (most := _core.available_memory() // _BYTES_PER_FIND) < n * n:
-        # Random pairs, of which _TELLING_PAIRS would be near if the finds just filled the memory.
-        count, rng = ceil(_TELLING_PAIRS * n * n / most), np.random.default_rng(0)
+    if (most := _core.available_memory() // _BYTES_PER_NEIGHBOUR) < n * n:
+        count, rng = ceil(_NEAR_PAIRS * n * n / most), np.random.default_rng(0)
         steps = points[rng.integers(n, size=count)] - points[rng.integers(n, size=count)]
         if (share := np.mean(np.einsum("ij,ij->i", steps, steps) < bound)) * n * n > most:
             raise ValueError(
@@ -52,25 +52,25 @@ def _sketch_and_centre(points: Array) -> tuple[Array, Array]:
         axes = _main_axes(points)
         if axes is not None:
             sketch = _core.matmul(points, axes.T)
-    sample = sketch[:: len(sketch) // _JUDGES + 1]
+    sample = sketch[:: len(sketch) // _TEST_POINTS + 1]
     return sketch, np.sort(sample, axis=0)[len(sample) // 2]  # Outliers would move a mean.
 
 
 def _main_axes(points: Array) -> Array | None:
-    """Return orthonormal rows that hold most of the way between neighbours, if a few do."""
+    """Return a few orthonormal rows that capture most of the distance to a neighbour, or None."""
     n, dimensions = points.shape
-    rows = np.random.default_rng(0).choice(n, _SAMPLES + _JUDGES, replace=False)
-    sample, judges = points[rows[:_SAMPLES]], rows[_SAMPLES:]
+    rows = np.random.default_rng(0).choice(n, _SAMPLES + _TEST_POINTS, replace=False)
+    sample, tested = points[rows[:_SAMPLES]], rows[_SAMPLES:]
     centre = sample.mean(axis=0)
     axes = _orthonormal(_principal_directions(sample - centre)[: dimensions // 2])
-    # A cloud of full rank shows here, which saves the search for the judges' neighbours.
-    if _kept_by(axes, points[judges] - centre) is None:
+    # A cloud of full rank shows here, which saves the search for the test points' neighbours.
+    if _kept_by(axes, points[tested] - centre) is None:
         return None
-    # |x - y|^2, less the judge's own |x|^2, which does not change who is nearest.
-    scores = _core.matmul(points, -2 * points[judges].T.copy()).T
+    # |x - y|^2, less the test point's own |x|^2, which does not change who is nearest.
+    scores = _core.matmul(points, -2 * points[tested].T.copy()).T
     scores += np.einsum("ij,ij->i", points, points)
-    scores[range(_JUDGES), judges] = np.inf
-    count = _kept_by(axes, points[scores.argmin(axis=1)] - points[judges])
+    scores[range(_TEST_POINTS), tested] = np.inf
+    count = _kept_by(axes, points[scores.argmin(axis=1)] - points[tested])
     return None if count is None else axes[:count]
 
 

@@ -32,7 +32,7 @@ class Backend:
     A `Solver` does the rest through the same few calls, which join it to any other processes.
     """
 
-    #: Those who hold the other rows, and what fetches rows from them. Here nobody does.
+    #: The processes that hold the other rows, and the exchange of rows with them. None here.
     processes: Processes | None = None
     halo: object = None
     #: The number of its first row in the whole operator.
@@ -112,5 +112,5 @@ class Backend:
         return factor * _core.extreme_eigenvalue(self.core, (low, high), *own, threads, self.halo)
 
     def components(self, matrix: _core.Matrix) -> Components:
-        """Return those of a symmetric matrix with this one's rows."""
+        """Return the connected components of a symmetric matrix with this one's rows."""
         return Components(*numbered(_core.components(matrix)), 0, self.from_all_processes)

@@ -1,7 +1,10 @@
 """The three methods for one system, each set up when it is first wanted, and the choice among them.
 
-* The plain iteration needs no set-up, and wins on well-knit graphs and where ties are strong. A
-  probe shows how fast it converges, and yields the bound that turns a residual into an error.
+The system is ``M + diag(ties)``. A tie holds a node to its data, and an infinite one fixes it.
+
+* The plain iteration (conjugate gradients) needs no set-up, and wins on well-connected graphs and
+  where ties are strong. A trial solve, the probe, shows how fast it converges. It also yields the
+  amplification: the factor that turns a residual into a bound on the error.
 * Exact elimination wins on roads and surfaces, and on many signals. Its order is searched for
   until the factor is seen to cost too much.
 * Sampled elimination is near-linear on any dominant network.
@@ -19,16 +22,16 @@ from .._runtime import lazy
 from .costs import Costs, Effort
 from .network import Network
 
-# The least steps of the plain iteration: for each level of a breadth-first search, or for the root
-# of the time that a walk takes to meet a tie, if that is fewer.
+# Two estimates of the fewest steps that the plain iteration needs: so many for each level of a
+# breadth-first search, and so many times the root of the steps of a random walk to a tie.
 _STEPS_PER_LEVEL, _STEPS_PER_ROOT = 10, 8
 # On a surface it takes this many times as many, unless every node has a tie that is met sooner.
 _ON_A_SURFACE = 1.9
-# The steps of a solve for each of its probe's: with a fixed node, with tight ties, and with loose
-# ones. A constant then nearly solves the probe, and so it says less.
-_IF_FIXED, _IF_TIGHT, _IF_LOOSE = 2.2, 3, 8
-#: Ties are loose if the degrees outweigh them by this. A component's mean is then solved for first.
-LOOSELY_TIED = 100
+# The steps of a solve for each step of its probe: with a fixed node, with strong ties, and with
+# weak ones. With weak ties a constant nearly solves the probe, which therefore ends early.
+_IF_FIXED, _IF_STRONG, _IF_WEAK = 2.2, 3, 8
+#: Ties are weak if the degrees outweigh them by this. A component's mean is then solved for first.
+WEAKLY_TIED = 100
 # Exact arithmetic needs at most one step a node. Rounding can cost several.
 _STEPS_PER_NODE, _SPARE_STEPS = 20, 1000
 # Past this many steps of a probe, even a large exact factor is the better hope.
@@ -37,9 +40,9 @@ _MOST_PROBE_STEPS = 20_000
 _TREE_LIKE = 3.2
 # On any other graph, the search for an order may waste this share of the time.
 _SEARCH_SHARE = 0.1
-# Without hubs, or above this mean degree, the cost that a breadth-first search foretells is at most
-# so many times too high.
-_WELL_KNIT, _DOUBT = 20, 4
+# Without hubs, or above this mean degree, a breadth-first search overestimates the cost of an exact
+# factor by at most so many times.
+_HIGH_DEGREE, _MOST_OVERESTIMATE = 20, 4
 # The share of neighbours with distant numbers, below which the numbering shows a graph to be local.
 _MOST_FAR = 0.25
 # How many times the cost of sampled elimination an exact one may have, and where there is no other.
@@ -137,11 +140,11 @@ class Methods:
         return (is_dominant and costs.sampled <= budget) or bool(self.exact_within(costs, budget))
 
     def _is_worth_a_search(self, costs: Costs, budget: float) -> bool:
-        doubt = 1.0
+        overestimate = 1.0
         if costs.ordering <= _SEARCH_SHARE * budget:
-            is_telling = costs.is_even or costs.entries > _WELL_KNIT * costs.nodes
-            doubt = _DOUBT if is_telling and self._network.is_dominant else inf
-        return self._expected_exact(costs) <= doubt * budget
+            is_reliable = costs.is_even or costs.entries > _HIGH_DEGREE * costs.nodes
+            overestimate = _MOST_OVERESTIMATE if is_reliable and self._network.is_dominant else inf
+        return self._expected_exact(costs) <= overestimate * budget
 
     def _rival(self, costs: Costs) -> float:
         """Sampling does badly on a graph that is nearly a tree, since its order is fixed."""
@@ -174,13 +177,15 @@ class Methods:
         most = costs.steps(budget)
         if least > most:
             least = slowness * _STEPS_PER_LEVEL * costs.nodes / max(self._network.survey[1], 1)
-        is_loose = self._system.mean_walk > LOOSELY_TIED
-        ratio = _IF_FIXED if self._has_fixed else _IF_LOOSE if is_loose else _IF_TIGHT
+        is_weak = self._system.mean_walk > WEAKLY_TIED
+        ratio = _IF_FIXED if self._has_fixed else _IF_WEAK if is_weak else _IF_STRONG
         if least <= most and (probed := self._probe(costs.probe_steps(budget, ratio))):
-            # It speeds up as it goes, so one that a telling probe has passed gets more patience.
+            # Convergence speeds up, so twice the steps are allowed where a fixed node makes the
+            # probe reliable.
             yield Attempt(self._iteration, probed.amplification, most * (1 + self._has_fixed))
 
     def _patient(self, steps: int) -> Iterator[Attempt]:
+        """Yield the plain iteration whatever it costs, if its probe ends within `steps`."""
         if probed := self._probe(steps):
             yield Attempt(self._iteration, probed.amplification, 10 * steps)
 

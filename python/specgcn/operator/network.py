@@ -78,6 +78,7 @@ class Network:
             return
         entries = entries_of(K)
         diagonal = entries.diagonal()
+        # Whether each diagonal entry outweighs the rest of its row, but for rounding.
         if not self.doubling and (abs(entries).sum(axis=1) <= 2.000001 * diagonal).all():
             # Gremban's cover: a positive entry joins each of its ends to the other's negative.
             links = entries_of(_core.double_cover(self.weights))

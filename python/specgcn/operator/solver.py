@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core
 from .._inputs import Array
 from .costs import Costs
-from .methods import LOOSELY_TIED, Attempt, Methods, Ordering, Probed
+from .methods import WEAKLY_TIED, Attempt, Methods, Ordering, Probed
 from .network import Network
 
 #: From a signal, a tolerance and whether the signal is data, to the answer.
@@ -21,9 +21,10 @@ _LEAST_SPREAD = 1e-6
 
 
 class Solver:
-    """A node with an infinite tie is fixed. `unfixed` serves if none is.
+    """Solves one system. A node with an infinite tie is fixed.
 
-    A component that nothing holds gets the pseudo-inverse's answer.
+    `unfixed` is the elimination order that all systems without a fixed node share. A component with
+    no tie and no leak gets the pseudo-inverse's answer.
     """
 
     @np.errstate(under="ignore", over="ignore")
@@ -40,7 +41,7 @@ class Solver:
             network.is_dominant,
             backend.threads,
         )
-        if floating is not None or backend.any_process(system.mean_walk > LOOSELY_TIED):
+        if floating is not None or backend.any_process(system.mean_walk > WEAKLY_TIED):
             system.set_components(*network.components[:3], floating, self._drift(floating))
         probed = None
         if network.is_dominant and not backend.any_process(system.longest_walk > _WELL_TIED):
@@ -52,11 +53,8 @@ class Solver:
 
     def _pin(self, held: Array) -> Array | None:
         """Fix the heaviest node of each component that has no leak, and return their masses."""
-        network, backend, components = (
-            self._network,
-            self._network.backend,
-            self._network.components,
-        )
+        network = self._network
+        backend, components = network.backend, network.components
         if not backend.any_process(network.floating.any()):
             return None
         nodes = components.at_nodes(network.floating)
@@ -89,11 +87,8 @@ class Solver:
 
     def repeated(self, costs: Costs, attempt: Attempt | None = None) -> Solve:
         """Return `solve` for several signals in turn, which keeps to one method until it fails."""
-        network, backend, attempts = (
-            self._network,
-            self._network.backend,
-            self.methods.in_turn(costs),
-        )
+        network, backend = self._network, self._network.backend
+        attempts = self.methods.in_turn(costs)
 
         def solve(given: Array, tol: float, are_data: bool) -> Array:
             nonlocal attempt
@@ -115,7 +110,10 @@ class Solver:
 
 @np.errstate(all="ignore")
 def _spread_over_size(data: Array) -> float:
-    """A doubled network sees x beside -x, or beside its other part, and so too wide a spread."""
+    """Return the factor that tightens `tol` on a doubled network.
+
+    That holds x beside -x, or the real part beside the imaginary, and so overestimates the spread.
+    """
     if not data.size:
         return 1
     spreads = np.hypot(np.ptp(data.real, axis=0), np.ptp(data.imag, axis=0))
