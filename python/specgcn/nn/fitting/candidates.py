@@ -38,13 +38,11 @@ def candidates_for(samples: Samples, labels: int) -> list[Candidate]:
     shallow = ResidualGCN(64, layers=2, dropout=0.5), recipe(0.01, 0.1, 250, 50)
     first_order = GCN(64, dropout=dropout, propagation="first_order")
     brisk, patient = recipe(0.02, 0.3, 250, 50), recipe(0.01, 0.3, 500, 100)
+    pagerank = APPNP(steps=20, dropout=1.2 * dropout), patient if labels < _MANY_LABELS else brisk
     on_graph: list[tuple[Model, Recipe]] = [
         shallow,  # for many labels
         (first_order, brisk),  # unlike neighbours
-        (
-            APPNP(steps=20, dropout=1.2 * dropout),
-            patient if labels < _MANY_LABELS else brisk,
-        ),  # few labels
+        pagerank,  # few labels
         (ResidualGCN(), recipe(0.01, 0, 800, 100)),  # patterns that span several hops
     ]
     found = [*blind, *(Candidate(*each, graph.directed) for each in on_graph)]

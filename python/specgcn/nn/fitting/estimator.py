@@ -214,10 +214,10 @@ class Estimator[Data, Graphs](protocol.Parameters):
         return self._train(X, y, graph, Rows(train, validation, sample_weight), options)
 
     def _train(self, X: Data, y: Y, graph: Graphs, rows: Rows, more: Options | None) -> Self:
-        """Train from nothing, or with `more` options on from the present weights."""
-        state, options = None if more is None else deepcopy(self._state), self.checked_options()
-        is_open = self.model is None and self.task.samples_are_nodes
-        model = None if is_open else self.task.check_model(self.model)
+        """Train from fresh weights if `more` is None, or else on, with those further options."""
+        state, options = None if more is None else deepcopy(self._state), self._checked_options()
+        chooses_model = self.model is None and self.task.samples_are_nodes
+        model = None if chooses_model else self.task.check_model(self.model)
         samples = self._samples(
             X, graph, state, state.dtype if state and not state.scaling else None
         )
@@ -225,9 +225,10 @@ class Estimator[Data, Graphs](protocol.Parameters):
         target_columns = [str(name) for name in y.columns] if hasattr(y, "columns") else None
         check_columns("y", target_columns, state.target_columns if state else None)
         seed = state.seed if state else options["random_state"]
-        seed, searches = secrets.randbits(63) if seed is None else seed, is_open and not state
+        seed = secrets.randbits(63) if seed is None else seed
+        searches = chooses_model and not state
         labels, reading = read_labels(y, samples.size, order), self._reading(options, state)
-        problem = pose(labels, order, rows, reading, seed, HELD_OUT_SHARE * searches)
+        problem = pose(labels, order, rows, reading, seed, HELD_OUT_SHARE if searches else 0)
         for name in ("patience", "monitor"):
             if name in options and more is None and not (problem.validation or searches):
                 raise ValueError(
@@ -242,16 +243,17 @@ class Estimator[Data, Graphs](protocol.Parameters):
         else:
             _refuse_another_network(state, model, options)
         state.model = model or state.model
-        options |= {} if searches else more or {}  # A search needs its epochs to choose well.
+        if more and not searches:  # A search needs all its epochs to choose well.
+            options |= more
         self._state = (search if searches else train_one)(
             state, self.task, samples, problem, options
         )
         return self
 
-    def checked_options(self) -> Options:
+    def _checked_options(self) -> Options:
         return checked_options(self, is_classifier=self.is_classifier)
 
-    def read_samples(self, X: Data, graph: Graphs, dtype: DTypeLike | None) -> Samples:
+    def _read_samples(self, X: Data, graph: Graphs, dtype: DTypeLike | None) -> Samples:
         return as_samples(X, cast(GraphLike, graph), self.task, dtype)
 
     def _reading(self, options: Options, state: State | None) -> Reading:
@@ -262,7 +264,7 @@ class Estimator[Data, Graphs](protocol.Parameters):
         self, X: Data, graph: Graphs, state: State | None, dtype: DTypeLike | None = None
     ) -> Samples:
         """Return the samples, which must be like those that `state` was trained on."""
-        samples = self.read_samples(X, graph, dtype)
+        samples = self._read_samples(X, graph, dtype)
         check_columns("X", samples.columns, state.columns if state else None)
         shape = samples.features.shape[1:]
         if state and state.model.row_shape(shape) != state.model.row_shape(state.shape):
@@ -330,7 +332,7 @@ class Estimator[Data, Graphs](protocol.Parameters):
         >>> sg.nn.NodeClassifier(sg.nn.GCN(hidden=4)).fit(X, y, G).transform(X, G).shape
         (6, 4)
         """
-        return self.as_output(self._outputs(X, graph, None, embed=True), X)
+        return protocol.as_output(self, self._outputs(X, graph, None, embed=True), X)
 
     def fit_transform(
         self,
@@ -405,7 +407,7 @@ class Estimator[Data, Graphs](protocol.Parameters):
         order, count = self.task.order_of(X, samples.graph, y), samples.size
         check_columns("y", [*map(str, getattr(y, "columns", ()))], state.target_columns)
         labels = read_labels(y, count, order)
-        minus_one = self._reading(self.checked_options(), state).minus_one_is_unlabelled(labels)
+        minus_one = self._reading(self._checked_options(), state).minus_one_is_unlabelled(labels)
         chosen = np.arange(count) if rows is None else as_rows(rows, order, count, "rows")
         one_hot = type(state.targets) is OneHot
         chosen = chosen[~unlabelled_rows(labels, minus_one=minus_one, one_hot=one_hot)[chosen]]
@@ -435,7 +437,7 @@ class Estimator[Data, Graphs](protocol.Parameters):
         ...     sg.nn.load(f"{folder}/model.npz")
         NodeClassifier(SGC(hops=2))
         """
-        storage.write(path, self.task, self.checked_options(), self._fitted)
+        storage.write(path, self.task, self._checked_options(), self._fitted)
 
 
 def _pooling_of(options: Options) -> tuple[str, int] | None:

@@ -166,13 +166,13 @@ class _OnGraphs(Estimator[_Features, _Graphs]):
 
     task = GRAPHS
 
-    def checked_options(self) -> Options:
-        return super().checked_options() | {
+    def _checked_options(self) -> Options:
+        return super()._checked_options() | {
             "pooling": check_choice(self.pooling, "pooling", POOLINGS),
             "width": as_count(self.width, "width", 1),
         }
 
-    def read_samples(self, X: object, graph: object, dtype: DTypeLike | None) -> Samples:
+    def _read_samples(self, X: object, graph: object, dtype: DTypeLike | None) -> Samples:
         return as_union(X, graph, dtype)
 
     def fit(

@@ -1,4 +1,4 @@
-"""What scikit-learn asks of an estimator. It is imported only within calls that it makes itself."""
+"""What scikit-learn asks of an estimator. Only the calls that it makes itself import it."""
 
 import sys
 from dataclasses import fields, replace
@@ -117,14 +117,16 @@ class Parameters:
             self._sklearn_output_config = {"transform": choice}  # by this name, `clone` keeps it
         return self
 
-    def as_output(self, values: Array, X: object) -> Array:
-        library = getattr(self, "_sklearn_output_config", {}).get("transform", "default")
-        if library == "default":
-            return values
-        names = [f"{type(self).__name__.lower()}{i}" for i in range(values.shape[1])]
-        if library == "polars":
-            return cast(Array, import_module(library).DataFrame(values, names, orient="row"))
-        return cast(Array, import_module(library).DataFrame(values, index_of(X), names))
+
+def as_output(estimator: Parameters, values: Array, X: object) -> Array:
+    """Return `values` in the form that `set_output` chose. A pandas frame gets X's index."""
+    library = getattr(estimator, "_sklearn_output_config", {}).get("transform", "default")
+    if library == "default":
+        return values
+    names = [f"{type(estimator).__name__.lower()}{i}" for i in range(values.shape[1])]
+    if library == "polars":
+        return cast(Array, import_module(library).DataFrame(values, names, orient="row"))
+    return cast(Array, import_module(library).DataFrame(values, index_of(X), names))
 
 
 def _require_among(name: str, known: dict[str, Any], owner: object) -> None:

@@ -86,6 +86,7 @@ def _best(trials: list[_Trial], validation: Labelled | None, monitor: str | None
     by_luck = Baseline.of(best.training.state.targets, validation, validation).accuracy
 
     def is_near(trial: _Trial) -> bool:
+        """Whether luck could explain the lead of the best over this one."""
         # Where two are right equally often, a lower loss may be no more than greater confidence.
         right, most = (each.figures.get("validation_accuracy", 0) for each in (trial, best))
         if right >= most and right > by_luck:

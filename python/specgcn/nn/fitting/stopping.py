@@ -14,15 +14,17 @@ from ..tape import Weights
 from .supervision import Labelled
 from .targets import Numbers, Targets
 
-# A loss must fall below this share of a constant's, about which an untrained network's wanders.
+# An untrained network's loss wanders near a constant's, so it must fall below this share of that.
 _CLEARLY_LOWER = 0.99
 # Features with a root mean square past this, or below its inverse squared, are worth rescaling.
 _LARGE_FEATURES = 10
 # With fewer features, a network sees something else under dropout than it does without.
 _FEW_FEATURES = 5
-# After so many epochs, a loss is not expected to fall by more than so many times what it fell in
-# their second half, nor faster than it fell there. One like 1 / epochs has just once that left.
-_FAIR_TRIAL, _MOST_LATER_GAIN = 50, 2
+# A search drops no run before this many epochs.
+_FAIR_TRIAL = 50
+# A loss is expected to fall no faster than in the second half of its epochs so far, and by at most
+# this many times what it fell there. For a loss like 1 / epochs, the true factor is 1.
+_MOST_LATER_GAIN = 2
 
 
 class ConvergenceWarning(UserWarning):
@@ -94,14 +96,14 @@ class EarlyStopping:
 
     @property
     def loss_to_judge(self) -> float:
-        """An epoch that is kept for another figure can be a good one, and yet too confident."""
+        """The lowest loss if another figure chose the epoch, which may be right but too sure."""
         return self.lowest_loss if self.monitor or self.recipe.accuracy_first else self.kept_loss
 
     def says_stop(self, epoch: int, figures: dict[str, float], weights: Weights) -> bool:
         loss = figures["validation_loss"]
         has_learned = self.baseline.is_beaten_by(min(loss, self.lowest_loss))
         if self.monitor is None and self.recipe.watch_accuracy:
-            # An accuracy that luck explains would be a record that no trained epoch need break.
+            # A lucky accuracy counts as 0, or it could be a record that training never breaks.
             accuracy = figures.get("validation_accuracy", 0)
             accuracy *= has_learned and accuracy > self.baseline.accuracy
             is_kept = loss <= self.lowest_loss and accuracy >= self.best_accuracy
@@ -166,7 +168,7 @@ def warn_of_no_gain(
 
 
 def _root_mean_square(X: object) -> float:
-    """That of the values which are not zero, or 0 for features of a model's own making."""
+    """Return it for the values that are not zero, or 0 for features of a model's own making."""
     values = X.values if isinstance(X, SparseRows) else X
     if not isinstance(values, np.ndarray) or values.dtype.kind != "f":
         return 0

@@ -10,7 +10,7 @@ from ..model import Model
 
 
 class Task(NamedTuple):
-    name: str  # with which those of its estimators begin
+    name: str  # The names of its estimators begin with this.
     #: The axis of X that runs over the nodes.
     node_axis: int
     #: The shape of X, for an error, and the most axes that it can have.
@@ -19,7 +19,7 @@ class Task(NamedTuple):
     #: The most samples that are scored at once, and that a fit is judged on. None is all.
     at_once: int | None = None
     most_judged: int | None = None
-    #: That of training, if it is not the recipe's.
+    #: The size of a mini-batch in training, if it overrides the recipe's.
     batch_size: int | None = None
 
     @property
@@ -55,6 +55,8 @@ class Task(NamedTuple):
         return model
 
 
-NODES = Task("Node", 0, "({}, features)", 2)
-SIGNALS = Task("Signal", 1, "(samples, {}, ...)", inf, 200, 2000)
-GRAPHS = Task("Graph", 0, "({}, features)", 2, 256, 2000, 32)
+NODES = Task("Node", 0, "({}, features)", most_axes=2)
+SIGNALS = Task("Signal", 1, "(samples, {}, ...)", most_axes=inf, at_once=200, most_judged=2000)
+GRAPHS = Task(
+    "Graph", 0, "({}, features)", most_axes=2, at_once=256, most_judged=2000, batch_size=32
+)

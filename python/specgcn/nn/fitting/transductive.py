@@ -242,7 +242,7 @@ class Transductive(protocol.Parameters):
         (2, 6)
         """
         embeddings = np.asarray(self._fitted.transform(self.X, self.graph))
-        return self.as_output(embeddings[self._rows(nodes)], nodes)
+        return protocol.as_output(self, embeddings[self._rows(nodes)], nodes)
 
     def score(self, nodes: Selection, y: Y, sample_weight: Values | None = None) -> float:
         """Return the accuracy, or for a regressor R², on `nodes`.

@@ -103,15 +103,17 @@ class Pooled(Model):
     starts: Array
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
-        constants.setdefault("lambda_max", np.array(2.0))  # It bounds that of every graph.
-        # Over the mean size in training, a sum is about as large as a mean, and learns as fast.
+        # No graph's normalised Laplacian has an eigenvalue above 2.
+        constants.setdefault("lambda_max", np.array(2.0))
+        # Divided by the mean size of a graph, a sum is as large as a mean, and learns as fast.
         typical = max(graph.n_nodes / (len(self.starts) - 1), 1)
         typical = float(constants.setdefault("pooling.nodes", np.array(typical)))
         if self.model.depth is not None:
             features, context = self.model.prepare(X, graph, constants)
             if isinstance(context, Polynomials | Pattern):
                 return features, (context, typical)
-        return X, ((graph, constants), typical)  # Each batch is prepared, as this cannot be cut.
+        # Any other context cannot be cut into blocks, so each batch prepares its own.
+        return X, ((graph, constants), typical)
 
     def batch(self, X: Features, context: Any, rows: Array, seed: int | None) -> Batch:
         (inner, typical), graphs = context, np.sort(rows)

@@ -46,14 +46,14 @@ class SignalNetwork(Model):
 
     on_signals = True
 
-    def initializer(self, terms: int, inputs: int) -> Initializer:
+    def _initializer(self, terms: int, inputs: int) -> Initializer:
         return by_fan_in(2, terms * inputs)
 
     def forward(self, tape: Tape, X: Value, context: list[Level], outputs: int) -> Value:
         X = np.asarray(X).reshape(*X.shape[:2], prod(X.shape[2:]))
         for i, (level, width) in enumerate(zip(context, self.filters, strict=True)):
             shape = level.terms, X.shape[2], width
-            weights = tape.weight(f"filters{i}", shape, self.initializer(*shape[:2]), decay=0)
+            weights = tape.weight(f"filters{i}", shape, self._initializer(*shape[:2]), decay=0)
             X = level.convolve(tape, X, weights)
             if level.pool:  # A bias and a ReLU keep the order, so they can wait for fewer rows.
                 X = tape(L.max_pool, X, pattern=level.pool)
@@ -71,22 +71,33 @@ class SignalNetwork(Model):
 class PooledNetwork(SignalNetwork):
     pooling: Count
 
-    recipe = Recipe(0.03, 5e-4, 20, 20, "momentum", batch_size=100, rate_decay=0.95)
+    recipe = Recipe(
+        learning_rate=0.03,
+        weight_decay=5e-4,
+        max_epochs=20,
+        patience=20,
+        optimizer="momentum",
+        batch_size=100,
+        rate_decay=0.95,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.pooling.bit_count() != 1:
             raise ValueError(f"pooling must be a power of 2, not {self.pooling}")
 
-    def pyramid(self, graph: Graph, constants: Weights) -> list[tuple[Operator, Pattern | None]]:
-        # Each layer's Laplacian and pooling. The clusters stay those of the first graph.
-        levels = []
-        for i in range(len(self.filters)):
-            laplacian, pool = laplacian_for(self, graph), None
-            if self.pooling > 1:
-                if (name := f"clusters{i}") not in constants:
-                    constants[name] = coarsen(graph, self.pooling.bit_length() - 1).clusters
-                pool, coarse = Pattern(membership(constants[name])), merged(graph, constants[name])
-                graph = Graph(coarse - sp.diags_array(coarse.diagonal()))
-            levels.append((laplacian, pool))
-        return levels
+
+def pyramid(
+    model: PooledNetwork, graph: Graph, constants: Weights
+) -> list[tuple[Operator, Pattern | None]]:
+    """Return each layer's Laplacian and pooling. The clusters stay those of the first graph."""
+    levels = []
+    for i in range(len(model.filters)):
+        laplacian, pool = laplacian_for(model, graph), None
+        if model.pooling > 1:
+            if (name := f"clusters{i}") not in constants:
+                constants[name] = coarsen(graph, model.pooling.bit_length() - 1).clusters
+            pool, coarse = Pattern(membership(constants[name])), merged(graph, constants[name])
+            graph = Graph(coarse - sp.diags_array(coarse.diagonal()))
+        levels.append((laplacian, pool))
+    return levels

@@ -11,7 +11,7 @@ from ...fourier import FourierBasis
 from ..fields import Count, Degree, Share, Widths, one_of
 from ..model import Features, Graph, Prepared, Weights
 from ..stacks import Polynomials
-from ._signal_network import Level, PooledNetwork, on_spectrum, on_stack
+from ._signal_network import Level, PooledNetwork, on_spectrum, on_stack, pyramid
 
 # Past this many nodes, finding a Fourier basis costs more than it could save a polynomial.
 _MOST_NODES_FOR_SHORTCUT = 1024
@@ -61,8 +61,8 @@ class ChebNet(PooledNetwork):
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
         levels, terms, inputs = [], self.degree + 1, prod(X.shape[2:])
-        pyramid = self.pyramid(graph, constants)
-        for (laplacian, pool), width in zip(pyramid, self.filters, strict=True):
+        layers = pyramid(self, graph, constants)
+        for (laplacian, pool), width in zip(layers, self.filters, strict=True):
             if self.basis == "chebyshev":
                 stack = Polynomials.chebyshev(laplacian, self.degree)
             else:

@@ -90,7 +90,7 @@ class GCN(Model):
         if self.propagation != "chebyshev":
             return X, Polynomials(graph.normalized_adjacency(), _POWERS_OF_S[self.propagation])
         laplacian, degree = laplacian_for(self, graph), 2 if self.degree is None else self.degree
-        # Whole graphs share a fixed one, or each would depend on those that come with it.
+        # Whole graphs share a fixed lambda_max, or a graph's scores would depend on the others.
         top = float(constants["lambda_max"]) if "lambda_max" in constants else lambda_max(laplacian)
         return X, Polynomials.chebyshev(laplacian, degree, lambda_max=top)
 

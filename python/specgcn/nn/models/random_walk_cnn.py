@@ -50,7 +50,14 @@ class RandomWalkCNN(SignalNetwork):
     hidden: Widths = ()
     dropout: Share = 0.2
 
-    recipe = Recipe(0.001, 0, 15, 15, batch_size=100, rate_decay=0.9)
+    recipe = Recipe(
+        learning_rate=0.001,
+        weight_decay=0,
+        max_epochs=15,
+        patience=15,
+        batch_size=100,
+        rate_decay=0.9,
+    )
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
         stack = Stack(ranked_neighbours(graph, self.neighbours, self.steps))

@@ -49,7 +49,14 @@ class ResidualGCN(Model):
     norm: Annotated[str, one_of("layer", "batch")] = "layer"
 
     # On few labels it is soon too confident, so its loss rises while it is still learning.
-    recipe = Recipe(0.01, 0, 1000, 100, watch_accuracy=True, accuracy_first=True)
+    recipe = Recipe(
+        learning_rate=0.01,
+        weight_decay=0,
+        max_epochs=1000,
+        patience=100,
+        watch_accuracy=True,
+        accuracy_first=True,
+    )
     takes_signs = True
 
     @property

@@ -14,7 +14,7 @@ from ..blocks import laplacian_for
 from ..fields import Count, Share, Widths, counts
 from ..model import Features, Graph, Prepared, Weights
 from ..tape import Initializer, by_fan_in
-from ._signal_network import Level, PooledNetwork, on_spectrum
+from ._signal_network import Level, PooledNetwork, on_spectrum, pyramid
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +59,7 @@ class SpectralCNN(PooledNetwork):
 
     recipe = PooledNetwork.recipe._replace(learning_rate=0.02)
 
-    def initializer(self, terms: int, inputs: int) -> Initializer:
+    def _initializer(self, terms: int, inputs: int) -> Initializer:
         return by_fan_in(0.3, inputs)
 
     def prepare(self, X: Features, graph: Graph, constants: Weights) -> Prepared:
@@ -76,7 +76,7 @@ class SpectralCNN(PooledNetwork):
                 "its weights are in, and this is another; ChebNet's filters carry over"
             )
         levels = []
-        for i, (laplacian, pool) in enumerate(self.pyramid(graph, constants)):
+        for i, (laplacian, pool) in enumerate(pyramid(self, graph, constants)):
             if f"eigenvectors{i}" not in constants:  # Another LAPACK could choose other vectors.
                 basis = FourierBasis(laplacian)
                 constants[f"eigenvalues{i}"] = basis.eigenvalues.copy()

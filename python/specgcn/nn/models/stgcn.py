@@ -85,7 +85,14 @@ class STGCN(Model):
     residual: Flag = True
 
     added_fields: ClassVar[dict[str, object]] = {"residual": False}
-    recipe = Recipe(0.01, 1e-4, 100, 100, batch_size=16, rate_decay=0.98)
+    recipe = Recipe(
+        learning_rate=0.01,
+        weight_decay=1e-4,
+        max_epochs=100,
+        patience=100,
+        batch_size=16,
+        rate_decay=0.98,
+    )
     on_signals = True
 
     def subsets(self, graph: Graph) -> list[Sparse]:
