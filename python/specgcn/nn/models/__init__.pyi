@@ -1,4 +1,4 @@
-# Written by docs/make_api.py.
+# The models, for editors, type checkers and the manual, which cannot run the search for them.
 from ..model import Model
 from .appnp import APPNP as APPNP
 from .chebnet import ChebNet as ChebNet
