@@ -12,6 +12,7 @@ _MOMENTUM = 0.1
 
 
 def laplacian_for(model: Model, graph: Graph) -> Operator:
+    """Return the normalised Laplacian, or refuse a directed graph in the model's name."""
     if graph.directed:
         raise ValueError(
             f"{model} is built on a Laplacian, which a directed graph does not have; "
@@ -35,7 +36,7 @@ def perceptron(tape: Tape, X: Value, hidden: int, outputs: int, dropout: float) 
 
 def running_statistics(tape: Tape, name: str, shape: tuple[int, ...]) -> tuple[Array, float]:
     """Return a norm's running mean and variance, and the weight of this batch in them."""
-    share = _MOMENTUM if f"{name}.statistics" in tape.weights else 1
+    share = _MOMENTUM if f"{name}.statistics" in tape.weights else 1  # The first batch sets them.
     return tape.state(f"{name}.statistics", (2, *shape), constant(0)), share * tape.training
 
 

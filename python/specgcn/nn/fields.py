@@ -18,7 +18,7 @@ class Check(NamedTuple):
 def check_fields(model: object) -> None:
     """Check each field that the model's class, or one of its bases, has given such a type."""
     for owner in type(model).__mro__:
-        is_ours = owner.__module__.startswith("specgcn.")  # Others' annotations may not resolve.
+        is_ours = owner.__module__.startswith("specgcn.")  # A user's may not evaluate.
         for name, kind in get_annotations(owner, eval_str=is_ours).items():
             is_optional = type(None) in get_args(kind)
             for check in get_args(get_args(kind)[0] if is_optional else kind):

@@ -19,7 +19,7 @@ from .sparse import Features, SparseRows, rows_of
 from .stacks import Polynomials
 from .tape import Tape, Value
 
-# Up to this many rows, a few whole arrays fit anywhere, and a graph's own plan is faster.
+# Up to this many rows, whole arrays take little memory, and products on the whole graph are faster.
 MOST_WHOLE_ROWS = 2**17
 # Smaller pieces stay in cache, and larger ones cost fewer calls.
 PIECE_ROWS = 2**13
@@ -47,7 +47,7 @@ class _Deferred:
             for begin in range(0, len(whole), PIECE_ROWS):
                 end = min(begin + PIECE_ROWS, len(whole))
                 whole[begin:end] = self.piece(begin, end)
-            self.piece = lambda begin, end: whole[begin:end]  # which frees what it was made from
+            self.piece = lambda begin, end: whole[begin:end]  # This frees the inputs.
         return np.array(self._whole, dtype, copy=copy)
 
 
@@ -56,7 +56,7 @@ def _whole(value: Any) -> Any:
 
 
 def _reader(value: Any) -> Callable[[int, int], Features]:
-    """Return what gives pieces of `value`. For a second reader it is computed once, and kept."""
+    """Return a function that gives pieces of `value`. A second reader has it computed whole."""
     if type(value) is _Deferred and not value.has_reader:
         value.has_reader = True
         return lambda begin, end: value.piece(begin, end)
@@ -66,7 +66,7 @@ def _reader(value: Any) -> Callable[[int, int], Features]:
 
 
 class Piecewise(Tape):
-    """A tape that only scores. What it returns may need ``np.asarray``."""
+    """A tape for prediction, which defers large outputs. `np.asarray` computes them."""
 
     def __call__(self, layer: Callable[..., Layer], *inputs: Any, **options: Any) -> Value:
         shape: tuple[int, ...] = getattr(inputs[0], "shape", ()) if inputs else ()
@@ -139,7 +139,7 @@ def _by_block(layer: Callable[..., Layer], option: str, matrix: Any, value: Any)
 
 
 class Watching(Piecewise):
-    """Also keeps the input of the last layer that took one of the weight matrices."""
+    """A `Piecewise` that keeps the input of the last layer that took a matrix of weights."""
 
     last_input: Value | None = None
 

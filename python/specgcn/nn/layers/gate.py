@@ -1,4 +1,4 @@
-"""The gate for layers: plain arrays, all in the precision that `x` sets."""
+"""The decorator of every layer. It makes the arguments arrays, in the precision that `x` sets."""
 
 from collections.abc import Callable
 from functools import wraps
