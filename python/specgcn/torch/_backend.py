@@ -65,7 +65,7 @@ def sparse_product(matrix: Tensor, x: Tensor) -> Tensor:
         return x.new_zeros(shape)
     with torch.autocast(x.device.type, enabled=False):
         y = matrix @ x.reshape(len(x), -1)
-    return y if x.ndim == 2 else y.reshape(shape).clone()  # Nobody may add to an op's view.
+    return y if x.ndim == 2 else y.reshape(shape).clone()  # An op's view is not writable.
 
 
 def csr_tensor(structure: Iterable[object], values: Tensor, shape: tuple[int, int]) -> Tensor:
@@ -78,7 +78,7 @@ def csr_tensor(structure: Iterable[object], values: Tensor, shape: tuple[int, in
 
 
 class TorchBackend:
-    """An operator's `Backend` for tensors. Lanczos and solves stay the native one's."""
+    """An operator's `Backend` for tensors. Lanczos and solves are left to the native one."""
 
     def __init__(self, native: Backend) -> None:
         self._native = native

@@ -121,7 +121,7 @@ class Convolution(torch.nn.Module):
 
     @property
     def explain(self) -> bool | None:
-        """PyG's explainers set this, to mask the messages."""
+        """Whether an explainer masks the messages. There are none, so True is refused."""
         return self._explain
 
     @explain.setter
@@ -131,21 +131,31 @@ class Convolution(torch.nn.Module):
         self._explain = explain
 
     def reset_parameters(self) -> None:
-        """Draw new weights, and set the bias to 0."""
+        """Draw new weights, and set the bias to 0.
+
+        Examples
+        --------
+        >>> from specgcn.torch import GCNConv
+        >>> conv = GCNConv(3, 2)
+        >>> conv.bias.data += 1
+        >>> conv.reset_parameters()
+        >>> conv.bias.tolist()
+        [0.0, 0.0]
+        """
         for module in self.modules():
             if isinstance(module, _Glorot | torch.nn.Linear):
                 module.reset_parameters()
         if self.bias is not None:
             torch.nn.init.zeros_(self.bias)
 
-    def checked_edges(self, x: Tensor, graph: Tensor | Graph, weights: Tensor | None) -> Edges:
+    def _checked_edges(self, x: Tensor, graph: Tensor | Graph, weights: Tensor | None) -> Edges:
         refuse_tracing()
         if isinstance(x, tuple | list):
             raise ValueError(f"{type(self).__name__} does not support bipartite message passing")
         into = int(self.flow == "source_to_target")
         return read_edges(graph, weights, x, x.shape[self.node_dim], into, self._memory)
 
-    def as_pyg_types(self, out: Tensor, *factors: Tensor | None) -> Tensor:
+    def _as_pyg_types(self, out: Tensor, *factors: Tensor | None) -> Tensor:
         """Under autocast, the bias and any weights of the messages widen PyG's result."""
         for factor in (self.bias, *factors):
             if factor is not None and factor.dtype != out.dtype:

@@ -38,7 +38,7 @@ def is_unbiased(module: Any, x: Tensor) -> bool:
 
 
 def safe_to_keep(x: Tensor) -> Tensor:
-    """Return x for a pullback that needs it where PyG's does not, as in ``x += layer(x)``."""
+    """Copy x if our pullback keeps it where PyG's does not, lest ``x += layer(x)`` change it."""
     is_at_risk = x.requires_grad or (not torch.compiler.is_compiling() and x.is_inference())
     return x.clone() if is_at_risk and torch.is_grad_enabled() else x
 
@@ -97,7 +97,7 @@ def projections(x: Tensor, weights: Sequence[Tensor]) -> Sequence[Tensor]:
 
 
 def plus(out: Tensor, *terms: Tensor | None) -> Tensor:
-    """Return a sum, in the place of a tensor that we have just made, where that is allowed."""
+    """Add the terms to `out`, in place where torch allows it. `out` must be a new tensor."""
     for term in terms:
         if term is not None:
             out = out.add_(term) if is_plain(out) and out.dtype == term.dtype else out + term

@@ -22,7 +22,7 @@ class Edges(NamedTuple):
     into: int
     memory: Memory  # that of the layer
     is_adjacency: bool = False  # they came as a sparse tensor
-    origin: object = None  # stands for `ends` if those are our own, and so cannot change
+    origin: object = None  # If we made `ends`, they cannot change, and this is compared instead.
 
 
 @reads_edges

@@ -28,6 +28,7 @@ def projects_first(shape: tuple[int, int], x: Tensor, linear: Any) -> bool:
 
 
 def gcn_rule(edges: Edges, normalize: bool, loops: bool, improved: bool = False) -> str:
+    """Return the name of the normalisation that GCN's options ask for."""
     if not normalize:
         return "sum"
     if edges.shape[0] != edges.shape[1]:
@@ -36,7 +37,7 @@ def gcn_rule(edges: Edges, normalize: bool, loops: bool, improved: bool = False)
 
 
 def _projected(x: Tensor, linear: Any, memory: Memory) -> Tensor:
-    """On sparse features, torch's own pullback would sort the entries anew at every step."""
+    """Return ``linear(x)``. Sparse x takes our product, since torch's pullback sorts each time."""
     if x.layout == torch.strided:
         return through([(x, linear)])
     empty = linear(torch.zeros(0, x.shape[1], dtype=x.dtype, device=x.device))  # sizes a lazy one
@@ -73,7 +74,7 @@ def polynomial_layer(layer: Any, matrix: Matrix, x: Tensor, family: str, memory:
 def chebyshev(
     layer: Any, edges: Edges, x: Tensor, batch: Tensor | None, lambda_max: float | Tensor | None
 ) -> Tensor:
-    """The same for ``T_k(2 L / lambda_max - I)``."""
+    """The sum of ``T_k(2 L / lambda_max - I) X W_k``, plus b."""
     if lambda_max is not None and not isinstance(lambda_max, Tensor):
         lambda_max = torch.tensor(lambda_max, dtype=torch.float64, device=x.device)
     if lambda_max is None or lambda_max.numel() == 1:

@@ -75,12 +75,8 @@ class _Direct(torch.autograd.Function):
         operator, polynomials = ctx.call
         if not polynomials.coefficients:
             polynomials = polynomials._replace(summed=not polynomials.summed)
-        transposed = operator.H
-        return (
-            FixedMatrix(transposed, transposed.backend.shape, 0).run(gradient, polynomials),
-            None,
-            None,
-        )
+        transposed = FixedMatrix(operator.H, operator.H.backend.shape, 0)
+        return transposed.run(gradient, polynomials), None, None
 
 
 _direct: Any = _Direct.apply
@@ -100,11 +96,9 @@ class FixedMatrix(Matrix):
             y: Tensor = (_direct if is_tracked else _run)(x, source, polynomials)
             return y
         handle = source if isinstance(source, Tensor) else handle_of(source)
-        bank = (
-            torch.tensor([coefficients], dtype=torch.float64, device="cpu")
-            if coefficients
-            else None
-        )
+        bank = None
+        if coefficients:
+            bank = torch.tensor([coefficients], dtype=torch.float64, device="cpu")
         y = series(x, bank, handle, family, degree, None, self.shape[0], summed, False)
         return y.squeeze(0) if coefficients else y
 

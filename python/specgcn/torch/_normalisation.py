@@ -35,7 +35,7 @@ def _symmetric(weights: Weights) -> Scaling:
 
 
 def _renormalized(loop: float, weights: Weights) -> Scaling:
-    """The same for ``W + loop I``.
+    """The symmetric normalisation of ``W + loop I``.
 
     On an edge list a node's own loop takes the place of the added one, and without weights that is
     1 whatever `loop` is. On a sparse tensor the two add up.

@@ -19,8 +19,8 @@ from ._handles import behind, fake_handle, handle_of
 from ._modes import unwrapped
 from ._operator import ScaledOperator
 
-#: What becomes of the loops: they stay as given, each node gets one more, or each gets just one.
-#: The last is that too, and also makes one edge of any repeats.
+#: What becomes of the loops. GIVEN keeps them, ADDED gives each node one more, and REPLACED leaves
+#: each with exactly one. MERGED is REPLACED, and also makes one edge of any repeats.
 GIVEN, ADDED, REPLACED, MERGED = "given", "added", "replaced", "merged"
 
 
@@ -49,7 +49,7 @@ class EdgePattern(Pattern):
         )
         super().__init__(core)
         self.device = ends.device
-        #: Those that take nothing but the pattern, by their rules.
+        #: The operators that depend on no weights, by the name of their normalisation.
         self.operators: dict[str, ScaledOperator] = {}
 
     @lazy

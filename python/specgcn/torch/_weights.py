@@ -1,7 +1,7 @@
 """The steps of a normalisation that touch every edge, in the core and in torch.
 
-Constant weights on the CPU take the first class, and all others the second, which is
-differentiable. An `end` is a row of the edge list, and scales are given for each end.
+`FixedWeights` serves constant weights on the CPU, and `VaryingWeights`, which is differentiable,
+all others. An `end` is a row of the edge list, and scales are given for each end.
 """
 
 from typing import Self

@@ -15,13 +15,31 @@ def _graph_layers(model: Module) -> dict[str, Module]:
 
 
 def accelerate[Model: Module](model: Model) -> Model:
-    """Send the PyG layers of a model, or one layer, through specgcn's kernels, and return it.
+    """Send the PyG layers of a model through specgcn's kernels, in place.
 
     They are `GCNConv`, `ChebConv`, `SAGEConv`, `GraphConv`, `GINConv`, `GATConv`, `SGConv`,
     `TAGConv`, `APPNP` and `GCN2Conv`. Parameters, outputs and gradients stay what they were, but
     for rounding. A call that the kernels do not cover runs PyG's own code, and `routes` says why.
 
     A version of PyG that specgcn has not been tested with is left alone, with a warning.
+
+    Parameters
+    ----------
+    model : torch.nn.Module
+        Any model, or one layer.
+
+    Returns
+    -------
+    torch.nn.Module
+        The same object.
+
+    Examples
+    --------
+    >>> from torch_geometric.nn import GraphSAGE
+    >>> from specgcn.torch import accelerate, routes
+    >>> model = accelerate(GraphSAGE(8, 16, num_layers=2))
+    >>> routes(model)
+    {'convs.0': 'specgcn', 'convs.1': 'specgcn'}
     """
     if layers := _graph_layers(model):
         from ._pyg import classes, versions
@@ -35,10 +53,27 @@ def accelerate[Model: Module](model: Model) -> Model:
 
 
 def routes(model: Module) -> dict[str, str]:
-    """Return what each PyG layer of a model runs on, by its name in `named_modules`.
+    """Say what each PyG layer of a model runs on.
 
-    That is ``"specgcn"``, or ``"PyG: "`` and the reason. Where the reason lies in the arguments,
-    such as their device, it is that of the layer's last call outside `torch.compile`.
+    Where the reason lies in the arguments, such as their device, it is that of the layer's last
+    call outside `torch.compile`.
+
+    Parameters
+    ----------
+    model : torch.nn.Module
+        Any model, or one layer.
+
+    Returns
+    -------
+    dict of str to str
+        For each layer's name in `named_modules`, either `"specgcn"`, or `"PyG: "` and the reason.
+
+    Examples
+    --------
+    >>> from torch_geometric.nn import GCN
+    >>> from specgcn.torch import routes
+    >>> routes(GCN(8, 16, num_layers=1))
+    {'convs.0': 'PyG: it has not been accelerated'}
     """
     if not (layers := _graph_layers(model)):
         return {}

@@ -66,9 +66,30 @@ def _apply(
 
 
 def spmm(M: MatrixLike | Tensor, X: Tensor) -> Tensor:
-    """Return ``M @ X`` for an `Operator`, or for a SciPy matrix, which each call then checks.
+    """Multiply a tensor by a constant sparse matrix.
 
+    $$ Y = M X $$
+
+    Gradients reach `X`.
+
+    Parameters
+    ----------
+    M : Operator, sparse matrix or dense Tensor, shape (m, n)
+        An `Operator` is checked once, and anything else at each call. A tensor that asks for a
+        derivative is refused.
+    X : Tensor, shape (n, ...)
+        The signals, with a row for each node.
+
+    Returns
+    -------
+    Tensor, shape (m, ...)
+        The product.
+
+    Examples
+    --------
+    >>> import torch
     >>> import specgcn as sg
+    >>> from specgcn.torch import spmm
     >>> spmm(sg.Operator([[0, 2], [1, 0]]), torch.tensor([1.0, 10.0]))
     tensor([20.,  1.])
     """
@@ -78,7 +99,38 @@ def spmm(M: MatrixLike | Tensor, X: Tensor) -> Tensor:
 def chebyshev_basis(
     L: LaplacianLike | Tensor, X: Tensor, degree: int, *, lambda_max: float | None = None
 ) -> Tensor:
-    """Return ``T_k X`` for k from 0 to `degree`, as `specgcn.chebyshev_basis` does."""
+    r"""Apply each Chebyshev polynomial of a Laplacian, as `specgcn.chebyshev_basis` does.
+
+    $$ Y_k = T_k(2 L / \lambda_{\max} - I) X $$
+
+    Gradients reach `X`.
+
+    Parameters
+    ----------
+    L : Graph, Operator, sparse matrix or dense Tensor, shape (n, n)
+        A graph means its combinatorial Laplacian. A tensor that asks for a derivative is refused.
+    X : Tensor, shape (n, ...)
+        The signals, with a row for each node.
+    degree : int
+        The highest degree.
+    lambda_max : float, optional
+        The end of the spectrum, a constant. It is 2 by default for a graph's normalised Laplacians.
+        For any other operator pass `specgcn.lambda_max(L)`.
+
+    Returns
+    -------
+    Tensor, shape (degree + 1, n, ...)
+        The terms, from degree 0 up.
+
+    Examples
+    --------
+    >>> import torch
+    >>> import specgcn as sg
+    >>> from specgcn.torch import chebyshev_basis
+    >>> chebyshev_basis(sg.graphs.path(3).laplacian("rw"), torch.ones(3), 1)
+    tensor([[ 1.,  1.,  1.],
+            [-1., -1., -1.]])
+    """
     degree = as_count(degree, "degree", most=MAX_DEGREE)
     return _apply(L, X, None, LAPLACIAN, degree, lambda_max)
 
@@ -90,9 +142,37 @@ def chebyshev_filter(
     *,
     lambda_max: float | None = None,
 ) -> Tensor:
-    """Return the sum of ``coefficients[k] T_k X``, as `specgcn.chebyshev_filter` does.
+    r"""Apply a Chebyshev series of a Laplacian, as `specgcn.chebyshev_filter` does.
+
+    $$ Y = \sum_k c_k T_k(2 L / \lambda_{\max} - I) X $$
 
     Gradients reach `X` and the coefficients. Only the latter need memory for the whole basis.
+
+    Parameters
+    ----------
+    L : Graph, Operator, sparse matrix or dense Tensor, shape (n, n)
+        A graph means its combinatorial Laplacian. A tensor that asks for a derivative is refused.
+    X : Tensor, shape (n, ...)
+        The signals, with a row for each node.
+    coefficients : Tensor or array_like, shape (degree + 1,) or (filters, degree + 1)
+        Real or complex, from degree 0 up. The first is not halved.
+    lambda_max : float, optional
+        The end of the spectrum, a constant. It is 2 by default for a graph's normalised Laplacians.
+        For any other operator pass `specgcn.lambda_max(L)`.
+
+    Returns
+    -------
+    Tensor, shape of X, or (filters, n, ...)
+        The filtered signals.
+
+    Examples
+    --------
+    >>> import torch
+    >>> import specgcn as sg
+    >>> from specgcn.torch import chebyshev_filter
+    >>> L, c = sg.graphs.path(3).laplacian("rw"), torch.zeros(3, requires_grad=True)
+    >>> torch.autograd.grad(chebyshev_filter(L, torch.ones(3), c).sum(), c)
+    (tensor([ 3., -3.,  3.]),)
     """
     coefficients = _as_tensor(coefficients)
     degree = degree_of(tuple(coefficients.shape), least_filters=1)

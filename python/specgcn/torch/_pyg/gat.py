@@ -15,7 +15,7 @@ from .coverage import Call, aggregation_of, read_call, require
 
 
 def _scores(x: Tensor, linear: Any, vectors: Tensor, projected: Tensor | None) -> Tensor:
-    """Return ``vector . linear(x)`` for each vector and head, from the narrower of x and that."""
+    """Return ``vector . linear(x)`` for each vector and head, from x or `projected` if narrower."""
     apart = torch.eye(vectors.shape[1], dtype=vectors.dtype, device=vectors.device)
     blocks = (vectors[:, :, None] * apart[:, :, None]).flatten(2).flatten(0, 1)  # a row for each
     is_narrower = projected is None or x.shape[1] <= projected.shape[1]

@@ -28,7 +28,7 @@ def pull_back_through(
 ) -> list[Tensor | None]:
     """Return gradients that are differentiable or batched, from the same `function` in torch."""
     with torch.enable_grad():
-        # As views they are apart, even if one was computed from another.
+        # Fresh views get separate gradients, even if one input was computed from another.
         views = [None if tensor is None else tensor.view_as(tensor) for tensor in inputs]
         out = function(*views)
     chosen: Any = [view for view, is_wanted in zip(views, wanted, strict=True) if is_wanted]

@@ -47,7 +47,7 @@ def _gcn_matrix(layer: Any, x: Any, graph: Any, weights: Any) -> Matrix:
     matrix = _matrix(call, gcn_rule(call.edges, layer.normalize, layer.add_self_loops, improved))
     if not (uses_cache and layer.cached):
         return matrix
-    # PyG's own code may need the cache later. Ours goes on with the matrix, and its bits.
+    # Fill the cache, which PyG's code may need later. Ours keeps this matrix, and so its rounding.
     cached = _read(layer, x, *_normalised_by_pyg(layer, x, graph, weights))
     stand_in(matrix, cached.edges)
     return _matrix(cached, "sum")
@@ -62,7 +62,7 @@ def gcn_conv(layer: Any, x: Any, edge_index: Any, edge_weight: Any = None) -> Te
 
 
 def _check_linears(layer: Any) -> None:
-    # PyG runs the hooks of only some of them.
+    # PyG runs the hooks of only some of `lins`, so a layer with any is left to it.
     require(all(is_linear(linear) for linear in layer.lins), "one of lins is not a plain Linear")
 
 
