@@ -15,11 +15,14 @@ def share_of_cores(comm: MPI.Intracomm) -> int:
     host = comm.Split_type(MPI.COMM_TYPE_SHARED)
     users = Counter(core for cores in host.allgather(own) for core in cores)
     host.Free()
-    return max(1, int(sum(1 / users[core] for core in own) + 1e-9))
+    share = sum(1 / users[core] for core in own)
+    return max(1, int(share + 1e-9))  # Rounding must not lose a whole core.
 
 
 def _allowed_cores() -> set[int]:
-    return set(getattr(os, "sched_getaffinity", lambda _: range(os.cpu_count() or 1))(0))
+    if hasattr(os, "sched_getaffinity"):
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))  # macOS and Windows
 
 
 def _bound_cores() -> set[int]:
@@ -29,9 +32,12 @@ def _bound_cores() -> set[int]:
     """
     if not _core.openmp:
         return set()
-    openmp = ctypes.CDLL(_core.__file__)  # A lookup also searches what the core is linked to.
+    # A lookup also searches the libraries that the core is linked to, except on Windows.
+    openmp = ctypes.CDLL(_core.__file__)
+    if not hasattr(openmp, "omp_get_num_places") or not openmp.omp_get_proc_bind():
+        return set()
     cores: set[int] = set()
-    for place in range(openmp.omp_get_num_places() if openmp.omp_get_proc_bind() else 0):
+    for place in range(openmp.omp_get_num_places()):
         numbers = (ctypes.c_int * openmp.omp_get_place_num_procs(place))()
         openmp.omp_get_place_proc_ids(place, numbers)
         cores.update(numbers)
