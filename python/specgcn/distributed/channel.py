@@ -15,7 +15,7 @@ _duplicates: dict[int, tuple[MPI.Intracomm, weakref.ref[Channel]]] = {}
 
 
 class Channel:
-    """What the graphs on one communicator share. It lives as long as any of them, or that, does."""
+    """What the graphs on one communicator share. They and the communicator keep it alive."""
 
     def __init__(self, comm: MPI.Intracomm) -> None:
         self.comm = comm.Dup()  # so that our messages cannot be taken for the user's

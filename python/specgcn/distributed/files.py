@@ -10,10 +10,23 @@ from .ranks import ranks_of
 
 
 def split_rows(indptr: ArrayLike, parts: int) -> Array:
-    """Return `parts` + 1 row numbers, between which lie about equally many entries.
+    """Divide the rows of a CSR matrix into parts with about equally many entries.
 
-    It reads only a few values of `indptr`, so that may be a memory map.
+    Parameters
+    ----------
+    indptr : array_like of int, shape (n + 1,)
+        Where each row begins. Only a few values are read, so it may be a memory map.
+    parts : int
+        How many parts to make.
 
+    Returns
+    -------
+    ndarray of int, shape (parts + 1,)
+        The bounds. Part i has the rows from `bounds[i]` up to `bounds[i + 1]`, and may be empty.
+
+    Examples
+    --------
+    >>> from specgcn.distributed import split_rows
     >>> split_rows([0, 6, 8, 10, 12], 2)
     array([0, 1, 4])
     """
@@ -27,10 +40,36 @@ def split_rows(indptr: ArrayLike, parts: int) -> Array:
 def read_rows(
     indptr: FilePath, indices: FilePath, data: FilePath | None, comm: MPI.Intracomm
 ) -> Sparse:
-    """Return this rank's rows of a square CSR matrix that is stored in ``.npy`` files.
+    """Read this rank's rows of a square CSR matrix that is stored in `.npy` files.
 
-    The files are memory-mapped, so a rank reads only its share, which `split_rows` chooses. Without
-    `data`, every weight is 1. All ranks of `comm` must call it.
+    The files are memory-mapped, so a rank reads only its share, which `split_rows` chooses. All
+    ranks of `comm` must call it.
+
+    Parameters
+    ----------
+    indptr, indices : str or path
+        The files that hold these two arrays of the whole matrix.
+    data : str, path or None
+        The file that holds the weights. With None, every weight is 1.
+    comm : mpi4py.MPI.Intracomm
+        The ranks that share the rows.
+
+    Returns
+    -------
+    scipy.sparse.csr_array, shape (rows, n)
+        This rank's rows, as `DistributedGraph` takes them.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> from mpi4py import MPI
+    >>> from specgcn.distributed import read_rows
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     np.save(indptr := f"{folder}/indptr.npy", [0, 1, 2])
+    ...     np.save(indices := f"{folder}/indices.npy", [1, 0])
+    ...     read_rows(indptr, indices, None, MPI.COMM_SELF).toarray().tolist()
+    [[0.0, 1.0], [1.0, 0.0]]
     """
     with ranks_of(comm).together():
         offsets, columns = np.load(indptr, "r"), np.load(indices, "r")

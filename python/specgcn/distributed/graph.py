@@ -18,11 +18,26 @@ from .ranks import Ranks, ranks_of
 
 
 class DistributedGraph(GraphOperators):
-    """Each rank of `comm` brings its consecutive rows of a symmetric adjacency, in rank order.
+    """An undirected graph of which each MPI rank holds some consecutive rows.
 
-    `local_rows` is a sparse matrix of shape ``(rows, nodes)`` with global column numbers, and may
-    have no rows. It or its operators go into specgcn's filters with each rank's rows of a signal.
-    All ranks must make the same calls, and an error on one is raised on all.
+    It or its operators go into specgcn's filters, with each rank's rows of a signal. All ranks must
+    make the same calls, and an error on one is raised on all.
+
+    Parameters
+    ----------
+    local_rows : sparse matrix or array_like, shape (rows, n)
+        This rank's rows of a symmetric adjacency, with global column numbers and no negative
+        weight. The shares follow each other in rank order, and may be empty.
+    comm : mpi4py.MPI.Intracomm
+        The ranks, such as `MPI.COMM_WORLD`. The graph works on a duplicate, so it may be freed.
+
+    Examples
+    --------
+    >>> from mpi4py import MPI
+    >>> from specgcn.distributed import DistributedGraph
+    >>> G = DistributedGraph([[0, 1, 0], [1, 0, 1], [0, 1, 0]], MPI.COMM_SELF)
+    >>> G.rows, G.adjacency() @ [1.0, 2.0, 4.0]
+    (range(0, 3), array([2., 5., 2.]))
     """
 
     processes: Ranks
@@ -53,7 +68,7 @@ class DistributedGraph(GraphOperators):
 
     @property
     def rows(self) -> range:
-        """This rank's rows."""
+        """The global numbers of this rank's rows, as a `range`."""
         rank = self.processes.rank
         return range(self._bounds[rank], self._bounds[rank + 1])
 
@@ -64,7 +79,7 @@ class DistributedGraph(GraphOperators):
 
     @property
     def degrees(self) -> Array:
-        """The weighted degree of each of this rank's nodes."""
+        """The weighted degree of each of this rank's nodes, with shape (rows,)."""
         return super().degrees.copy()
 
     @collective

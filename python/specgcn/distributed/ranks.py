@@ -11,14 +11,16 @@ from .._inputs import Array
 from .channel import Channel, channel_of, require_running
 from .messages import post, spans
 
+# An error is raised on every rank as the first of these that it is, or else as a RuntimeError.
 _PASSED_ON = (IndexError, MemoryError, FileNotFoundError, OSError, TypeError, ValueError)
 
 
 class Ranks:
-    """Every phase of communication opens with `meet`. A rank that fails comes to that meeting too,
-    with its error, so the others never wait for a message from it.
+    """The ranks of a communicator, at work on one graph or operator.
 
-    `owner` names the graph or operator that is at work, and every meeting compares it.
+    Every phase of communication opens with `meet`. A rank that fails comes to that meeting too,
+    with its error, so the others never wait for a message from it. `owner` names the graph or
+    operator, and every meeting compares it.
     """
 
     def __init__(self, channel: Channel, owner: str = "") -> None:
