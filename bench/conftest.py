@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
+import specgcn as sg
 from bench import graphs, peers, report, shapes
 from bench.cases import DEFAULT_AXES, FULL_AXES, Case
 from bench.harness import Comparison, Results
-from bench.peers import kernels
+from bench.peers import frameworks, kernels
 
 RESULTS = pytest.StashKey[Results]()
 # A basis or a bank runs while its whole result is within this many times the cap on a signal.
@@ -153,6 +154,12 @@ def chosen(pytestconfig):
         return name in chosen_peers(pytestconfig) and peers.available(name)
 
     return is_chosen
+
+
+@pytest.fixture(scope="module")
+def torch_in_this_process():
+    """For work in which both sides use torch: give it our thread count, and report its kernels."""
+    kernels.loaded["torch for the layers"] = frameworks.start_torch(sg.get_num_threads())
 
 
 def pytest_terminal_summary(terminalreporter, config):

@@ -3,18 +3,15 @@
 ``python -m bench.fits specgcn`` (or ``pyg``) prints that peak in bytes, for the large GCN.
 """
 
-import ctypes
 import functools
 import os
-import re
 import sys
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 import specgcn as sg
-from bench import graphs
+from bench import graphs, machine
 from bench.accuracy import data
 from specgcn import nn
 from specgcn.datasets import Dataset
@@ -87,11 +84,6 @@ def ours(model, d, epochs):
     return fit
 
 
-def memory_status(field):
-    """A line of /proc/self/status, in bytes."""
-    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
-
-
 if __name__ == "__main__":
     if sys.argv[1] == "pyg":
         from bench.peers import pyg_models
@@ -100,8 +92,4 @@ if __name__ == "__main__":
         call = functools.partial(problem.fit, untrained(LARGE_GCN, dataset("large")).weights_, 3)
     else:
         call = ours(LARGE_GCN, dataset("large"), 3)
-    ctypes.CDLL(None).malloc_trim(0)  # Or the fit would reuse pages that count as before it.
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = memory_status("VmRSS")
-    call()
-    print(memory_status("VmHWM") - before)
+    print(machine.added_memory(call))

@@ -90,15 +90,21 @@ GENERATORS = {
 GENERATED_ENTRIES = dict.fromkeys(GENERATORS, 2_000_000) | {"grid": 1_000_000}
 
 
-def stored():
-    """The files under $SPECGCN_DATA/graphs, by name."""
+def stored(folder="graphs"):
+    """The files in a folder of $SPECGCN_DATA, by name."""
     root = os.environ.get("SPECGCN_DATA")
-    return {path.stem: path for path in sorted(Path(root, "graphs").glob("*.npz"))} if root else {}
+    return {path.stem: path for path in sorted(Path(root, folder).glob("*.npz"))} if root else {}
 
 
 def names():
     """Every graph that this machine can benchmark."""
     return [*GENERATORS, *stored()]
+
+
+def for_layers():
+    """Those that torch's layers are timed on. They have up to a million undirected edges."""
+    wanted = "cora", "pubmed", "email_enron", "cit_hepph", "knn", "rmat"
+    return [name for name in wanted if name in names()]
 
 
 @functools.cache
@@ -115,6 +121,11 @@ def adjacency(name, weighted):
     """The named graph; its weights, if any, are random and exact in float32."""
     if not weighted:
         return pattern(name)
-    upper = sparse.triu(pattern(name), format="csr")
-    upper.data = np.random.default_rng(1).uniform(0.5, 1.5, upper.nnz).astype(np.float32)
-    return sparse.csr_array(upper + upper.T)
+    return with_weights(pattern(name), np.random.default_rng(1), np.float32)
+
+
+def with_weights(graph, rng, dtype=float):
+    """The same edges, with weights that are uniform from 0.5 to 1.5."""
+    upper = sparse.triu(graph, format="csr")
+    upper.data = rng.uniform(0.5, 1.5, upper.nnz).astype(dtype)
+    return upper + upper.T

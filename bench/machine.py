@@ -1,7 +1,9 @@
-"""What the machine offers: its cache, its memory bandwidth, and quiet cores to time on."""
+"""What the machine offers: its cache, its bandwidth, quiet cores, and its account of memory."""
 
+import ctypes
 import functools
 import platform
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -63,6 +65,26 @@ def bandwidth(threads):
             list(pool.map(np.add, totals, terms, totals))
             seconds.append(time.perf_counter() - start)
     return 3 * totals.nbytes / min(seconds)
+
+
+def memory_status(field):
+    """A line of /proc/self/status, in bytes: "VmRSS" is resident now, and "VmHWM" its peak."""
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def reset_peak(*, trim=True):
+    """Start the peak afresh. `trim` returns free pages first, so that reusing them counts."""
+    if trim:
+        ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+
+
+def added_memory(call):
+    """The bytes by which a call raises the process's resident memory, at its peak."""
+    reset_peak()
+    before = memory_status("VmRSS")
+    call()
+    return memory_status("VmHWM") - before
 
 
 def _processor_fields():

@@ -10,8 +10,8 @@ from scipy import sparse
 
 import specgcn as sg
 from bench.cases import DEGREE, coefficients
-from bench.fits import memory_status
 from bench.harness import typical
+from bench.machine import memory_status
 
 CALLS = 15
 folder, widths = Path(sys.argv[1]), [1, 16]

@@ -1,8 +1,6 @@
 """The graphs of the solvers' benchmarks: those of `graphs`, and kinds on which solvers differ."""
 
 import functools
-import os
-from pathlib import Path
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -70,15 +68,9 @@ GENERATORS = {
 }
 
 
-def meshes():
-    """The files under $SPECGCN_DATA/meshes, by name."""
-    root = os.environ.get("SPECGCN_DATA")
-    return {path.stem: path for path in sorted(Path(root, "meshes").glob("*.npz"))} if root else {}
-
-
 def names():
     """Every graph that this machine can benchmark."""
-    return [*GENERATORS, *meshes(), *graphs.stored()]
+    return [*GENERATORS, *graphs.stored("meshes"), *graphs.stored()]
 
 
 @functools.lru_cache(maxsize=1)
@@ -86,4 +78,5 @@ def adjacency(name):
     """The named graph, in float64."""
     if name in GENERATORS:
         return GENERATORS[name]()
-    return (mesh(meshes()[name]) if name in meshes() else graphs.pattern(name)).astype(float)
+    meshes = graphs.stored("meshes")
+    return (mesh(meshes[name]) if name in meshes else graphs.pattern(name)).astype(float)

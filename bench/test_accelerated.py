@@ -4,30 +4,21 @@
 """
 
 import copy
-import ctypes
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-import specgcn as sg
-from bench import fits, graphs
+from bench import graphs, machine
 from bench.accuracy import data
 from bench.cases import Case
 from bench.harness import Row, assert_close
-from bench.peers import frameworks, kernels
+from bench.worker import output_of
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.usefixtures("torch_in_this_process")]
 pyg, torch = pytest.importorskip("torch_geometric.nn"), pytest.importorskip("torch")
 
-# Up to a million undirected edges.
-GRAPHS = [
-    name
-    for name in ("cora", "pubmed", "email_enron", "cit_hepph", "knn", "rmat")
-    if name in graphs.names()
-]
+GRAPHS = graphs.for_layers()
 MODELS = {"GCN": {}, "GraphSAGE": {}, "GIN": {}, "GAT": {"heads": 4}}
 FORMS, AGAINST = ("edges", "csr"), "PyG's faster form"
 BATCHES, GRAPH_NODES = 4, 30
@@ -40,11 +31,6 @@ each_model, each_width = (
     pytest.mark.parametrize("name", MODELS),
     pytest.mark.parametrize("width", [32, 256]),
 )
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _one_torch_for_both_sides():
-    kernels.loaded["torch for the layers"] = frameworks.start_torch(sg.get_num_threads())
 
 
 def in_both_forms(ends, nodes, *weights):
@@ -193,8 +179,7 @@ def test_new_graphs(compare, size, name, width):
 def test_gat_memory(results, graph, width):
     cells = {"Graph": graph, "Channels": width}
     for side in ("accelerated", *FORMS):
-        command = [sys.executable, "-m", "bench.test_accelerated", graph, str(width), side]
-        peak = int(subprocess.check_output(command, cwd=Path(__file__).parent.parent))
+        peak = int(output_of("bench.test_accelerated", graph, width, side))
         cells[side] = f"{peak / 1e6:,.0f} MB"
     results.add_row("GAT: what two training steps add to the process's memory, at the peak", cells)
 
@@ -206,11 +191,7 @@ def _added_memory(graph, width, side):
     x, labels = torch.randn(nodes := adjacency.shape[0], width), torch.randint(width, (nodes,))
     batch = whole_graph(adjacency)[side if side in FORMS else "edges"]
     steps = trainer(model if side in FORMS else accelerate(model), x, labels, [batch] * 2)
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = fits.memory_status("VmRSS")
-    steps()
-    return fits.memory_status("VmHWM") - before
+    return machine.added_memory(steps)
 
 
 if __name__ == "__main__":

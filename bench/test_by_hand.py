@@ -5,13 +5,14 @@ import functools
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.sparse.linalg import eigsh, expm_multiply, splu
+from scipy.sparse.linalg import eigsh, expm_multiply
 
 import specgcn as sg
 from bench import graphs
 from bench.cases import Case, coefficients
 from bench.harness import Converted, Row
 from bench.peers import scipy_loops
+from bench.peers.solvers import solve_directly
 from specgcn import nn
 
 pytestmark = pytest.mark.full
@@ -21,32 +22,27 @@ SIZES = {"tiny": 100, "large": 100_000}
 @functools.lru_cache(maxsize=1)
 def mesh(n):
     """A weighted grid's adjacency and Laplacian, masses, and a signal."""
-    rng, upper = (
-        np.random.default_rng(0),
-        sparse.triu(graphs.grid(4 * n), format="csr").astype(float),
-    )
-    upper.data = rng.uniform(0.5, 1.5, upper.nnz)
-    A = upper + upper.T
-    K = sparse.diags_array(A.sum(axis=1), format="csr") - A
-    return A, K, rng.uniform(0.5, 1.5, A.shape[0]), rng.standard_normal(A.shape[0])
+    rng = np.random.default_rng(0)
+    A = graphs.with_weights(graphs.grid(4 * n), rng)
+    return A, laplacian(A), rng.uniform(0.5, 1.5, A.shape[0]), rng.standard_normal(A.shape[0])
 
 
 def laplacian(A, diagonal=0):
     return sparse.diags_array(A.sum(axis=1) + diagonal, format="csr") - A
 
 
-def direct(matrix, b):
-    """SuperLU as it is best for a symmetric positive definite matrix."""
-    options = {"SymmetricMode": True}
-    return splu(matrix.T, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options).solve(b)
-
-
 def solve(A, K, m, x):
-    return lambda: sg.solve(sg.Graph(A), x, shift=0.01), lambda: direct(laplacian(A, 0.01), x)
+    return (
+        lambda: sg.solve(sg.Graph(A), x, shift=0.01),
+        lambda: solve_directly(laplacian(A, 0.01), x),
+    )
 
 
 def denoise_with_weights(A, K, m, x):
-    return lambda: sg.denoise(sg.Graph(A), x, 1, weights=m), lambda: direct(laplacian(A, m), m * x)
+    return (
+        lambda: sg.denoise(sg.Graph(A), x, 1, weights=m),
+        lambda: solve_directly(laplacian(A, m), m * x),
+    )
 
 
 def interpolate_gaps(A, K, m, x):
@@ -55,7 +51,7 @@ def interpolate_gaps(A, K, m, x):
     def theirs():
         gaps, result = np.isnan(y), np.nan_to_num(y)
         rows = laplacian(A)[gaps]
-        result[gaps] = direct(rows[:, gaps], -(rows @ result))
+        result[gaps] = solve_directly(rows[:, gaps], -(rows @ result))
         return result
 
     return lambda: sg.interpolate(sg.Graph(A), y), theirs
@@ -65,7 +61,7 @@ def pagerank(A, K, m, x):
     def theirs():
         degrees = A.sum(axis=1)
         system = sparse.diags_array(degrees, format="csr") - 0.85 * A
-        return degrees * direct(system, np.full(len(x), 0.15 / len(x)))
+        return degrees * solve_directly(system, np.full(len(x), 0.15 / len(x)))
 
     return lambda: sg.pagerank(sg.Graph(A)), theirs
 
@@ -76,7 +72,9 @@ def resistance(A, K, m, x):
     def theirs():
         currents = np.zeros((len(x), 8), order="F")
         currents[sources, range(8)], currents[targets, range(8)] = 1, -1
-        return np.sum(currents * direct(laplacian(A, np.arange(len(x)) == 0), currents), axis=0)
+        return np.sum(
+            currents * solve_directly(laplacian(A, np.arange(len(x)) == 0), currents), axis=0
+        )
 
     return lambda: sg.resistance(sg.Graph(A), sources, targets), theirs
 

@@ -19,7 +19,7 @@ from bench import graphs
 from bench.cases import Case
 from bench.harness import Converted, Row
 from bench.peers import scipy_loops
-from bench.test_by_hand import direct
+from bench.peers.solvers import solve_directly
 from specgcn.graph import graph_of
 
 pytestmark = pytest.mark.full
@@ -33,9 +33,9 @@ PATTERNS = {
 @functools.lru_cache(maxsize=1)
 def inputs(name):
     """A weighted adjacency, and a signal."""
-    rng, upper = np.random.default_rng(0), sparse.triu(PATTERNS[name](), format="csr").astype(float)
-    upper.data = rng.uniform(0.5, 1.5, upper.nnz)
-    return upper + upper.T, rng.standard_normal(upper.shape[0])
+    rng = np.random.default_rng(0)
+    A = graphs.with_weights(PATTERNS[name](), rng)
+    return A, rng.standard_normal(A.shape[0])
 
 
 def with_signs(A):
@@ -176,7 +176,7 @@ def signed_solve(A, x):
 
     peers = {"cg": iterated}
     if np.diff(A.indptr).max() < 10:  # Around hubs, a factor fills in.
-        peers["splu"] = lambda: direct(laplacian(A, 0.01), x)
+        peers["splu"] = lambda: solve_directly(laplacian(A, 0.01), x)
     return lambda: sg.solve(sg.Graph(A, signed=True), x, shift=0.01), peers
 
 

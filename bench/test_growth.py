@@ -1,20 +1,18 @@
 """Time and memory at ten times the size, and how soon Ctrl-C and the limits answer."""
 
-import ctypes
 import functools
 import os
 import signal
 import sys
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import specgcn as sg
-from bench.fits import memory_status
 from bench.harness import timed
+from bench.machine import added_memory
 from specgcn import nn
 
 pytestmark = [pytest.mark.full, pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")]
@@ -55,11 +53,7 @@ def test_growth(results, name):
     for rows in (200, 2000):
         call = functools.partial(CALLS[name], *problem(rows))
         seconds = min(timed(call)[0] for _ in range(3))
-        ctypes.CDLL(None).malloc_trim(0)  # Or the call would reuse pages that count as before it.
-        Path("/proc/self/clear_refs").write_text("5")
-        before = memory_status("VmRSS")
-        call()
-        found.append((seconds, memory_status("VmHWM") - before))
+        found.append((seconds, added_memory(call)))
     time_ratio, memory_ratio = np.divide(found[1], found[0])
     cells = {"Time": f"{time_ratio:.1f}x", "Memory": f"{memory_ratio:.1f}x"}
     results.add_row("From 200,000 to 2,000,000 nodes", {"Call": name} | cells)

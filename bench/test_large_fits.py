@@ -3,18 +3,16 @@
 ``python -m bench.test_large_fits NODES EDGES`` fits GraphSAGE on one graph, and prints its figures.
 """
 
-import ctypes
 import json
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import specgcn as sg
-from bench import fits
+from bench import fits, machine
 from bench.harness import timed
+from bench.worker import output_of
 from specgcn import nn
 
 pytestmark = pytest.mark.full
@@ -45,8 +43,7 @@ def test_batch_cost(results, model):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 @pytest.mark.parametrize(("nodes", "edges"), [(1_200_000, 15_000_000), (2_400_000, 60_000_000)])
 def test_large_fit(results, nodes, edges):
-    command = [sys.executable, "-m", "bench.test_large_fits", str(nodes), str(edges)]
-    cells = json.loads(subprocess.check_output(command, cwd=Path(__file__).parent.parent))
+    cells = json.loads(output_of("bench.test_large_fits", nodes, edges))
     results.add_row("GraphSAGE: seconds, and the whole process's peak memory", cells)
 
 
@@ -63,10 +60,9 @@ def _figures(nodes, edges):
     }
     cells, found = {"Nodes": f"{nodes:,}", "Edges": f"{graph.n_edges:,}"}, {}
     for name, call in calls.items():
-        ctypes.CDLL(None).malloc_trim(0)
-        Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+        machine.reset_peak()
         seconds, found[name] = timed(call)
-        cells[name] = f"{seconds:.1f} s, {fits.memory_status('VmHWM') / 1e9:.1f} GB"
+        cells[name] = f"{seconds:.1f} s, {machine.memory_status('VmHWM') / 1e9:.1f} GB"
     assert np.array_equal(found["Predict 100 rows"], found["Predict all"][-100:])
     return cells | {"Accuracy": f"{100 * np.mean((found['Predict all'] == y)[second:]):.1f}"}
 

@@ -5,9 +5,7 @@ The timed fits have it, and draw different random numbers, so their losses need 
 """
 
 import os
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +15,7 @@ from bench.accuracy import automatic
 from bench.cases import Case
 from bench.harness import Row, timed
 from bench.peers import kernels
+from bench.worker import output_of
 from specgcn import nn
 
 pytestmark = pytest.mark.full
@@ -136,10 +135,6 @@ def test_search(results, name):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 def test_fit_memory(results):
-    root = Path(__file__).parent.parent
-    ours, theirs = (
-        int(subprocess.check_output([sys.executable, "-m", "bench.fits", side], cwd=root))
-        for side in ("specgcn", "pyg")
-    )
+    ours, theirs = (int(output_of("bench.fits", side)) for side in ("specgcn", "pyg"))
     cells = {"specgcn": f"{ours / 1e6:.0f} MB", "PyG": f"{theirs / 1e6:.0f} MB"}
     results.add_row("Peak memory of the large GCN's fit", cells | {"Share": f"{ours / theirs:.2f}"})

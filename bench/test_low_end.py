@@ -116,9 +116,9 @@ def trial(shape, work, peer, y, limit):
             return abs(finish(u[:, None]) - expected).max() <= allowed
 
         with np.errstate(all="ignore"):
-            steps = solvers.conjugate_gradients(matrix, right[:, 0], precondition, 10**6, is_done)[
-                1
-            ]
+            _, steps = solvers.conjugate_gradients(
+                matrix, right[:, 0], precondition, 10**6, is_done
+            )
         return steps, set_up, timed(lambda: solve(right, steps))[0] / (3 if peer == "Jacobi" else 1)
     return None
 

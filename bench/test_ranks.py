@@ -4,13 +4,13 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from bench import graphs
+from bench.worker import ROOT
 
 pytestmark = pytest.mark.full
 pytest.importorskip("mpi4py")
@@ -33,9 +33,7 @@ def run(folder, ranks, *flags):
     command = [sys.executable, "-m", "bench.on_ranks", folder, *flags]
     command = ["mpiexec", "-n", str(ranks), *command] if ranks else [*command, "alone"]
     variables = os.environ | {"OMP_NUM_THREADS": "1" if ranks else "2"}
-    return json.loads(
-        subprocess.check_output(command, cwd=Path(__file__).parent.parent, env=variables)
-    )
+    return json.loads(subprocess.check_output(command, cwd=ROOT, env=variables))
 
 
 @pytest.mark.parametrize("order", ["given", "RCM"])

@@ -16,10 +16,10 @@ from bench.cases import DEGREE, Case, coefficients, random_signal, warm_up
 from bench.harness import Measurement, Row
 from bench.peers import kernels, scipy_loops
 from bench.peers.mkl_loops import TunedMKL
+from bench.worker import ROOT
 
 pytestmark = pytest.mark.full
 
-ROOT = Path(__file__).parent.parent
 THREADS = Row(f"Degree-{DEGREE} filter in cache, two threads", "one thread", ("serial",), mean=1.7)
 # (power of ten of the entries, width). The largest graphs take one signal, to save minutes.
 SIZES = [(5, 1), (5, 16), (6, 1), (6, 16), (7, 1), (7, 16), (8, 1)]

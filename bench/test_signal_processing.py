@@ -54,10 +54,10 @@ class Problem:
         return graph
 
 
-def close(ours, theirs, limit=1e-3):
+def close(ours, theirs):
     assert ours.dtype == theirs.dtype, f"types {ours.dtype} and {theirs.dtype}"
     error = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
-    assert error < limit, f"a relative difference of {error:.3g}"
+    assert error < 1e-3, f"a relative difference of {error:.3g}"
 
 
 def test_heat(compare, case):

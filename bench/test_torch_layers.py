@@ -6,28 +6,16 @@ import itertools
 import numpy as np
 import pytest
 
-import specgcn as sg
 from bench import graphs
 from bench.cases import Case
 from bench.harness import Row, assert_close
-from bench.peers import frameworks, kernels
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.usefixtures("torch_in_this_process")]
 pytest.importorskip("torch_geometric")
 
-# Up to a million undirected edges.
-GRAPHS = [
-    name
-    for name in ("cora", "pubmed", "email_enron", "cit_hepph", "knn", "rmat")
-    if name in graphs.names()
-]
+GRAPHS = graphs.for_layers()
 LAYERS = {"GCNConv": {"cached": True}, "ChebConv": {"K": 3}}
 BATCHES, GRAPH_NODES = 8, 30
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _one_torch_for_both_sides():
-    kernels.loaded["torch for the layers"] = frameworks.start_torch(sg.get_num_threads())
 
 
 def twins(name, width, **options):

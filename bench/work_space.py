@@ -4,26 +4,18 @@ Usage: python -m bench.work_space WIDTH DEGREE [FILE]. With FILE, the input is a
 The operator's plan is made beforehand and is not counted.
 """
 
-import re
 import sys
-from pathlib import Path
 
 import numpy as np
 
 import specgcn as sg
-from bench import graphs
+from bench import graphs, machine
 from bench.cases import coefficients, random_signal, warm_up
 from bench.harness import assert_close
 from bench.peers import scipy_loops
 
 # A million nodes, so that even one column is large beside the noise of resident memory.
 ENTRIES = 4_000_000
-RESET_PEAK = "5"
-
-
-def resident_bytes(field):
-    """A memory figure from the kernel's account of this process."""
-    return int(re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]) << 10
 
 
 def work_space(width, degree, file=None):
@@ -40,10 +32,10 @@ def work_space(width, degree, file=None):
         signal = np.load(file, mmap_mode="r")
         signal.sum()  # Mapped pages count as resident, so bring them in first.
 
-    Path("/proc/self/clear_refs").write_text(RESET_PEAK)
-    before = resident_bytes("VmRSS")
+    machine.reset_peak(trim=False)
+    before = machine.memory_status("VmRSS")
     result = sg.chebyshev_filter(operator, signal, terms)
-    peak = resident_bytes("VmHWM")
+    peak = machine.memory_status("VmHWM")
 
     column = np.array(signal.reshape(n_nodes, -1)[:, -1])
     doubled = scipy_loops.shifted_laplacian(adjacency, 2)

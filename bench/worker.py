@@ -15,11 +15,17 @@ from pathlib import Path
 
 from bench.machine import wait_for_idle_pools
 
+ROOT = Path(__file__).parent.parent
 # Signals and results go through the pipe, and Linux allows no larger one by default.
 PIPE_BYTES = 1 << 20
 
 _held = {}
 """In a worker, the objects that its parent has a `Held` for."""
+
+
+def output_of(module, *arguments):
+    """What `python -m module arguments` prints, for a figure that needs a process to itself."""
+    return subprocess.check_output([sys.executable, "-m", module, *map(str, arguments)], cwd=ROOT)
 
 
 class Worker:
@@ -28,7 +34,7 @@ class Worker:
     def __init__(self, **variables):
         self._process = subprocess.Popen(
             [sys.executable, "-c", "from bench.worker import serve; serve()"],
-            cwd=Path(__file__).parent.parent,
+            cwd=ROOT,
             env=os.environ | variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

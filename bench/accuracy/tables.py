@@ -1,4 +1,4 @@
-"""Each table yields (row, column, published accuracy or None, run), where run(seed) is a score.
+"""Each table yields (row, column, published accuracy or None, run), and run(seed, on) a score.
 
 Models and settings are the papers'. The few that are ours were chosen with `--on validation`.
 """
@@ -8,6 +8,7 @@ import functools
 import numpy as np
 from scipy.stats import mannwhitneyu
 
+from bench import fits
 from bench.accuracy import data
 from bench.accuracy.automatic import automatic
 from bench.accuracy.baseline import logistic_regression
@@ -29,8 +30,7 @@ BASELINE = "Logistic regression"
 
 def fit(model, d, seed, **options):
     """A classifier that has seen the labels of the training and validation rows, and no others."""
-    kind = nn.SignalClassifier if model.on_signals else nn.NodeClassifier
-    estimator = kind(model, random_state=seed, **options)
+    estimator = fits.estimator(model, random_state=seed, **options)
     return estimator.fit(d.features, d.labels, d.graph, train=d.train, validation=d.validation)
 
 
@@ -77,7 +77,7 @@ def depth():
 
 
 def remedies():
-    """The other remedies on Cora."""
+    """SGC, APPNP and ChebNetII on Cora."""
     yield "SGC", "cora", 81.0, on_planetoid(nn.SGC(), "cora")
     yield "APPNP", "cora", None, on_planetoid(nn.APPNP(), "cora")
     yield "ChebNetII", "cora", None, on_planetoid(nn.ChebNetII(), "cora")

@@ -37,11 +37,6 @@ def _drop_scored_features(layer, inputs):
     return graph, size, named | {"x": (sources, targets)}
 
 
-def _norm_places(name, norm, weights):
-    yield f"{name}.scale", norm.weight, weights[f"{name}.scale"]
-    yield f"{name}.shift", norm.bias, weights[f"{name}.shift"]
-
-
 class _ResidualBlock(torch.nn.Module):
     """`Problem` normalises the adjacency once, for all blocks."""
 
@@ -57,7 +52,7 @@ class _ResidualBlock(torch.nn.Module):
         yield name, self.own.weight, weights[name][0].T
         yield name, self.others.lin.weight, weights[name][1].T
         yield f"{name}.bias", self.own.bias, weights[f"{name}.bias"]
-        yield from _norm_places(name, self.norm, weights)
+        yield from twins.norm_places(name, self.norm, weights)
 
 
 class Twin(torch.nn.Module):
@@ -128,7 +123,7 @@ class Twin(torch.nn.Module):
                 for i, layer in enumerate(rest):
                     yield f"layer{i}", layer.weight1, weights[f"layer{i}"]
             elif self.name == "ResidualGCN":
-                yield from _norm_places("input", self.first_norm, weights)
+                yield from twins.norm_places("input", self.first_norm, weights)
                 for i, block in enumerate(rest):
                     yield from block.places(f"layer{i}", weights)
             elif self.name == "ChebNetII":

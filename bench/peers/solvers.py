@@ -64,6 +64,11 @@ def factorised(matrix):
     return splu(matrix.T, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
 
 
+def solve_directly(matrix, right):
+    """Factorise, and solve once."""
+    return factorised(matrix).solve(right)
+
+
 def conjugate_gradients(matrix, right, precondition, steps, is_done=None):
     """A lean loop, on one column or on a block. Returns the solution and the steps taken."""
     x, r = np.zeros_like(right), right.copy()

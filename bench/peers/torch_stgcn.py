@@ -8,8 +8,7 @@ from bench.peers import twins
 
 
 def _norm_places(name, norm, weights):
-    yield f"{name}.scale", norm.weight, weights[f"{name}.scale"]
-    yield f"{name}.shift", norm.bias, weights[f"{name}.shift"]
+    yield from twins.norm_places(name, norm, weights)
     yield f"{name}.statistics", norm.running_mean, weights[f"{name}.statistics"][0]
     yield f"{name}.statistics", norm.running_var, weights[f"{name}.statistics"][1]
 

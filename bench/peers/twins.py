@@ -26,6 +26,12 @@ def linear_places(name, layer, weights):
     yield f"{name}.bias", layer.bias, weights[f"{name}.bias"]
 
 
+def norm_places(name, norm, weights):
+    """The places of a norm's scale and shift."""
+    yield f"{name}.scale", norm.weight, weights[f"{name}.scale"]
+    yield f"{name}.shift", norm.bias, weights[f"{name}.shift"]
+
+
 def _factors(model, name):
     """A weight's factors on the recipe's learning rate and weight decay."""
     kind = type(model).__name__
