@@ -34,7 +34,7 @@ def pseudo_inverse(A, masses, b):
 
 
 def by_elimination(A, ties, y):
-    """The same for the right-hand side ``ties y``, on the weights and without subtracting."""
+    """Solve ``(L + diag(ties)) x = ties y`` in float64, on the weights and without subtracting."""
     A, known = sp.csr_array(A).toarray(), ties == np.inf
     weights = A[~known][:, ~known]
     ground = ties[~known] + A[~known][:, known].sum(axis=1)

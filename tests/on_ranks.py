@@ -28,12 +28,22 @@ comm = MPI.COMM_WORLD
 IS_LAST = comm.rank == comm.size - 1
 
 
-def share(A, bounds):
+def share(bounds):
     return slice(*bounds[comm.rank : comm.rank + 2])
 
 
+def even_share(A):
+    return share(split_rows(A.indptr, comm.size))
+
+
+def ring():
+    """A ring of 12 nodes, and this rank's rows of it."""
+    A = sp.csr_array(sg.graphs.ring(12).adjacency().tocsr())
+    return A, even_share(A)
+
+
 def agree(A, bounds):
-    rows, whole, n = share(A, bounds), sg.Graph(A), A.shape[0]
+    rows, whole, n = share(bounds), sg.Graph(A), A.shape[0]
     part = DistributedGraph(A[rows], comm)
     outside = np.setdiff1d(A[rows].indices, np.arange(n)[rows])
     assert (part.n_nodes, part.rows, part.halo_size) == (n, range(n)[rows], len(outside))
@@ -103,7 +113,7 @@ def solves():
         lambda L, b, _: sg.heat(L, b, 1e9),
     ]
     for bounds in (split_rows(A.indptr, comm.size), [0, *[5, 5, 700][: comm.size - 1], n]):
-        rows = share(A, bounds)
+        rows = share(bounds)
         part = DistributedGraph(A[rows], comm)
         for kind in KINDS:
             for call in calls:
@@ -122,8 +132,7 @@ def same_error(call, error, message):
 
 
 def errors():
-    A = sp.csr_array(sg.graphs.ring(12).adjacency().tocsr())
-    rows = share(A, split_rows(A.indptr, comm.size))
+    A, rows = ring()
 
     def with_weight(weight):
         changed = A.copy()
@@ -174,14 +183,14 @@ def accuracy():
     n = 3000
     star = sg.Graph.from_edges(np.zeros(300, int), np.arange(1, 301), nodes=n).adjacency().tocsr()
     A = sp.csr_array(star + sg.graphs.path(n).adjacency().tocsr())
-    rows = share(A, split_rows(A.indptr, comm.size))
+    rows = even_share(A)
     G = DistributedGraph(A[rows], comm)
     smoothed = sg.heat(G, np.full(n, 20, "f")[rows], 1000)
     assert smoothed.dtype == "f"
     assert abs(smoothed / 20 - 1).max() < 1e-5
 
     steep = sp.diags_array([2.0 ** -np.arange(99)] * 2, offsets=[1, -1], format="csr")
-    rows, x = share(steep, split_rows(steep.indptr, comm.size)), np.linspace(0, 1, 100)
+    rows, x = even_share(steep), np.linspace(0, 1, 100)
     L = DistributedGraph(steep[rows], comm).laplacian("rw")
     same_error(lambda: sg.Filter(L, sg.kernels.heat(1000)) @ x[rows], ValueError, "degrees span")
 
@@ -192,8 +201,7 @@ def accuracy():
 
 def mixed_up():
     """The last rank brings another operator, of the same graph or of another."""
-    A = sp.csr_array(sg.graphs.ring(12).adjacency().tocsr())
-    rows = share(A, split_rows(A.indptr, comm.size))
+    A, rows = ring()
     G, H, x = (
         DistributedGraph(A[rows], comm),
         DistributedGraph(2 * A[rows], comm),
@@ -217,8 +225,8 @@ def mixed_up():
 
 def freed():
     """A graph outlives its communicator, and our duplicate does not outlive both."""
-    A = sp.csr_array(sg.graphs.ring(12).adjacency().tocsr())
-    rows, duplicates, kept = share(A, split_rows(A.indptr, comm.size)), [], []
+    A, rows = ring()
+    duplicates, kept = [], []
     for turn in range(4):
         own = comm.Dup()
         G = DistributedGraph(A[rows], own)
@@ -247,7 +255,7 @@ class ShortMessages(MPI.Intracomm):
 
 def pieces():
     A, X = sp.csr_array(large("power_law", True)[:1500, :1500]), signal((1500, 3), "float64")
-    rows, own = share(A, split_rows(A.indptr, comm.size)), ShortMessages(comm.Dup())
+    rows, own = even_share(A), ShortMessages(comm.Dup())
     with mock.patch("specgcn.distributed.messages._MOST_BYTES", 1000):
         G = DistributedGraph(A[rows], own)
         assert isinstance(G.processes.comm, ShortMessages)
