@@ -58,7 +58,7 @@ plugins:
 
 nav:
   - Start:
-      - index.md
+      - Overview: index.md
       - Installing: platforms.md
       - Choosing a call: choosing.md
       - from-laplacian-to-gcn.md

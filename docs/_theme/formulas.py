@@ -11,6 +11,8 @@ log = logging.getLogger("mkdocs.hooks.formulas")
 # What pymdownx.arithmatex leaves: \(...\) in a span, or \[...\] in a div.
 FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
 CODE = re.compile(r"<code.*?</code>", re.DOTALL)
+# Browsers space "/", "|", and a minus after an opening bracket or "=", as they do a sum's plus.
+TIGHT = re.compile(r"(?<=&#x000(?:28|3D|5B);</mo>)<mo(?=>&#x02212;)|<mo(?=[^>]*>&#x000(?:2F|7C);)")
 
 
 def on_page_content(content, page, **_):
@@ -21,6 +23,7 @@ def on_page_content(content, page, **_):
         mathml = convert(latex, display="block" if tag == "div" else "inline")
         if re.search(r"\\[a-zA-Z]", mathml):
             log.warning("%s: unknown command in %s", page.file.src_uri, latex)
+        mathml = TIGHT.sub('<mo lspace="0" rspace="0"', mathml)
         return f'<{tag} class="formula">{mathml}</{tag}>'
 
     content = FORMULA.sub(to_mathml, content)
