@@ -74,7 +74,6 @@ def test_ctrl_c_in_knn_can_be_caught(run_python):
 
 
 @on_linux
-@pytest.mark.skipif(not _core.openmp, reason="built without OpenMP")
 def test_threads_that_get_no_core_are_dropped_and_no_bit_changes(run_python):
     """Four threads on one core. Some leave in the middle of a call."""
     result = run_python("""

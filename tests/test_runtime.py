@@ -4,6 +4,7 @@ import os
 import sys
 
 import pytest
+from numpy._core._multiarray_umath import __cpu_features__ as CPU
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import specgcn as sg
@@ -30,6 +31,11 @@ def test_show_config(isa, capsys):
 def test_the_widest_instruction_set_is_the_default(run_python, monkeypatch):
     monkeypatch.delenv("SPECGCN_ISA", raising=False)
     assert run_python(PRINT_ISA).stdout.strip() == max(_core.available_isas())
+
+
+def test_the_instruction_sets_are_those_that_numpy_finds():
+    assert ("x86-64-v3" in _core.available_isas()) == CPU.get("AVX2", False)
+    assert ("x86-64-v4" in _core.available_isas()) == CPU.get("AVX512_SKX", False)
 
 
 def test_the_environment_picks_an_instruction_set(run_python):
@@ -60,7 +66,6 @@ def test_use_loads_no_extras_and_changes_no_process_state(run_python):
     assert result.stdout.split() == ["[]", "True", "True"]
 
 
-@needs_openmp
 def test_our_thread_count_is_set_and_restored_without_touching_openmp():
     default, pools = sg.get_num_threads(), threadpool_info()
     sg.set_num_threads(default + 1)
@@ -88,6 +93,33 @@ def test_threadpoolctl_limits_the_default_but_not_our_own_count():
         assert sg.get_num_threads() == 2
         sg.set_num_threads(None)
     assert sg.get_num_threads() == default
+
+
+@pytest.mark.parametrize("setting", ["1", "1,4", None])
+def test_the_default_is_every_core_unless_the_environment_says_less(
+    run_python, monkeypatch, setting
+):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    environment = {"OMP_NUM_THREADS": setting} if setting else {}
+    result = run_python("import specgcn; print(specgcn.get_num_threads())", **environment)
+    cores = min(os.process_cpu_count(), _core.cgroup_limits("")[0])
+    assert int(result.stdout) == (1 if setting else cores)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts Linux's threads")
+def test_a_large_call_starts_threads_and_later_calls_reuse_them(run_python):
+    result = run_python("""
+        import os
+        import numpy as np, specgcn as sg
+        sg.set_num_threads(1)
+        L, X = sg.graphs.grid(200, 200).laplacian(), np.ones((40_000, 8))
+        before = len(os.listdir("/proc/self/task"))
+        sg.set_num_threads(2)
+        for _ in range(20):
+            sg.chebyshev_filter(L, X, np.ones(20))
+        print(len(os.listdir("/proc/self/task")) - before)
+    """)
+    assert result.stdout.strip() == "1"
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="no affinity mask here")

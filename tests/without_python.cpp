@@ -2,6 +2,8 @@
 #include <cmath>
 #include <cstdio>
 #include <set>
+#include <stdexcept>
+#include <thread>
 
 #include "graph/laplacians.hpp"
 #include "nn/edges.hpp"
@@ -148,7 +150,39 @@ void check_dense_product(Offset columns) {
   expect("dense product", columns, y, expected);
 }
 
+// Regions that several callers open at once, with barriers, nested regions, errors and pauses in
+// which the workers fall asleep. Every rank must run once, and no error may be lost.
+void check_regions() {
+  std::atomic<int> wrong{0}, widest{0};
+  const auto open_regions = [&] {
+    for (int round = 0; round < 200; ++round) {
+      std::vector<int> runs(4, 0);
+      int size = 0;
+      try {
+        parallel(4, [&](Team& team) {
+          parallel(2, [&](Team& inner) { runs[team.rank()] += inner.rank() == 0; });
+          if (team.rank() == 0) size = team.size();
+          if (round % 3 == 0 && team.rank() == team.size() - 1) throw std::range_error("planted");
+          team.barrier();
+        });
+        wrong += round % 3 == 0;
+      } catch (const std::range_error&) {
+      }
+      wrong += std::ranges::count(runs, 1) != size;
+      if (size > 1) widest = size;
+      if (round % 10 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+  };
+  std::thread second(open_regions), third(open_regions);
+  open_regions();
+  second.join(), third.join();
+  if (wrong == 0 && widest > 1) return;
+  std::printf("%d regions went wrong, with teams of %d\n", wrong.load(), widest.load());
+  ++failures;
+}
+
 int main() {
+  check_regions();
   for (Offset columns = 1; columns <= 70; ++columns)
     check_dense_product<float>(columns), check_dense_product<double>(columns);
   for (bool weighted : {false, true}) {

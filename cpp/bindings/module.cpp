@@ -1,9 +1,9 @@
-#include <pthread.h>
-
 #include "bindings/tensors.hpp"
 #include "runtime/cgroup.hpp"
 #include "runtime/contention.hpp"
 #include "runtime/machine.hpp"
+#include "runtime/system.hpp"
+#include "runtime/threads.hpp"
 #include "simd/scans.hpp"
 
 namespace specgcn {
@@ -44,7 +44,7 @@ PYBIND11_MODULE(_core, module) {
   main_thread =
       py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
   // In a child, the thread that forked is the main one.
-  pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
+  call_after_fork([] { main_thread = PyThread_get_thread_ident(); });
   set_interrupt_check(check_signals);
 
   module.attr("version") = SPECGCN_VERSION;

@@ -1,6 +1,8 @@
 #include "runtime/array.hpp"
 
+#ifdef __linux__
 #include <sys/mman.h>
+#endif
 
 #include <bit>
 #include <cstdlib>

@@ -1,12 +1,10 @@
 #include "runtime/contention.hpp"
 
-#include <time.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <climits>
-#include <fstream>
+
+#include "runtime/system.hpp"
 
 namespace specgcn {
 namespace {
@@ -32,15 +30,6 @@ std::atomic<int> limit{INT_MAX};
 std::atomic<Duration> debt{}, pause{};
 std::atomic<Clock::time_point> debt_since{}, pause_end{};
 
-// The cores less the threads that want one, as Linux counts them. They may be cores that we cannot
-// use.
-long spare_cores() {
-  double load;
-  long runnable = 0;
-  std::ifstream("/proc/loadavg") >> load >> load >> load >> runnable;
-  return sysconf(_SC_NPROCESSORS_ONLN) - runnable;
-}
-
 void report(Duration stall, Clock::time_point now, int size) {
   if (stall < kShortestStall || size > limit) return;
   const Duration repaid = (now - debt_since.exchange(now)) / kRepaymentShare;
@@ -64,10 +53,9 @@ struct Reading {
 
 thread_local Reading last_reading;
 
+// Where a thread has no clock, it counts as running all the time, and only late starts are stalls.
 Reading read_clocks(Clock::time_point now) {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return {now, time.tv_sec * 1s + time.tv_nsec * 1ns};
+  return {now, thread_running_time().value_or(now.time_since_epoch())};
 }
 
 }  // namespace

@@ -11,14 +11,12 @@ namespace specgcn {
 inline std::atomic<int> chosen_threads{0};
 
 // The threads for a call that asked for `requested`. 0 asks for the chosen count, or without one
-// for the least of OpenMP's maximum, the affinity mask and the cgroup quota. A forked child always
-// gets 1: libgomp hangs there.
+// for the least of OMP_NUM_THREADS, the affinity mask and the cgroup quota. A forked child always
+// gets 1, since it would wait for threads that it does not have.
 int available_threads(int requested);
 
 // The bytes of physical memory, or the cgroup's limit if that is less.
 Offset available_memory();
-
-bool has_openmp();
 
 struct CacheSizes {
   Offset own;     // bytes of a core's own cache (L2)

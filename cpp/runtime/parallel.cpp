@@ -3,12 +3,10 @@
 #include <exception>
 #include <thread>
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
 #include "runtime/contention.hpp"
 #include "runtime/machine.hpp"
+#include "runtime/system.hpp"
+#include "runtime/threads.hpp"
 
 namespace specgcn {
 namespace {
@@ -28,14 +26,6 @@ struct Dismissed {};
 
 // The region in which this thread is one of several, so that work nested in it stops with it.
 thread_local const Team::Shared* enclosing = nullptr;
-
-void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
 
 }  // namespace
 
@@ -82,33 +72,30 @@ int threads_for(double work, int requested) {
   return static_cast<int>(std::min<double>(work / kWorkPerThread, most));
 }
 
-void parallel([[maybe_unused]] int threads, const std::function<void(Team&)>& body) {
+void parallel(int threads, const std::function<void(Team&)>& body) {
   Team::Shared shared;
-#ifdef _OPENMP
-  if (threads > 1) threads = std::min(threads, uncontended_threads());
-  if (threads > 1) {
-    std::exception_ptr failure;
-    const auto opened = Clock::now();
-#pragma omp parallel num_threads(threads)
-    {
-      const Team::Shared* outer = std::exchange(enclosing, &shared);
-      try {
-        Team team(omp_get_thread_num(), omp_get_num_threads(), shared);
-        start_watching(opened, team.size());
-        body(team);
-        if (team.size() > 1) look_for_stall(team.size());
-      } catch (Dismissed) {
-      } catch (...) {
-        if (!shared.stopped.exchange(true)) failure = std::current_exception();
-      }
-      enclosing = outer;
-    }
-    if (failure) std::rethrow_exception(failure);
-    return;
+  if (threads > 1) threads = enclosing ? 1 : std::min(threads, uncontended_threads());
+  if (threads <= 1) {
+    Team team(0, 1, shared);
+    return body(team);
   }
-#endif
-  Team team(0, 1, shared);
-  body(team);
+  std::exception_ptr failure;
+  const auto opened = Clock::now();
+  const auto take_part = [&](int rank, int size) {
+    enclosing = &shared;
+    try {
+      Team team(rank, size, shared);
+      start_watching(opened, team.size());
+      body(team);
+      if (team.size() > 1) look_for_stall(team.size());
+    } catch (Dismissed) {
+    } catch (...) {
+      if (!shared.stopped.exchange(true)) failure = std::current_exception();
+    }
+    enclosing = nullptr;
+  };
+  run_on_threads(threads, std::cref(take_part));
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace specgcn

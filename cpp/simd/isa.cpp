@@ -3,6 +3,10 @@
 #include <atomic>
 #include <stdexcept>
 
+#ifdef SPECGCN_X86_LEVELS
+#include <cpuid.h>
+#endif
+
 namespace specgcn {
 
 extern const Kernels kernels_baseline, kernels_v3, kernels_v4;
@@ -14,18 +18,30 @@ struct Isa {
   const Kernels* kernels;
 };
 
+#ifdef SPECGCN_X86_LEVELS
+constexpr bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
+
+// The x86-64 level that the processor has and the system saves the registers of: 4, 3 or else 1.
+// __builtin_cpu_supports would do, but its library answers no to everything in a build by Zig.
+int x86_level() {
+  constexpr unsigned kYmmState = 0x06, kZmmState = 0xe6;
+  unsigned a, b, c, d;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || !has_all(c, bit_OSXSAVE | bit_AVX | bit_FMA)) return 1;
+  unsigned saved;
+  asm volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+  if (!has_all(saved, kYmmState) || !__get_cpuid_count(7, 0, &a, &b, &c, &d) ||
+      !has_all(b, bit_AVX2 | bit_BMI | bit_BMI2))
+    return 1;
+  const unsigned avx512 = bit_AVX512F | bit_AVX512VL | bit_AVX512BW | bit_AVX512DQ | bit_AVX512CD;
+  return has_all(saved, kZmmState) && has_all(b, avx512) ? 4 : 3;
+}
+#endif
+
 std::vector<Isa> detect() {
   std::vector<Isa> found{{"baseline", &kernels_baseline}};
 #ifdef SPECGCN_X86_LEVELS
-  __builtin_cpu_init();
-  if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2")))
-    return found;
-  found.push_back({"x86-64-v3", &kernels_v3});
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512cd"))
-    found.push_back({"x86-64-v4", &kernels_v4});
+  if (x86_level() >= 3) found.push_back({"x86-64-v3", &kernels_v3});
+  if (x86_level() >= 4) found.push_back({"x86-64-v4", &kernels_v4});
 #endif
   return found;
 }

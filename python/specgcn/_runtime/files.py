@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 from pathlib import Path
 
 
@@ -32,7 +33,9 @@ def write_file(path: str | os.PathLike[str], content: memoryview) -> None:
 
 
 def _is_replaceable(target: Path) -> bool:
-    if not target.is_file() or not os.access(target.parent, os.W_OK, effective_ids=True):
+    if not target.is_file() or target.stat().st_nlink > 1:
         return False
-    status = target.stat()
-    return status.st_nlink == 1 and status.st_uid == os.geteuid()
+    if sys.platform == "win32":  # Python reports no owners there.
+        return True
+    is_ours = target.stat().st_uid == os.geteuid()
+    return is_ours and os.access(target.parent, os.W_OK, effective_ids=True)

@@ -43,6 +43,7 @@ def _product(
     a: Tensor, b: Tensor, bias: Tensor | None = None, into: Tensor | None = None
 ) -> Tensor:
     """Return ``a @ b + bias``, or add the product to `into`."""
+    # Without OpenMP the core's threads are not torch's, which would spin beside them.
     if min(*a.shape, b.shape[1]) >= _SHORTEST_FOR_BLAS or not _core.openmp:
         if into is not None:
             return into.addmm_(a, b)
