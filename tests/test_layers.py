@@ -402,3 +402,9 @@ def test_a_stack_refuses_coefficients_that_it_cannot_apply(coefficient, message)
 def test_a_layer_for_dense_arrays_takes_sparse_features(layer, form):
     x = np.where(signal((N, 6), seed=1) > 1, signal((N, 6), "float32"), 0)
     assert_same_bits(layer(form(sp.csr_array(x)))[0], layer(x)[0])
+
+
+def test_a_pattern_takes_lists():
+    pattern = sg.nn.Pattern([[0, 1]])
+    assert pattern.product([3.0], [1.0, 2.0]).tolist() == [6]
+    assert pattern.transposed_product([3.0], [2.0]).tolist() == [0, 6]

@@ -38,3 +38,12 @@ def test_batch_norm_moves_its_statistics_only_with_a_momentum():
     layers.batch_norm(x, np.ones(3), np.ones(3), statistics=statistics)
     layers.batch_norm(x, np.ones(3), np.ones(3), statistics=statistics, momentum=0.25)
     assert_allclose(statistics, 0.75 + 0.25 * np.array([x.mean((0, 1)), x.var((0, 1))]))
+
+
+@pytest.mark.parametrize(("dtype", "size"), [("float32", 1e25), ("float64", 1e200)])
+def test_values_whose_squares_overflow(isa, dtype, size):
+    x, ones = signal((20, 37), dtype), np.ones(37)
+    found = layers.layer_norm(x * size, ones, ones)[0]
+    assert_allclose(found, reference.normalize(x, ones, ones), atol=1e-4)
+    with pytest.raises(ValueError, match="scale x down"):
+        layers.batch_norm(x * size, ones, ones, statistics=np.ones((2, 37)), momentum=1)

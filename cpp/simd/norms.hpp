@@ -27,19 +27,20 @@ struct RowSum {
 
   SPECGCN_INLINE void add(Vector<T> values) { lanes += values; }
   SPECGCN_INLINE void add(T value) { rest += value; }
-  SPECGCN_INLINE T total() const { return fold<kLanes<T>>(lanes) + rest; }
-
-  template <int Lanes>
-  static SPECGCN_INLINE T fold(Vector<T, Lanes> whole) {
-    if constexpr (Lanes == 1) {
-      return whole;
-    } else {
-      Vector<T, Lanes / 2> halves[2];
-      __builtin_memcpy(halves, &whole, sizeof(whole));
-      return fold<Lanes / 2>(halves[0] + halves[1]);
-    }
-  }
+  SPECGCN_INLINE T total() const { return sum_lanes<T, kLanes<T>>(lanes) + rest; }
 };
+
+// One over the deviation of a row whose squares overflow. It works on a smaller copy of each value.
+template <class T>
+SPECGCN_APART T inverse_deviation_of_huge(const T* row, int64_t width, T mean) {
+  constexpr double kShrink = sizeof(T) == 4 ? 1 : 0x1p-600;
+  double squares = 0;
+  for (int64_t at = 0; at < width; ++at) {
+    const double centred = row[at] * kShrink - mean * kShrink;
+    squares += centred * centred;
+  }
+  return T(kShrink / __builtin_sqrt(squares / double(width)));
+}
 
 // Rows that take each stage together. A row's own stages wait for each other's sums.
 constexpr int kNormRows = 8;
@@ -64,6 +65,10 @@ struct Standardised {
         });
       for (int row = 0; row < rows; ++row)
         inverse[row] = 1 / T(__builtin_sqrt(inverse[row] + pass.least_variance));
+      for (int row = 0; row < rows; ++row)
+        if (inverse[row] == 0) [[unlikely]]
+          inverse[row] =
+              inverse_deviation_of_huge(pass.x + (first + row) * pass.width, pass.width, mean[row]);
     }
   }
 

@@ -223,3 +223,9 @@ def test_a_signed_graph_goes_into_the_functions_but_not_the_layers():
     assert sg.torch.spmm(2 * G.laplacian(), x).tolist() == [[6], [6]]
     with pytest.raises(ValueError, match="cannot use negative weights"):
         sg.torch.GCNConv(1, 1)(x, G)
+
+
+@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr, torch.sparse_csc])
+def test_a_sparse_tensor_is_a_matrix(layout):
+    M, X = torch.tensor([[0.0, 2, 0], [3, 0, -1]]), torch.arange(6.0).reshape(3, 2)
+    assert torch.equal(ours.spmm(M.to_sparse(layout=layout), X), M @ X)

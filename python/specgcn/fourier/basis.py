@@ -13,7 +13,7 @@ from .._inputs.reordered import Reordered
 from .._inputs.tables import Nodes, Order, table_behind
 from ..filters.series import AnyKernel, evaluate
 from ..graph import LaplacianLike, as_laplacian
-from ..operator import Operator, hermitian_twin
+from ..operator import Operator, hermitian_twin, proven_bounds
 from .eigenpairs import lowest_eigenpairs
 
 # LAPACK's fast solver indexes its 2 n^2 of work space with 32 bits, beside the matrix itself.
@@ -68,6 +68,7 @@ class FourierBasis:
     def __init__(self, L: LaplacianLike, k: int | None = None) -> None:
         operator = as_laplacian(L)
         operator.facts.require_real_spectrum()
+        proven_bounds(operator)
         n = operator.shape[0]
         k = n if k is None else as_count(k, "k", 1)
         if k > n:

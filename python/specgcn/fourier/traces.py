@@ -25,7 +25,7 @@ from ..filters.approximation import Approximation
 from ..filters.design import design
 from ..filters.series import AnyKernel, TooSteep, evaluate, samples_for
 from ..graph import LaplacianLike, as_laplacian
-from ..operator import Operator, hermitian_twin
+from ..operator import Operator, hermitian_twin, proven_bounds
 from ..operator.costs import Costs
 from .dense import inner, orthonormalising, product
 
@@ -89,6 +89,7 @@ def trace(L: LaplacianLike, kernel: AnyKernel, *, tol: float = 1e-2) -> float | 
     10.0
     """
     operator, tol = hermitian_twin(as_laplacian(L)), as_tolerance(tol)
+    proven_bounds(operator)
     if (n := operator.shape[0]) > _MOST_DENSE_NODES:
         return _by_probes(operator, kernel, tol, _MOST_COST)
     if n > _FEW_NODES:

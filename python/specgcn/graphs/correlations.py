@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._inputs import Array, as_count, as_numbers, check_finite
+from .._inputs import Array, as_count, as_numbers, check_finite, check_node_count
 from .._inputs.tables import index_of, is_table, labels_of
 from ..graph import Graph, graph_of
 
@@ -50,8 +50,10 @@ def correlation(samples: ArrayLike, k: int, *, signed: bool = False) -> Graph:
             f"samples must be real, with two rows or more and more than k={k} columns, "
             f"not {table.dtype} of shape {table.shape}"
         )
+    check_node_count(table.shape[1])
     columns = np.array(table, float, order="C")
     check_finite(columns, "samples")
+    columns[:, abs(columns).max(axis=0) > 1] /= 2  # so that no difference overflows
     columns -= columns[0]  # Exact for a constant column, as its mean would not be.
     columns /= np.maximum(abs(columns).max(axis=0), _TINY)
     columns -= columns.mean(axis=0)

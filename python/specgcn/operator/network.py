@@ -175,7 +175,11 @@ class Network:
         if not self.doubling:
             return columns.view(dtype)
         first, second = np.split(columns, 2)
-        return first + 1j * second if self.doubling == "parts" else first.copy().view(dtype)
+        if self.doubling == "parts":
+            return np.asarray(first + 1j * second)
+        # Under a small shift, rounding adds one constant to both x and -x.
+        with np.errstate(under="ignore"):
+            return np.asarray(first - (first + second) / 2).view(dtype)
 
 
 def _scaled(matrix: Any, left: Array | None, right: Array | None) -> Any:

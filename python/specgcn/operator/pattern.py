@@ -73,7 +73,7 @@ class Pattern:
         >>> pattern.product(np.array([2.0, 3, 4]), np.array([1.0, 10, 100]))
         array([320.,   4.])
         """
-        return _core.product(self.core, values, as_real_array(x), threads=threads)
+        return _core.product(self.core, as_real_array(values), as_real_array(x), threads=threads)
 
     def transposed_product(
         self, values: Array, x: Array, *, threads: int = 0, heads_first: bool = False
@@ -104,7 +104,7 @@ class Pattern:
         array([40.,  2.,  3.])
         """
         pattern, sources = self.flipped
-        moved = _core.take(values, sources, threads)
+        moved = _core.take(as_real_array(values), sources, threads)
         return _core.product(
             pattern, moved, as_real_array(x), threads=threads, heads_first=heads_first
         )

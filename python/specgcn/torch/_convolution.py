@@ -148,14 +148,14 @@ class Convolution(torch.nn.Module):
         if self.bias is not None:
             torch.nn.init.zeros_(self.bias)
 
-    def _checked_edges(self, x: Tensor, graph: Tensor | Graph, weights: Tensor | None) -> Edges:
+    def checked_edges(self, x: Tensor, graph: Tensor | Graph, weights: Tensor | None) -> Edges:
         refuse_tracing()
         if isinstance(x, tuple | list):
             raise ValueError(f"{type(self).__name__} does not support bipartite message passing")
         into = int(self.flow == "source_to_target")
         return read_edges(graph, weights, x, x.shape[self.node_dim], into, self._memory)
 
-    def _as_pyg_types(self, out: Tensor, *factors: Tensor | None) -> Tensor:
+    def as_pyg_types(self, out: Tensor, *factors: Tensor | None) -> Tensor:
         """Under autocast, the bias and any weights of the messages widen PyG's result."""
         for factor in (self.bias, *factors):
             if factor is not None and factor.dtype != out.dtype:

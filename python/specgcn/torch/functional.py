@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import scipy.sparse as sp
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
@@ -27,6 +28,10 @@ def _constant(value: object, name: str) -> Any:
             f"{name} is a constant here, so no derivative or vmap can reach it; detach it, or "
             "learn it as the edge_weight or lambda_max of GCNConv or ChebConv"
         )
+    if value.layout != torch.strided:
+        entries = value.to_sparse_coo().coalesce()
+        data, places = to_numpy(widened(entries.values())), to_numpy(entries.indices())
+        return sp.coo_array((data, tuple(places)), shape=tuple(value.shape))
     return to_numpy(widened(value))
 
 
@@ -74,7 +79,7 @@ def spmm(M: MatrixLike | Tensor, X: Tensor) -> Tensor:
 
     Parameters
     ----------
-    M : Operator, sparse matrix or dense Tensor, shape (m, n)
+    M : Operator, sparse matrix or Tensor, shape (m, n)
         An `Operator` is checked once, and anything else at each call. A tensor that asks for a
         derivative is refused.
     X : Tensor, shape (n, ...)
@@ -107,7 +112,7 @@ def chebyshev_basis(
 
     Parameters
     ----------
-    L : Graph, Operator, sparse matrix or dense Tensor, shape (n, n)
+    L : Graph, Operator, sparse matrix or Tensor, shape (n, n)
         A graph means its combinatorial Laplacian. A tensor that asks for a derivative is refused.
     X : Tensor, shape (n, ...)
         The signals, with a row for each node.
@@ -150,7 +155,7 @@ def chebyshev_filter(
 
     Parameters
     ----------
-    L : Graph, Operator, sparse matrix or dense Tensor, shape (n, n)
+    L : Graph, Operator, sparse matrix or Tensor, shape (n, n)
         A graph means its combinatorial Laplacian. A tensor that asks for a derivative is refused.
     X : Tensor, shape (n, ...)
         The signals, with a row for each node.

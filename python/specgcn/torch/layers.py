@@ -95,12 +95,12 @@ class GCNConv(Convolution):
         >>> GCNConv(3, 2)(torch.ones(4, 3), torch.tensor([[0, 1], [1, 2]])).shape
         torch.Size([4, 2])
         """
-        edges = self._checked_edges(x, edge_index, edge_weight)
+        edges = self.checked_edges(x, edge_index, edge_weight)
         rule = gcn_rule(edges, self.normalize, self.add_self_loops, self.improved)
         out = gcn(self, matrix_of(edges, x, self.node_dim % x.ndim, rule), x, edges.memory)
         # PyG's normalisation makes any missing weights in the type of x.
         weights = x if edge_weight is None and self.normalize else edge_weight
-        return self._as_pyg_types(out, weights)
+        return self.as_pyg_types(out, weights)
 
 
 class ChebConv(Convolution):
@@ -192,7 +192,7 @@ class ChebConv(Convolution):
         >>> ChebConv(3, 2, K=3)(torch.ones(4, 3), torch.tensor([[0, 1], [1, 0]])).shape
         torch.Size([4, 2])
         """
-        edges = self._checked_edges(x, edge_index, edge_weight)
+        edges = self.checked_edges(x, edge_index, edge_weight)
         if edges.shape[0] != edges.shape[1]:
             raise ValueError(f"the adjacency must be square, not {edges.shape}")
-        return self._as_pyg_types(chebyshev(self, edges, x, batch, lambda_max))
+        return self.as_pyg_types(chebyshev(self, edges, x, batch, lambda_max))

@@ -64,6 +64,7 @@ EXTRA_MONITORS: dict[str, Callable[[Targets, Array, Array, Importance], float]] 
 
 def usual_score(targets: Targets, scores: Array, codes: Array, weights: Array) -> float:
     """The share of rows that are wholly right, or for numbers the mean R^2 of their columns."""
+    weights = np.ldexp(weights, -np.frexp(weights.max())[1])  # so that their sum is finite
     if not isinstance(targets, Numbers):
         if codes.ndim == 1:
             return float(np.average(scores.argmax(axis=1) == codes, weights=weights))

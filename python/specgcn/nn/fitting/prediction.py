@@ -40,6 +40,8 @@ def outputs(
         given = state.scaling(X) if state.scaling else X  # only the rows that are needed
         tape = Watching(weights, dtype) if embed else Piecewise(weights, dtype)
         scores = model.forward(tape, given, context, width)
+        if not np.isfinite(scores).all():
+            raise ValueError("the model's scores are not finite; scale X as it was in fit")
         last = tape.last_input if isinstance(tape, Watching) else None
         if last is None or last.shape[:-1] != scores.shape[:-1]:
             return np.asarray(scores)

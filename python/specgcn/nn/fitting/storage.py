@@ -142,6 +142,10 @@ def _parse(archive: Mapping[str, Array], model: Model | None) -> _Parts:
     state.shape, state.weights, state.moments = tuple(state.shape), weights, moments
     state.history = {name: values.tolist() for name, values in history.items()}
     state.model, state.scaling = model, Scaling(**scaling) if scaling else None
+    _check_statistics(scaling, state.shape[-1:])
+    if isinstance(state.targets, Numbers):
+        mean = state.targets.mean
+        _check_statistics({"mean": mean, "deviation": state.targets.deviation}, mean.shape)
     state.pooling = (state.pooling[0], state.pooling[1]) if state.pooling else None
     state.recipe = Recipe(*state.recipe) if state.recipe else None
     options = description["options"] | {"model": None if state.recipe else model}
@@ -149,6 +153,12 @@ def _parse(archive: Mapping[str, Array], model: Model | None) -> _Parts:
         options["class_weight"] = dict(pairs)
     task = GRAPHS if state.pooling else SIGNALS if model.on_signals else NODES
     return _estimator_for(task, state), options, state
+
+
+def _check_statistics(arrays: Mapping[str, Array], shape: tuple[int, ...]) -> None:
+    for name, array in arrays.items():
+        if array.shape != shape or not np.isfinite(array).all():
+            raise ValueError(f"its {name} must be finite, and of shape {shape}")
 
 
 def _model_of(description: dict[str, Any], given: Model | None) -> Model:

@@ -145,6 +145,8 @@ def batch_norm(
     columns = statistics.astype(x.dtype)
     if momentum := momentum * bool(x.size):
         columns = _core.column_moments(x.reshape(prod(x.shape[:-1]), x.shape[-1]))
+        if np.isinf(columns[1]).any():  # Every output would be the shift.
+            raise ValueError(f"the variance of x is too large for {x.dtype}; scale x down")
         statistics += momentum * (columns - statistics)
     columns[1] = 1 / np.sqrt(columns[1] + LEAST_VARIANCE)
     return _fused((x, scale, shift), skip, columns, (relu, rate, seed), bool(momentum))
