@@ -51,6 +51,7 @@ def pytest_addoption(parser):
     add("--max-signal-mb", type=float, default=280, help="leave out cases with larger signals")
     add("--quarter", action="store_true", help="each graph and width in one weighting and type")
     add("--max-entries", type=float, default=1e8, help="the largest graph of --work=entries")
+    add("--pool", type=Path, help="a folder with a build that has no OpenMP, for --work=pool")
     add("--matrix", action="store_true", help="print every case's ratio and times")
     add("--chart", type=Path, help="write a PNG chart of the ratios to this path")
 
