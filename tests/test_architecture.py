@@ -14,7 +14,9 @@ import specgcn as sg
 from specgcn._runtime.stored_names import MOVED
 
 ROOT, PACKAGE = Path(__file__).parent.parent, Path(sg.__file__).parent
-TREES = {path.relative_to(PACKAGE): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")}
+TREES = {
+    path.relative_to(PACKAGE): ast.parse(path.read_text("utf-8")) for path in PACKAGE.rglob("*.py")
+}
 CORE_LAYERS = "runtime simd points sparse graph spectral runner solvers nn bindings".split()  # noqa: SIM905
 
 
@@ -76,7 +78,7 @@ def test_the_core_includes_run_down_its_layers():
     assert {folder.name for folder in (ROOT / "cpp").iterdir()} == set(CORE_LAYERS)
     for path in (ROOT / "cpp").glob("*/*"):
         below = CORE_LAYERS[: CORE_LAYERS.index(path.parent.name) + 1]
-        assert set(re.findall(r'#include "(\w+)/', path.read_text())) <= set(below), path
+        assert set(re.findall(r'#include "(\w+)/', path.read_text("utf-8"))) <= set(below), path
 
 
 def test_every_argument_of_the_core_has_a_name():
@@ -118,12 +120,14 @@ def test_the_names_in_stored_pickles_lead_to_todays(module):
 
 
 def test_the_model_in_the_docs_needs_only_its_own_file(tmp_path, run_python):
-    page = (ROOT / "docs/architecture.md").read_text()
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
     (file, source), *_ = re.findall(r"^```py\n# (\S+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
-    shutil.copytree(PACKAGE, tmp_path / "python/specgcn")
+    shutil.copytree(PACKAGE, tmp_path / "python/specgcn", copy_function=shutil.copyfile)
     shutil.copy(sg._core.__file__, tmp_path / "python/specgcn")
     for libraries in PACKAGE.parent.glob("specgcn.libs"):  # those that a repaired wheel brings
-        shutil.copytree(libraries, tmp_path / "python" / libraries.name)
+        shutil.copytree(
+            libraries, tmp_path / "python" / libraries.name, copy_function=shutil.copyfile
+        )
     (tmp_path / file).write_text(source)
     run_python(
         f"""
@@ -144,7 +148,7 @@ def test_the_model_in_the_docs_needs_only_its_own_file(tmp_path, run_python):
 def test_the_benchmarks_import_names_that_exist():
     """They reach below the public names, and load their peers too late for collection to tell."""
     for path in (ROOT / "bench").rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             home = isinstance(node, ast.ImportFrom) and node.module
             if home and re.match(r"specgcn(?!\.torch|\.distributed)", home):
                 for alias in node.names:

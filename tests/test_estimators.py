@@ -265,14 +265,14 @@ def test_progress_is_shown_only_on_request(capsys):
 
 def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_weights(run_python):
     run_python("""
-        import os, signal, threading
+        import signal, threading
         import numpy as np
         import specgcn as sg
         signal.signal(signal.SIGINT, signal.default_int_handler)
         G, X, y = sg.graphs.ring(50), np.eye(50), np.arange(50) % 2
         clf = sg.nn.NodeClassifier(sg.nn.GCN(), max_epochs=2).fit(X, y, graph=G)
         before = clf.predict_proba(X, graph=G)
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
         try:
             clf.partial_fit(X, y, graph=G, epochs=10**9)
         except KeyboardInterrupt:

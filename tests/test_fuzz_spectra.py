@@ -22,7 +22,7 @@ def test_sums_and_multiples():
         assert_within(total @ x, expected @ x, 1e-12 * size)
         assert_within(total.T @ x, expected.T @ x, 1e-12 * size)
         assert_within((total - total) @ x, 0 * x, 1e-12 * size)
-        largest = np.linalg.eigvals(expected).real.max()
+        largest = np.linalg.eigvals(expected / (size or 1)).real.max() * size
         assert attempt(sg.lambda_max, total) >= largest - 1e-9 * size
 
     fuzz(case, 0.01, answered=0.3)

@@ -102,7 +102,9 @@ def test_the_bunny(data):
     with pytest.raises(ValueError, match="in no face"):
         sg.Operator(stiffness, mass=mass)
     stiffness, mass = stiffness[mass > 0][:, mass > 0], mass[mass > 0]
-    expected = np.sort(eigsh(stiffness, 10, sp.diags_array(mass), sigma=-1, rng=0)[0])
+    expected = np.sort(
+        eigsh(stiffness, 10, sp.diags_array(mass), sigma=-1, v0=np.cos(np.arange(len(mass))))[0]
+    )
     found = sg.FourierBasis(sg.Operator(stiffness, mass=mass), 10).eigenvalues
     assert_allclose(found, expected, rtol=1e-8, atol=1e-6)
 

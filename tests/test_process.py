@@ -55,15 +55,14 @@ def test_the_program_may_end_while_a_daemon_thread_works(run_python, call):
     """)
 
 
-@on_linux
 def test_ctrl_c_in_knn_can_be_caught(run_python):
     result = run_python("""
-        import os, signal, threading, time
+        import signal, threading, time
         import numpy as np, specgcn as sg
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sg.set_num_threads(2)
         points = np.random.default_rng(0).random((300_000, 32))
-        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
         try:
             sg.graphs.knn(points, 30)
         except KeyboardInterrupt:

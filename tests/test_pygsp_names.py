@@ -19,7 +19,7 @@ G = sg.Graph(THEIRS.W)
 
 
 def test_every_public_name_has_a_row():
-    page = (Path(__file__).parent.parent / "docs/pygsp.md").read_text()
+    page = (Path(__file__).parent.parent / "docs/pygsp.md").read_text("utf-8")
     listed = set(re.findall(r"\w+", " ".join(re.findall(r"^\| (.*?) \|", page, re.MULTILINE))))
     names = {*dir(pygsp.graphs.Graph(THEIRS.W)), *dir(pygsp.filters.Filter(THEIRS, np.exp))}
     for module in MODULES.split():

@@ -61,7 +61,7 @@ def test_zero_spectrum():
     "path", sorted(Path(reference.__file__).parent.glob("*.py")), ids=lambda path: path.name
 )
 def test_imports_nothing_from_the_rest_of_the_package(path):
-    for node in ast.walk(ast.parse(path.read_text())):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.Import | ast.ImportFrom):
             assert getattr(node, "level", 0) <= 1  # One dot stays within the reference.
             assert "specgcn" not in ast.unparse(node)

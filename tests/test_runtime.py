@@ -154,12 +154,11 @@ def test_a_forked_child_works_serially_after_a_parallel_call(run_python):
     assert result.stdout.split() == ["True", "1"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_stops_a_long_filter_and_leaves_the_operator_usable(run_python, threads):
     """The filter would outlast the subprocess's limit, and the timer needs the GIL released."""
     result = run_python(f"""
-        import os, signal, threading
+        import signal, threading
         import numpy as np
         import specgcn as sg
 
@@ -167,7 +166,7 @@ def test_ctrl_c_stops_a_long_filter_and_leaves_the_operator_usable(run_python, t
         sg.set_num_threads({threads})
         L, X = sg.graphs.grid(500, 500).laplacian(), np.ones((250_000, 64), np.float32)
         before = L @ X[:, 0]
-        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
         try:
             sg.chebyshev_filter(L, X, np.ones(100_001))
         except KeyboardInterrupt:

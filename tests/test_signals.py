@@ -142,3 +142,14 @@ def test_a_product_spreads_non_finite_values_along_edges_only(isa, value, width,
             X[node, 0] = value
             assert_array_equal(np.isfinite(M @ X), np.isfinite(A @ X))
         M.backend.core.plan()
+
+
+@pytest.mark.parametrize(("long", "double"), [(np.longdouble, float), (np.clongdouble, complex)])
+def test_a_long_double_is_refused_only_where_it_would_lose_digits(long, double):
+    G, x = sg.graphs.ring(9), signal((9, 2), np.dtype(double).name)
+    for call in (G.laplacian().dot, lambda x: sg.heat(G, x, 1), lambda x: sg.denoise(G, x, 1)):
+        if np.finfo(long).bits > 64:
+            with pytest.raises(TypeError, match="convert it"):
+                call(x.astype(long))
+        else:
+            assert np.array_equal(call(x.astype(long)), call(x))

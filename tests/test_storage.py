@@ -20,6 +20,7 @@ FIXTURES = Path(__file__).parent / "saved_models"
 
 # Many of these fits are too brief to learn.
 pytestmark = pytest.mark.filterwarnings("ignore:.*constant:UserWarning")
+on_posix = pytest.mark.skipif(os.name != "posix", reason="needs modes, owners and named pipes")
 
 
 def saved(tmp_path, y=LABELS, kind=nn.NodeClassifier):
@@ -115,6 +116,7 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
     assert path.read_bytes() == before
 
 
+@on_posix
 def test_saving_again_keeps_a_private_file_private(tmp_path):
     estimator, path = saved(tmp_path)
     path.chmod(0o600)
@@ -158,19 +160,27 @@ def test_a_subclass_of_an_estimator_opens(tmp_path):
     assert_same_bits(nn.load(path).predict(X, G), estimator.predict(X, G))
 
 
-def test_saving_writes_into_a_pipe_and_through_a_link(tmp_path):
-    estimator, path = saved(tmp_path)
+@on_posix
+def test_saving_writes_into_a_pipe(tmp_path):
+    estimator, _ = saved(tmp_path)
     os.mkfifo(pipe := tmp_path / "pipe")
     reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
     estimator.save(pipe)
     assert pipe.is_fifo()
     assert np.load(BytesIO(os.read(reader, 10**6)))["specgcn_format"] == 2
     os.close(reader)
+
+
+def test_saving_again_replaces_the_file_under_each_of_its_names(tmp_path):
+    estimator, path = saved(tmp_path)
+    estimator.partial_fit(X, LABELS, G).save(path)
+    assert nn.load(path).history_ == estimator.history_
     os.link(path, tmp_path / "twin")
     estimator.partial_fit(X, LABELS, G).save(path)
     assert nn.load(tmp_path / "twin").history_ == estimator.history_
 
 
+@on_posix
 def test_saving_respects_a_read_only_file(run_python):
     """Root may write to anything, so it saves as someone else."""
     run_python("""

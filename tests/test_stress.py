@@ -45,14 +45,14 @@ def test_eight_threads_on_one_new_operator():
 )
 def test_ctrl_c_stops_an_iteration_that_would_outlast_the_test(run_python, call):
     result = run_python(f"""
-        import os, signal, threading
+        import signal, threading
         import numpy as np
         import specgcn as sg
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         L = sg.graphs.path(n := 2_000_000).laplacian("combinatorial")
         knit = lambda: sg.Graph.from_edges(*np.random.randint(n, size=(2, 2 * n)), nodes=n)
-        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
         try:
             {call}
         except KeyboardInterrupt:

@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pygsp
 import pytest
+import scipy
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import P3, assert_close, assert_same_bits, awkward, dense, signal
@@ -179,6 +180,9 @@ def test_a_laplacian_of_the_opposite_sign_is_told_so():
             call()
 
 
+@pytest.mark.skipif(
+    np.lib.NumpyVersion(scipy.__version__) < "1.18.0", reason="SciPy has no batches"
+)
 @pytest.mark.parametrize("batch", [2, 67])
 @pytest.mark.parametrize("operator", [G.laplacian("rw"), sg.Filter(L, np.cos), G.gradient().T])
 def test_scipys_batches_keep_scipys_meaning(operator, batch):

@@ -1,6 +1,7 @@
 #include "runtime/system.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <fstream>
 #include <thread>
 
@@ -19,6 +20,10 @@ namespace specgcn {
 int usable_cores() {
 #ifdef __linux__
   if (cpu_set_t mask; sched_getaffinity(0, sizeof mask, &mask) == 0) return CPU_COUNT(&mask);
+#elif defined(_WIN32)
+  // The mask is 0 for a process that spans several groups of 64 cores.
+  if (DWORD_PTR mask, all; GetProcessAffinityMask(GetCurrentProcess(), &mask, &all) && mask != 0)
+    return std::popcount(mask);
 #endif
   static const int cores = std::max(1u, std::thread::hardware_concurrency());
   return cores;

@@ -23,6 +23,7 @@ ROUNDING = 1e-6
 # The same for numbers that were computed in less precision. Distances in float32 lose three digits.
 _ROUNDING_IN = {"f": 1e-4, "F": 1e-4, "e": 4e-3}
 _BY_CODE = {np.dtype(a).char: np.dtype(b) for a, b in PRECISIONS.items() if hasattr(np, a)}
+_BY_CODE["G"] = np.dtype(complex)
 _DOUBLE = np.dtype(float)
 
 

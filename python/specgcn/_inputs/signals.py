@@ -56,7 +56,8 @@ def as_signals(C: object, count: int, rows: int, force_complex: bool, name: str 
 
 
 def _precision(signal: Array, name: str) -> np.dtype[Any]:
-    if signal.dtype.char in "gG":
+    # On Windows and on Apple's processors, a long double is only a double.
+    if signal.dtype.char in "gG" and np.finfo(signal.dtype).bits > 64:
         raise TypeError(f"{name} is {signal.dtype}; convert it to float64 or complex128")
     return precision_of(signal.dtype)
 

@@ -1,5 +1,6 @@
 """Writing a file so that a failure loses no earlier one."""
 
+import ctypes
 import os
 import secrets
 import sys
@@ -27,9 +28,18 @@ def write_file(path: str | os.PathLike[str], content: memoryview) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        temporary.replace(target)
+        _rename(temporary, target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _rename(source: Path, target: Path) -> None:
+    if sys.platform == "win32" and target.exists():
+        # A plain rename would swap the file's access rights for those of its folder.
+        if not ctypes.windll.kernel32.ReplaceFileW(str(target), str(source), None, 0, None, None):
+            raise ctypes.WinError()
+    else:
+        source.replace(target)
 
 
 def _is_replaceable(target: Path) -> bool:
