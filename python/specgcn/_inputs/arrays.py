@@ -1,6 +1,7 @@
 """The gate for arrays of numbers."""
 
 from collections.abc import Iterable
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,11 @@ def refuse_masked(arrays: Iterable[Any], name: str) -> None:
     """Raise if any of these has masked values, which `np.asarray` would silently unmask."""
     if any(map(np.ma.is_masked, arrays)):
         raise ValueError(f"{name} has masked values; say what they are with filled()")
+
+
+def as_columns(signal: Array) -> Array:
+    """Return a signal with all axes but the first as one. Unlike -1, this allows for no rows."""
+    return signal.reshape(len(signal), prod(signal.shape[1:]))
 
 
 def contiguous(array: Array, dtype: DTypeLike | None) -> Array:

@@ -5,12 +5,12 @@
 """
 
 from functools import lru_cache
-from math import ceil, log, prod, sqrt
+from math import ceil, log, sqrt
 
 import numpy as np
 
 from .. import _core
-from .._inputs import Array, doubled
+from .._inputs import Array, as_columns, doubled
 from .._runtime import working
 from ..operator import Operator
 from ..operator.costs import Costs
@@ -50,7 +50,7 @@ def prepared(
     operator: Operator, signal: Array, times: list[float], tol: float
 ) -> tuple[Solver, Costs]:
     """Return the solver that `diffuse` would use, and the costs of all its solves."""
-    columns = signal.reshape(len(signal), prod(signal.shape[1:]))
+    columns = as_columns(signal)
     terms = len(_series(_rates(times, tol), tol)[1])
     solver = operator.solvers.tied(_shift(times, tol))
     batches = ceil(columns.shape[1] / _COLUMNS_AT_ONCE)
@@ -66,7 +66,7 @@ def _rates(times: list[float], tol: float) -> tuple[float, ...]:
 @working()
 def diffuse(operator: Operator, signal: Array, times: list[float], tol: float) -> Array:
     """Return ``exp(-t L) signal`` for each time."""
-    columns = signal.reshape(len(signal), prod(signal.shape[1:]))
+    columns = as_columns(signal)
     results = np.empty((len(times), *columns.shape), signal.dtype)
     solver, costs = prepared(operator, signal, times, tol)
     solve = solver.repeated(costs)

@@ -1,6 +1,6 @@
 """The graph Fourier transform."""
 
-from math import inf, prod
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
 from .. import _core
-from .._inputs import Array, Values, as_count, as_finite_signal, as_numbers
+from .._inputs import Array, Values, as_columns, as_count, as_finite_signal, as_numbers
 from .._inputs.reordered import Reordered
 from .._inputs.tables import Nodes, Order, table_behind
 from ..filters.series import AnyKernel, evaluate
@@ -267,7 +267,7 @@ def _eigenpairs(operator: Operator, k: int) -> tuple[Array, Array]:
 
 @np.errstate(under="ignore")
 def _product(matrix: Array, signal: Array) -> Array:
-    columns = signal.reshape(len(signal), prod(signal.shape[1:]))
+    columns = as_columns(signal)
     if signal.dtype.kind == "c" and matrix.dtype.kind == "f":  # It needs no complex copy.
         result = (matrix @ columns.view(matrix.dtype)).view(signal.dtype)
     else:

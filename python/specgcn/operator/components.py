@@ -1,13 +1,12 @@
 """The connected components of a symmetric pattern, and figures over each."""
 
 from collections.abc import Callable
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._inputs import Array
+from .._inputs import Array, as_columns
 
 
 class Components(NamedTuple):
@@ -23,7 +22,7 @@ class Components(NamedTuple):
         if (n := len(self.labels)) and self.total == 1:
             return self._joined(np.einsum("n...->...", values)[None], np.add)
         members = sp.csc_array((np.ones(n), self.labels, np.arange(n + 1)), (self.total, n))
-        sums = members @ values.reshape(n, prod(values.shape[1:]))
+        sums = members @ as_columns(values)
         return self._joined(sums.reshape(self.total, *values.shape[1:]), np.add)
 
     def largest(self, values: Array) -> Array:

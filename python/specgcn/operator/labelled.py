@@ -37,7 +37,7 @@ class LabelledOperator(Shareable, LinearOperator):
         Parameters
         ----------
         x : array_like, shape (..., columns)
-            A vector, or a batch of them. Unlike in `@`, the nodes are on the last axis.
+            A vector, or with SciPy 1.18 a batch. Unlike in `@`, the nodes are on the last axis.
 
         Returns
         -------
@@ -57,7 +57,7 @@ class LabelledOperator(Shareable, LinearOperator):
         Parameters
         ----------
         X : array_like, shape (..., columns, k)
-            A matrix, or a batch of them along the leading axes.
+            A matrix, or with SciPy 1.18 a batch of them along the leading axes.
 
         Returns
         -------
@@ -78,7 +78,7 @@ class LabelledOperator(Shareable, LinearOperator):
         Parameters
         ----------
         x : array_like, shape (..., rows)
-            A vector, or a batch of them. Unlike in `@`, the nodes are on the last axis.
+            A vector, or with SciPy 1.18 a batch. Unlike in `@`, the nodes are on the last axis.
 
         Returns
         -------
@@ -98,7 +98,7 @@ class LabelledOperator(Shareable, LinearOperator):
         Parameters
         ----------
         X : array_like, shape (..., rows, k)
-            A matrix, or a batch of them along the leading axes.
+            A matrix, or with SciPy 1.18 a batch of them along the leading axes.
 
         Returns
         -------

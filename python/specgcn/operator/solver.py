@@ -6,7 +6,7 @@ from math import inf, prod
 import numpy as np
 
 from .. import _core
-from .._inputs import Array
+from .._inputs import Array, as_columns
 from .costs import Costs
 from .methods import WEAKLY_TIED, Attempt, Methods, Ordering, Probed
 from .network import Network
@@ -92,7 +92,7 @@ class Solver:
 
         def solve(given: Array, tol: float, are_data: bool) -> Array:
             nonlocal attempt
-            columns = network.lifted(given.reshape(len(given), prod(given.shape[1:])))
+            columns = network.lifted(as_columns(given))
             backend.meet(f"{given.shape[1:]} {given.dtype.char} signals to solve within {tol}")
             columns = backend.extended(columns) if are_data else columns
             while attempt := attempt or next(attempts, None):

@@ -1,11 +1,9 @@
 """How smooth a signal is."""
 
-from math import prod
-
 import numpy as np
 
 from .. import _core
-from .._inputs import Array, Values, doubled
+from .._inputs import Array, Values, as_columns, doubled
 from ..graph import LaplacianLike, as_laplacian
 from ..operator import signal_for
 from ..operator.spectrum import require_hermitian
@@ -40,7 +38,7 @@ def dirichlet_energy(L: LaplacianLike, X: Values) -> Array:
     operator = as_laplacian(L)
     require_hermitian(operator, "dirichlet_energy")
     signal = signal_for(operator, X)[0]
-    columns = doubled(signal).reshape(len(signal), prod(signal.shape[1:]))
+    columns = as_columns(doubled(signal))
     if signal.dtype.kind == "c" and not operator.facts.is_complex:
         parts = _core.energies(operator.backend.core, columns.view(float))
         energies = parts[::2] + parts[1::2]

@@ -1,12 +1,12 @@
 """``(L + shift I) x = b``, with the pseudo-inverse where that is singular."""
 
-from math import inf, prod
+from math import inf
 
 import numpy as np
 from scipy.linalg import eigh
 
 from .. import _core
-from .._inputs import Array, Values, as_real, as_tolerance, doubled
+from .._inputs import Array, Values, as_columns, as_real, as_tolerance, doubled
 from .._inputs.tables import restored
 from ..graph import LaplacianLike, as_laplacian, as_semidefinite
 from ..operator import Operator, collective, hermitian_twin, signal_for
@@ -53,7 +53,7 @@ def solve(L: LaplacianLike, b: Values, *, shift: float = 0, tol: float = 1e-6) -
     shift = as_real(shift, "shift", least=0)
     operator.backend.meet(f"the shift {shift}")
     signal, order = signal_for(operator, b, "b")
-    columns = doubled(signal).reshape(len(signal), prod(signal.shape[1:]))
+    columns = as_columns(doubled(signal))
     if shift > 0 or operator.solvers.network.is_dominant:
         x = operator.solvers.tied(shift).solve(columns, tol, are_data=False)
     else:

@@ -1,12 +1,12 @@
 """What a random walk on a graph comes to: PageRank, and the effective resistance."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from math import ceil, log, prod
+from math import ceil, log
 
 import numpy as np
 
 from .. import _core
-from .._inputs import Array, Values, as_real, as_tolerance, doubled
+from .._inputs import Array, Values, as_columns, as_real, as_tolerance, doubled
 from .._inputs.selections import as_nodes
 from .._inputs.tables import refuse_shuffled, restored
 from ..graph import Graph, GraphLike, as_any_graph
@@ -90,7 +90,7 @@ def _sums(columns: Array) -> Array:
 def _as_distributions(signal: Array) -> Array:
     if signal.dtype.kind == "c":
         raise TypeError(f"personalization must be real, not {signal.dtype}")
-    columns = doubled(signal).reshape(len(signal), prod(signal.shape[1:]))
+    columns = as_columns(doubled(signal))
     if (least := columns.min(initial=0)) < 0:
         raise ValueError(f"personalization has the negative value {least}, which is no chance")
     totals = _sums(columns)
