@@ -29,7 +29,7 @@ def _constant(value: object, name: str) -> Any:
             "learn it as the edge_weight or lambda_max of GCNConv or ChebConv"
         )
     if value.layout != torch.strided:
-        entries = value.to_sparse_coo().coalesce()
+        entries = value.to_sparse(layout=torch.sparse_coo).coalesce()
         data, places = to_numpy(widened(entries.values())), to_numpy(entries.indices())
         return sp.coo_array((data, tuple(places)), shape=tuple(value.shape))
     return to_numpy(widened(value))

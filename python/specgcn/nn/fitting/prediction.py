@@ -39,12 +39,12 @@ def outputs(
     def run(X: Features, context: object) -> Array:
         given = state.scaling(X) if state.scaling else X  # only the rows that are needed
         tape = Watching(weights, dtype) if embed else Piecewise(weights, dtype)
-        scores = model.forward(tape, given, context, width)
+        scores = np.asarray(model.forward(tape, given, context, width))
         if not np.isfinite(scores).all():
             raise ValueError("the model's scores are not finite; scale X as it was in fit")
         last = tape.last_input if isinstance(tape, Watching) else None
         if last is None or last.shape[:-1] != scores.shape[:-1]:
-            return np.asarray(scores)
+            return scores
         embedding = model.embed(tape, last, context)
         return np.asarray(scores if embedding is given and X is samples.features else embedding)
 
