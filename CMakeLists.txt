@@ -25,6 +25,10 @@ endif()
 include_directories(cpp)
 # Fused multiply-adds would round differently from one loop and instruction set to the next.
 add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-trapping-math)
+if(APPLE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # With modules on, macOS's math.h includes part of float.h, and LLVM 22 then skips the rest.
+  add_compile_options(-fno-cxx-modules)
+endif()
 if(SPECGCN_WERROR)
   add_compile_options(-Werror)
 endif()
