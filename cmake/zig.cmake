@@ -9,6 +9,9 @@ if(target MATCHES windows AND NOT CMAKE_HOST_WIN32)
   set(CMAKE_SYSTEM_NAME Windows)
 elseif(target MATCHES macos AND NOT CMAKE_HOST_APPLE)
   set(CMAKE_SYSTEM_NAME Darwin)
+  # Zig links no bundles, and the host's strip knows no Mach-O.
+  set(CMAKE_MODULE_LINKER_FLAGS_INIT -shared)
+  set(CMAKE_STRIP true CACHE FILEPATH "")
 endif()
 
 find_program(ZIG python-zig REQUIRED)
