@@ -117,7 +117,7 @@ def test_pool(builds, results, work):
         "The pool's speed",
         {
             "Work": work,
-            "ms": f"{1e3 * with_pool:.3g}",
+            "ms": f"{1e3 * with_pool:,.2f}",
             "Against OpenMP": f"{with_openmp / with_pool:.2f}x",
             "Against one thread": f"{alone / with_pool:.2f}x",
         },
