@@ -12,6 +12,7 @@ from hypothesis import settings
 import specgcn as sg
 from specgcn import _core
 
+os.environ["MPLBACKEND"] = "agg"  # On a desktop, pyplot would make windows.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 
