@@ -1,5 +1,7 @@
 #include "runner/strategy.hpp"
 
+#include "runtime/machine.hpp"
+
 namespace specgcn {
 namespace {
 
@@ -8,6 +10,9 @@ constexpr Offset kLine = kCacheLine;
 constexpr Offset kWidestPanel = 4 * kLine;
 // Work space up to this many bytes is always allowed. Beyond it, the limit is three signals.
 constexpr Offset kFreeWorkSpace = Offset{16} << 20;
+// A call works in panels if the memory holds fewer than this many of its signals. In place, it
+// would need whole signals as work space, beside its input and its result.
+constexpr Offset kSignalsInMemory = 8;
 // Below this many rows, there is nothing to arrange.
 constexpr Offset kFewRows = 256;
 // One step's work, in entries of one column, that repays a thread's barrier.
@@ -21,6 +26,13 @@ constexpr double kFewestGathersPerMove = 2, kEnoughGathersPerMove = 6;
 
 double gathers_per_move(const Csr& csr, const Shape& shape) {
   return shape.products * csr.product_work() / csr.rows / shape.signals;
+}
+
+// Ranks must all choose alike, and their memories may differ.
+bool is_short_of_memory(const Choices& call) {
+  const Offset bytes = call.shape.row_bytes() * call.pattern.rows;
+  return call.shape.products > 1 && call.shape.row_bytes() > kWidestPanel && !call.has_halo &&
+         bytes > kFreeWorkSpace && kSignalsInMemory * bytes > available_memory();
 }
 
 bool can_reorder(const Csr& csr) { return csr.rows == csr.columns && csr.rows >= kFewRows; }
@@ -48,7 +60,8 @@ bool Choices::is_trivial() const { return pattern.rows < kFewRows && shape.threa
 
 Strategy Choices::guess() const {
   if (is_trivial() && !is_packed) return {Layout::kPlain, 1, 0, false, false};
-  Strategy strategy = is_packed ? packed() : in_place();
+  Strategy strategy =
+      is_packed || (may_pack() && is_short_of_memory(*this)) ? packed() : in_place();
   if (!strategy.panel_each && shape.products > 1) {
     const double step = pattern.product_work() * shape.product_cost();
     strategy.threads =
@@ -114,7 +127,8 @@ std::vector<Strategy> Choices::variants_of(const Strategy& strategy) const {
                panel = std::bit_ceil<std::uint64_t>(strategy.panel);
   const Offset share =
       std::bit_floor<std::uint64_t>(std::bit_ceil<std::uint64_t>(shape.width) / shape.threads);
-  if (strategy.panel && !is_packed) add([&](Strategy& s) { s = in_place(); });
+  if (strategy.panel && !is_packed && !is_short_of_memory(*this))
+    add([&](Strategy& s) { s = in_place(); });
   const bool tries_panels = !strategy.panel && may_pack();
   if (tries_panels && shape.row_bytes() <= 2 * kLine) add([&](Strategy& s) { s = packed(); });
   add([](Strategy& s) { s.prefetch = !s.prefetch; });
