@@ -89,7 +89,7 @@ def trace(L: LaplacianLike, kernel: AnyKernel, *, tol: float = 1e-2) -> float | 
     10.0
     """
     operator, tol = hermitian_twin(as_laplacian(L)), as_tolerance(tol)
-    proven_bounds(operator)
+    proven_bounds(operator)  # It refuses a spectrum past the limits.
     if (n := operator.shape[0]) > _MOST_DENSE_NODES:
         return _by_probes(operator, kernel, tol, _MOST_COST)
     if n > _FEW_NODES:
