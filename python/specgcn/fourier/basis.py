@@ -67,8 +67,7 @@ class FourierBasis:
 
     def __init__(self, L: LaplacianLike, k: int | None = None) -> None:
         operator = as_laplacian(L)
-        operator.facts.require_real_spectrum()
-        proven_bounds(operator)  # It refuses a spectrum past the limits.
+        proven_bounds(operator)  # It refuses a spectrum that is complex or past the limits.
         n = operator.shape[0]
         k = n if k is None else as_count(k, "k", 1)
         if k > n:
